@@ -1,0 +1,48 @@
+//! Everything that a controller program gets from outside. Production and simulation differ only in these values.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+use tower::util::BoxCloneSyncService;
+
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Sends one request, with an absolute URL, to a provider. It neither retries nor times out.
+pub type HttpService = BoxCloneSyncService<http::Request<Bytes>, http::Response<Bytes>, BoxError>;
+
+/// Takes one line of the program's standard output.
+pub type Output = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The world of one start of a program.
+pub struct Host {
+    /// Must not retry by itself: its jitter would not follow the seed.
+    pub kube: kube::Client,
+    pub http: HttpService,
+    pub clock: Clock,
+    /// The root of all of the program's randomness.
+    pub seed: u64,
+    pub hostname: String,
+    /// The arguments after the program's name.
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub output: Output,
+    /// Cancelled to ask for a graceful stop.
+    pub shutdown: CancellationToken,
+}
+
+/// Tells the date, for timestamps only. Durations are measured on tokio's clock.
+#[derive(Clone)]
+pub struct Clock(Arc<dyn Fn() -> Timestamp + Send + Sync>);
+
+impl Clock {
+    pub fn new(now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self(Arc::new(now))
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.0)()
+    }
+}

@@ -1,0 +1,9 @@
+//! The lbsim Kubernetes LoadBalancer controller.
+//!
+//! **This library is internal.** It exists so that the `lbsim` testbed can run the production code, and may
+//! change in any release. The stable interface is the `lbsim-controller` binary.
+#![doc(hidden)]
+
+mod host;
+
+pub use host::{BoxError, Clock, Host, HttpService, Output};

@@ -1,0 +1,7 @@
+//! Every server that the controller talks to: fake clouds, an in-memory Kubernetes API, and a fault layer.
+//!
+//! **This library is internal** and may change in any release. The stable interface is the `lbsim` crate.
+#![doc(hidden)]
+
+pub mod clock;
+pub mod cloud;

@@ -1,0 +1,1 @@
+//! A simulation-first testbed for Kubernetes LoadBalancer controllers.
