@@ -5,5 +5,7 @@
 #![doc(hidden)]
 
 mod host;
+mod program;
 
 pub use host::{BoxError, Clock, Host, HttpService, Output};
+pub use program::{Error, run};

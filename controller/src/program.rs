@@ -1,0 +1,25 @@
+//! The entry point: picks a program by name.
+
+use crate::host::Host;
+
+/// Why a program ended without being asked to.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Bad arguments or environment. Starting again will not help.
+    #[error("{0}")]
+    Usage(String),
+    /// Another replica may be leading now, so this one has stopped writing.
+    #[error("lost the leader Lease")]
+    LeaseLost,
+}
+
+/// Runs `program` until `host.shutdown` is cancelled. Dropping the future stops all of its work.
+pub async fn run(program: &str, host: Host) -> Result<(), Error> {
+    match program {
+        "cloudscale" => {
+            host.shutdown.cancelled().await;
+            Ok(())
+        }
+        _ => Err(Error::Usage(format!("unknown program {program:?}: expected cloudscale"))),
+    }
+}
