@@ -1,0 +1,190 @@
+//! The kinds of object that the server holds, and what sets each apart.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::Value;
+
+use super::shape::Shape;
+use super::shapes;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BuiltinKind {
+    /// Empty for the core group.
+    pub group: &'static str,
+    pub version: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    pub namespaced: bool,
+}
+
+/// The kinds that exist before any CustomResourceDefinition is applied.
+pub fn builtin_kinds() -> Vec<BuiltinKind> {
+    let describe = |kind: &'static Arc<Kind>| BuiltinKind {
+        group: &kind.group,
+        version: &kind.version,
+        kind: &kind.name,
+        plural: &kind.plural,
+        namespaced: kind.namespaced,
+    };
+    BUILTIN.iter().map(describe).collect()
+}
+
+/// Selects a kind's own rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Namespace,
+    Node,
+    Service,
+    Endpoints,
+    EndpointSlice,
+    Event,
+    ConfigMap,
+    Secret,
+    ServiceAccount,
+    Pod,
+    Lease,
+    Deployment,
+    DaemonSet,
+    Definition,
+    Custom,
+}
+
+/// One served version of one resource.
+#[derive(Debug)]
+pub struct Kind {
+    pub class: Class,
+    pub group: String,
+    pub version: String,
+    pub api_version: String,
+    pub name: String,
+    pub plural: String,
+    pub singular: String,
+    pub short_names: Vec<String>,
+    /// `plural.group`, which all versions share.
+    pub resource: Arc<str>,
+    pub namespaced: bool,
+    pub has_status: bool,
+    /// A custom resource's OpenAPI schema.
+    pub schema: Value,
+    /// The version in which objects are stored, if it is another.
+    pub stored_as: Option<Arc<Kind>>,
+}
+
+pub static BUILTIN: LazyLock<Vec<Arc<Kind>>> = LazyLock::new(|| {
+    use Class::*;
+    let table = [
+        (Namespace, "", "Namespace", "namespaces", "ns"),
+        (Node, "", "Node", "nodes", "no"),
+        (Service, "", "Service", "services", "svc"),
+        (Endpoints, "", "Endpoints", "endpoints", "ep"),
+        (EndpointSlice, "discovery.k8s.io", "EndpointSlice", "endpointslices", ""),
+        (Event, "", "Event", "events", "ev"),
+        (ConfigMap, "", "ConfigMap", "configmaps", "cm"),
+        (Secret, "", "Secret", "secrets", ""),
+        (ServiceAccount, "", "ServiceAccount", "serviceaccounts", "sa"),
+        (Pod, "", "Pod", "pods", "po"),
+        (Lease, "coordination.k8s.io", "Lease", "leases", ""),
+        (Deployment, "apps", "Deployment", "deployments", "deploy"),
+        (DaemonSet, "apps", "DaemonSet", "daemonsets", "ds"),
+        (
+            Definition,
+            "apiextensions.k8s.io",
+            "CustomResourceDefinition",
+            "customresourcedefinitions",
+            "crd crds",
+        ),
+    ];
+    let build = |(class, group, name, plural, short_names): (Class, &str, &str, &str, &str)| Kind {
+        short_names: short_names.split_whitespace().map(Into::into).collect(),
+        namespaced: !matches!(class, Namespace | Node | Definition),
+        has_status: matches!(class, Namespace | Node | Service | Pod | Deployment | DaemonSet | Definition),
+        ..Kind::new(class, group, "v1", name, plural)
+    };
+    table.map(build).map(Arc::new).into()
+});
+
+impl Kind {
+    pub fn new(class: Class, group: &str, version: &str, name: &str, plural: &str) -> Self {
+        let core = group.is_empty();
+        Self {
+            class,
+            group: group.into(),
+            version: version.into(),
+            api_version: if core { version.into() } else { format!("{group}/{version}") },
+            name: name.into(),
+            plural: plural.into(),
+            singular: name.to_lowercase(),
+            short_names: Vec::new(),
+            resource: if core { plural.into() } else { format!("{plural}.{group}").into() },
+            namespaced: true,
+            has_status: false,
+            schema: Value::Null,
+            stored_as: None,
+        }
+    }
+
+    /// Panics for [`Class::Custom`], which has no built-in kind.
+    pub fn builtin(class: Class) -> &'static Arc<Kind> {
+        BUILTIN.iter().find(|kind| kind.class == class).expect("every class but Custom is built in")
+    }
+
+    pub fn shape(&self) -> &'static Shape {
+        match self.class {
+            Class::Namespace => &shapes::NAMESPACE,
+            Class::Node => &shapes::NODE,
+            Class::Service => &shapes::SERVICE,
+            Class::Endpoints => &shapes::ENDPOINTS,
+            Class::EndpointSlice => &shapes::ENDPOINT_SLICE,
+            Class::Event => &shapes::EVENT,
+            Class::ConfigMap => &shapes::CONFIG_MAP,
+            Class::Secret => &shapes::SECRET,
+            Class::Pod => &shapes::POD,
+            Class::Lease => &shapes::LEASE,
+            Class::Deployment | Class::DaemonSet => &shapes::WORKLOAD,
+            Class::Definition => &shapes::DEFINITION,
+            Class::ServiceAccount | Class::Custom => &shapes::ANY_OBJECT,
+        }
+    }
+
+    /// What field selectors may name, besides the name and namespace.
+    pub fn selectable_fields(&self) -> &'static [&'static str] {
+        match self.class {
+            Class::Namespace => &["status.phase"],
+            Class::Node => &["spec.unschedulable"],
+            Class::Service => &["spec.clusterIP", "spec.type"],
+            Class::Secret => &["type"],
+            Class::Pod => &["spec.nodeName", "spec.serviceAccountName", "status.phase", "status.podIP"],
+            Class::Event => &[
+                "involvedObject.apiVersion",
+                "involvedObject.fieldPath",
+                "involvedObject.kind",
+                "involvedObject.name",
+                "involvedObject.namespace",
+                "involvedObject.resourceVersion",
+                "involvedObject.uid",
+                "reason",
+                "reportingComponent",
+                "source",
+                "type",
+            ],
+            _ => &[],
+        }
+    }
+
+    pub fn has_generation(&self) -> bool {
+        use Class::*;
+        matches!(self.class, EndpointSlice | Pod | Deployment | DaemonSet | Definition | Custom)
+    }
+
+    pub fn put_creates(&self) -> bool {
+        matches!(self.class, Class::Service | Class::Endpoints | Class::Event | Class::Lease)
+    }
+
+    pub fn put_needs_version(&self) -> bool {
+        matches!(self.class, Class::Lease | Class::Definition | Class::Custom)
+    }
+
+    pub fn delete_returns_object(&self) -> bool {
+        matches!(self.class, Class::Service | Class::ServiceAccount | Class::Pod)
+    }
+}

@@ -1,0 +1,76 @@
+//! An in-memory Kubernetes API server.
+//!
+//! ```text
+//! wire (HTTP) -> cluster (verbs) -> rules (per kind) -> store -> watches, observer
+//!                   ^----------- collector -------------/
+//! ```
+//!
+//! `docs/kubernetes-fake.md` says what it covers and where it differs from the real one.
+
+mod bootstrap;
+mod cluster;
+mod collector;
+mod error;
+mod json;
+mod kinds;
+mod list;
+mod patch;
+mod rules;
+mod selector;
+mod shape;
+mod shapes;
+mod store;
+mod wire;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+
+use self::cluster::Cluster;
+pub use self::kinds::{BuiltinKind, builtin_kinds};
+pub use self::wire::route_patterns;
+use crate::clock::Clock;
+
+/// Hears of every stored change, in order, before the request that made it is answered.
+pub type Observer = Arc<dyn Fn(ObjectChange) + Send + Sync>;
+
+#[derive(Clone, Debug)]
+pub struct ObjectChange {
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    /// For a deletion, the last stored state.
+    pub object: Arc<Value>,
+    pub deleted: bool,
+}
+
+pub struct Options {
+    /// Such as `1.34`, or `1.30+` as some clouds report it.
+    pub version: String,
+    pub seed: u64,
+    pub clock: Clock,
+    pub observer: Option<Observer>,
+}
+
+/// A handle on one cluster; clones share it. It runs no task of its own.
+#[derive(Clone)]
+pub struct ApiServer {
+    cluster: Arc<Mutex<Cluster>>,
+}
+
+impl ApiServer {
+    pub fn new(options: Options) -> Self {
+        let mut cluster = Cluster::new(options);
+        bootstrap::populate(&mut cluster);
+        Self { cluster: Arc::new(Mutex::new(cluster)) }
+    }
+
+    /// The API. Each watch event is one body frame, holding a line of JSON.
+    pub fn router(&self) -> axum::Router {
+        axum::Router::new().fallback(wire::serve).with_state(self.clone())
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Cluster> {
+        self.cluster.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

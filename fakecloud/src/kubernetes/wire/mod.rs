@@ -1,0 +1,176 @@
+//! HTTP: from a request to a verb, and from its outcome to a response.
+
+mod discovery;
+mod query;
+mod routes;
+mod watch;
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::response::Response;
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::request::Parts;
+use http::{HeaderValue, Method, StatusCode};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use self::query::Query;
+pub use self::routes::route_patterns;
+use super::ApiServer;
+use super::cluster::{Cluster, Target, as_served};
+use super::error::{ApiError, Result};
+use super::json::Json;
+use super::kinds::{Class, Kind};
+use super::list::{self, Page};
+use super::patch::PatchType;
+use super::rules::Part;
+use super::store::Stored;
+
+const BODY_BYTES_MAX: usize = 3 * 1024 * 1024;
+const JSON: &str = "application/json";
+
+pub async fn serve(State(server): State<ApiServer>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let outcome = match Limited::new(body, BODY_BYTES_MAX).collect().await {
+        Ok(body) => answer(&server, &head, &body.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(ApiError::too_large(BODY_BYTES_MAX)),
+        Err(error) => Err(ApiError::bad_request(format!("cannot read the body: {error}"))),
+    };
+    outcome.unwrap_or_else(|error| respond(error.code, error.status().to_string()))
+}
+
+fn answer(server: &ApiServer, head: &Parts, body: &Bytes) -> Result<Response> {
+    let mut cluster = server.lock();
+    let segments: Vec<_> = head.uri.path().trim_matches('/').split('/').collect();
+    let Some(route) = routes::resolve(&cluster.kinds, &segments) else {
+        let response = discovery::answer(&cluster, &segments).ok_or_else(ApiError::no_route)?;
+        return if head.method == Method::GET { Ok(response) } else { Err(ApiError::method_not_allowed()) };
+    };
+    let query = Query::parse(head.uri.query().unwrap_or_default());
+    let target = Target {
+        part: route.part,
+        dry_run: query.dry_run()?,
+        ..Target::new(&route.kind, route.namespace, route.name)
+    };
+    if head.method == Method::GET {
+        return read(server, &mut cluster, target, &query);
+    }
+    let response = write(&mut cluster, target, head, &query, body);
+    cluster.collect();
+    response
+}
+
+fn read(server: &ApiServer, cluster: &mut Cluster, target: Target, query: &Query) -> Result<Response> {
+    if !target.name.is_empty() {
+        return Ok(object_response(StatusCode::OK, &cluster.get(target)?));
+    }
+    let filter = query.filter(target)?;
+    if query.flag("watch") == Some(true) {
+        return watch::start(server, cluster, target.kind, filter, query);
+    }
+    let (from, limit) = query.paging(cluster.store.revision())?;
+    Ok(list_response(target.kind, &list::page(&cluster.store, target.kind, &filter, &from, limit)?))
+}
+
+fn write(
+    cluster: &mut Cluster,
+    target: Target,
+    head: &Parts,
+    query: &Query,
+    body: &Bytes,
+) -> Result<Response> {
+    let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or(JSON).trim();
+    let named = !target.name.is_empty();
+    let scoped = !target.kind.namespaced || !target.namespace.is_empty();
+    let (code, object) = match head.method {
+        Method::POST if !named && scoped => {
+            (StatusCode::CREATED, cluster.create(target, parse(media_type, body)?)?)
+        }
+        Method::PUT if named => match cluster.replace(target, parse(media_type, body)?)? {
+            (object, true) => (StatusCode::CREATED, object),
+            (object, false) => (StatusCode::OK, object),
+        },
+        Method::PATCH if named => {
+            (StatusCode::OK, cluster.patch(target, PatchType::of(target.kind, media_type)?, body)?)
+        }
+        Method::DELETE if target.part == Part::Main && scoped => {
+            let options = if body.is_empty() { Value::Null } else { parse(media_type, body)? };
+            return delete(cluster, target, query, &options);
+        }
+        _ => return Err(ApiError::method_not_allowed()),
+    };
+    Ok(object_response(code, &object))
+}
+
+fn delete(cluster: &mut Cluster, target: Target, query: &Query, options: &Value) -> Result<Response> {
+    let deletion = query.deletion(options)?;
+    let target = Target { dry_run: target.dry_run || options["dryRun"].lists("All"), ..target };
+    if !target.name.is_empty() {
+        return Ok(object_response(StatusCode::OK, &cluster.delete(target, &deletion)?));
+    }
+    if target.kind.class == Class::Namespace {
+        return Err(ApiError::method_not_allowed());
+    }
+    let from = list::Cursor::start_of(cluster.store.revision());
+    let page = list::page(&cluster.store, target.kind, &query.filter(target)?, &from, 0)?;
+    for item in &page.items {
+        cluster.delete(Target { name: item.object.name(), ..target }, &deletion)?;
+    }
+    Ok(list_response(target.kind, &page))
+}
+
+fn parse(media_type: &str, body: &[u8]) -> Result<Value> {
+    if media_type != JSON {
+        return Err(ApiError::unsupported_media_type(media_type, JSON));
+    }
+    let object = serde_json::from_slice(body).map(Value::Object);
+    object.map_err(|error| ApiError::bad_request(format!("the body is not a JSON object: {error}")))
+}
+
+fn respond(code: StatusCode, body: impl Into<Body>) -> Response {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = code;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+    response
+}
+
+fn object_response(code: StatusCode, stored: &Arc<Stored>) -> Response {
+    respond(code, stored.encoded().clone())
+}
+
+fn list_response(kind: &Kind, page: &Page) -> Response {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct List<'a> {
+        api_version: &'a str,
+        kind: String,
+        metadata: Value,
+        items: Vec<Item>,
+    }
+
+    let mut metadata = json!({"resourceVersion": page.revision.to_string()});
+    metadata.set("continue", page.next.as_ref().map(list::Cursor::token));
+    metadata.set("remainingItemCount", page.remaining);
+    let typed = kind.class == Class::Custom;
+    let items = page.items.iter().map(|stored| Item { stored: as_served(kind, stored), typed }).collect();
+    let list = List { api_version: &kind.api_version, kind: format!("{}List", kind.name), metadata, items };
+    respond(StatusCode::OK, serde_json::to_vec(&list).unwrap_or_default())
+}
+
+/// An object in a list, where only custom resources state their type.
+struct Item {
+    stored: Arc<Stored>,
+    typed: bool,
+}
+
+impl Serialize for Item {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let fields = self.stored.object.entries();
+        serializer.collect_map(fields.filter(|(key, _)| self.typed || *key != "apiVersion" && *key != "kind"))
+    }
+}
