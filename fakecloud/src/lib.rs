@@ -5,4 +5,7 @@
 
 pub mod clock;
 pub mod cloud;
+pub mod cloudscale;
 pub mod kubernetes;
+pub mod network;
+mod timeline;

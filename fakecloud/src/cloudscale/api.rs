@@ -1,0 +1,96 @@
+//! From an HTTP request to a handler: the token, the body, and the queue of writes.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::response::Response;
+use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
+use http::request::Parts;
+use http::{HeaderMap, HeaderName, Method};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde_json::Map;
+use tokio::time::{Instant, sleep_until};
+
+use super::call::Call;
+use super::error::{ApiError, Result};
+use super::fields::Object;
+use super::routes::{self, Handler, Write};
+use super::{Cloudscale, READ_ONLY_TOKEN, TOKEN};
+
+const BODY_BYTES_MAX: usize = 1 << 20;
+/// How long a write occupies its load balancer.
+const WRITE_TIME: Duration = Duration::from_millis(5);
+
+pub async fn handle(State(cloud): State<Cloudscale>, request: Request) -> Result<Response> {
+    let (head, body) = request.into_parts();
+    authorize(&head)?;
+    let (handler, ids) = routes::find(&head.method, head.uri.path())?;
+    let call = Call {
+        origin: origin(&head).unwrap_or_else(|| cloud.state().base_url.clone()),
+        ids,
+        query: head.uri.query().unwrap_or_default().to_owned(),
+        actor: head.extensions.get().copied().unwrap_or_default(),
+        body: match head.method {
+            Method::POST | Method::PATCH => read_object(&head.headers, body).await?,
+            _ => Map::new(),
+        },
+    };
+    match handler {
+        Handler::Read(read) => read(&cloud.state(), &call),
+        Handler::Write(write) => write_in_turn(&cloud, write, &call).await,
+    }
+}
+
+/// A load balancer and its children take one write at a time, in order of arrival.
+async fn write_in_turn(cloud: &Cloudscale, write: Write, call: &Call) -> Result<Response> {
+    let Some(turn) = cloud.state().take_turn(call, WRITE_TIME) else {
+        return write(&mut cloud.state(), call);
+    };
+    if turn > Instant::now() {
+        sleep_until(turn).await;
+    }
+    let outcome = write(&mut cloud.state(), call);
+    sleep_until(turn + WRITE_TIME).await;
+    outcome
+}
+
+fn authorize(head: &Parts) -> Result<()> {
+    let token = header(&head.headers, &AUTHORIZATION)
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    match token {
+        None => Err(ApiError::NoToken),
+        Some((_, TOKEN)) => Ok(()),
+        Some((_, READ_ONLY_TOKEN)) if head.method == Method::GET => Ok(()),
+        Some((_, READ_ONLY_TOKEN)) => Err(ApiError::ReadOnly),
+        Some(_) => Err(ApiError::WrongToken),
+    }
+}
+
+/// Clients request hrefs as they get them, so these must begin with the origin that the client used.
+fn origin(head: &Parts) -> Option<String> {
+    let authority = head.uri.authority().map(|it| it.as_str()).or_else(|| header(&head.headers, &HOST))?;
+    Some([head.uri.scheme_str().unwrap_or("http"), "://", authority].concat())
+}
+
+async fn read_object(headers: &HeaderMap, body: Body) -> Result<Object> {
+    let bytes = match Limited::new(body, BODY_BYTES_MAX).collect().await {
+        Ok(collected) => collected.to_bytes(),
+        Err(error) if error.is::<LengthLimitError>() => return Err(ApiError::TooLarge(BODY_BYTES_MAX)),
+        Err(error) => return Err(ApiError::bad_request(format!("The body could not be read - {error}"))),
+    };
+    if bytes.is_empty() {
+        return Ok(Map::new());
+    }
+    let content_type = header(headers, &CONTENT_TYPE).unwrap_or_default();
+    if !content_type.split(';').next().is_some_and(|it| it.trim().eq_ignore_ascii_case("application/json")) {
+        return Err(ApiError::UnsupportedMediaType(content_type.to_owned()));
+    }
+    serde_json::from_slice(&bytes)
+        .map_err(|error| ApiError::bad_request(format!("JSON parse error - {error}")))
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}

@@ -1,0 +1,196 @@
+//! Servers. They start, stop and vanish at once.
+
+mod view;
+
+use axum::response::Response;
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::addresses::{self, Lease};
+use super::call::{Call, no_content};
+use super::catalog::{self, DEFAULT_ZONE, NODE_FLAVOR, ServerFlavor, ZONES, Zone};
+use super::error::Result;
+use super::fields;
+use super::floating_ips::Target;
+use super::resource::{Meta, Tags};
+use super::state::State;
+use crate::cloud::{self, Actor, ServerError, ServerSpec};
+
+#[derive(Serialize)]
+pub struct Server {
+    name: String,
+    pub zone: Zone,
+    flavor: ServerFlavor,
+    image: Image,
+    #[serde(skip)]
+    pub meta: Meta,
+    #[serde(skip)]
+    running: bool,
+    #[serde(skip)]
+    pub public: Vec<Lease>,
+    #[serde(skip)]
+    private: Vec<PrivateInterface>,
+}
+
+#[derive(Serialize)]
+struct Image {
+    slug: String,
+}
+
+struct PrivateInterface {
+    network: Uuid,
+    /// `None` on a network without a subnet.
+    lease: Option<Lease>,
+}
+
+impl Server {
+    fn new(meta: Meta, name: String, zone: Zone, flavor: ServerFlavor, image: String) -> Self {
+        let image = Image { slug: image };
+        Self { name, zone, flavor, image, meta, running: true, public: Vec::new(), private: Vec::new() }
+    }
+
+    pub fn running_name(&self) -> Option<&str> {
+        self.running.then_some(&self.name)
+    }
+
+    pub fn is_on(&self, network: Uuid) -> bool {
+        self.private.iter().any(|interface| interface.network == network)
+    }
+
+    fn private_leases(&self) -> impl Iterator<Item = Lease> {
+        self.private.iter().filter_map(|interface| interface.lease)
+    }
+}
+
+pub fn list(state: &State, call: &Call) -> Result<Response> {
+    call.list(state, state.servers.iter())
+}
+
+pub fn get(state: &State, call: &Call) -> Result<Response> {
+    call.show(state, state.servers.readable(call.id(0)?)?)
+}
+
+pub fn create(state: &mut State, call: &Call) -> Result<Response> {
+    const USED: &[&str] =
+        &["name", "flavor", "image", "zone", "use_public_network", "use_private_network", "tags"];
+    const IGNORED: &[&str] = &["ssh_keys", "password", "user_data", "volume_size_gb", "use_ipv6"];
+    let body = call.fields(&[USED, IGNORED].concat())?;
+    let name = body.required("name", fields::name)?;
+    let flavor = body.required("flavor", catalog::server_flavor)?;
+    let image = body.required("image", fields::name)?;
+    let zone = body.optional("zone", catalog::zone)?.unwrap_or(DEFAULT_ZONE);
+    let public = body.optional("use_public_network", fields::boolean)?.unwrap_or(true);
+    let private = body.optional("use_private_network", fields::boolean)?.unwrap_or(false);
+
+    let server = Server::new(state.new_meta("/v1/servers", body.tags()?), name, zone, flavor, image);
+    let id = state.add_server(server, public, private.into()).ok_or_else(addresses::none_left)?;
+    call.created(state, &state.servers[id])
+}
+
+pub fn update(state: &mut State, call: &Call) -> Result<Response> {
+    let id = call.id(0)?;
+    let server = state.servers.writable(id)?;
+    let patch = call.patch(&["name", "flavor", "tags"])?;
+    patch.assign("name", fields::name, &mut server.name)?;
+    patch.assign("flavor", catalog::server_flavor, &mut server.flavor)?;
+    patch.assign("tags", fields::tags, &mut server.meta.tags)?;
+    state.record_host(id);
+    call.patched(state, &state.servers[id], patch)
+}
+
+pub fn start(state: &mut State, call: &Call) -> Result<Response> {
+    state.set_server_running(existing(state, call)?, true, call.actor);
+    no_content()
+}
+
+pub fn stop(state: &mut State, call: &Call) -> Result<Response> {
+    state.set_server_running(existing(state, call)?, false, call.actor);
+    no_content()
+}
+
+pub fn delete(state: &mut State, call: &Call) -> Result<Response> {
+    state.remove_server(existing(state, call)?, call.actor);
+    no_content()
+}
+
+fn existing(state: &State, call: &Call) -> Result<Uuid> {
+    Ok(state.servers.readable(call.id(0)?)?.meta.uuid)
+}
+
+impl State {
+    pub fn add_node_server(&mut self, spec: &ServerSpec) -> Result<cloud::Server, ServerError> {
+        let slug = spec.zone.as_deref().unwrap_or(DEFAULT_ZONE.slug);
+        let zone = ZONES.into_iter().find(|zone| zone.slug == slug).ok_or_else(|| {
+            ServerError::UnknownZone { zone: slug.to_owned(), known: ZONES.map(|zone| zone.slug).join(", ") }
+        })?;
+        let meta = self.new_meta("/v1/servers", Tags::new());
+        let server = Server::new(meta, spec.name.clone(), zone, NODE_FLAVOR, "ubuntu-24.04".to_owned());
+        let id = self.add_server(server, true, spec.private_networks).ok_or(ServerError::OutOfAddresses)?;
+        let server = &self.servers[id];
+        self.announce(server, Actor::Scenario);
+        let private_ip = server.private_leases().next().map(|lease| lease.address);
+        Ok(cloud::Server { id: id.to_string(), public_ip: server.public[0].address, private_ip })
+    }
+
+    pub fn server_id(&self, id: &str) -> Result<Uuid, ServerError> {
+        let known = id.parse().ok().filter(|id| self.servers.get(*id).is_some());
+        known.ok_or_else(|| ServerError::UnknownServer(id.to_owned()))
+    }
+
+    pub fn set_server_running(&mut self, id: Uuid, running: bool, actor: Actor) {
+        if std::mem::replace(&mut self.servers[id].running, running) != running {
+            self.record_host(id);
+            self.announce(&self.servers[id], actor);
+        }
+    }
+
+    pub fn remove_server(&mut self, id: Uuid, actor: Actor) {
+        self.unassign_floating_ips(Target::Server(id), actor);
+        if let Some(server) = self.servers.remove(id) {
+            self.disconnect(&server);
+            self.announce_gone(&server, actor);
+        }
+    }
+
+    /// `None` if addresses run out.
+    fn add_server(&mut self, mut server: Server, public: bool, private_networks: usize) -> Option<Uuid> {
+        if self.connect(&mut server, public, private_networks).is_none() {
+            self.disconnect(&server);
+            return None;
+        }
+        let id = self.servers.insert(server);
+        self.record_host(id);
+        Some(id)
+    }
+
+    fn connect(&mut self, server: &mut Server, public: bool, private_networks: usize) -> Option<()> {
+        if public {
+            server.public = self.public.servers.allocate()?;
+        }
+        for network in self.first_networks(server.zone, private_networks)? {
+            let lease = match self.networks[network].subnets.first() {
+                Some(subnet) => Some(self.subnets[*subnet].allocator.allocate()?),
+                None => None,
+            };
+            server.private.push(PrivateInterface { network, lease });
+        }
+        Some(())
+    }
+
+    fn disconnect(&mut self, server: &Server) {
+        for lease in &server.public {
+            self.public.servers.release(lease.address);
+        }
+        for lease in server.private_leases() {
+            self.subnets[lease.subnet.uuid].allocator.release(lease.address);
+            self.hosts.set(lease, None);
+        }
+    }
+
+    fn record_host(&mut self, id: Uuid) {
+        let server = &self.servers[id];
+        for lease in server.private_leases() {
+            self.hosts.set(lease, server.running_name().map(str::to_owned));
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Where a new connection would go.
+
+use std::net::IpAddr;
+
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use super::balancers::Balancer;
+use super::floating_ips::Target;
+use super::health::MemberStatus;
+use super::pools::Pool;
+use super::state::State;
+use crate::cloud::{Connection, Protocol, Route};
+use crate::network::{Answer, Port};
+
+impl State {
+    pub fn route(&self, connection: Connection) -> Route {
+        let mut route = Route::default();
+        let outcome = self.holder(connection.to).and_then(|holder| match holder {
+            Target::Balancer(id) => {
+                self.admit(&self.balancers[id], connection).and_then(|pool| self.spread(pool, &mut route))
+            }
+            Target::Server(id) => {
+                let served =
+                    self.deliver(self.servers[id].running_name(), (connection.port, connection.protocol));
+                route
+                    .served
+                    .insert(served.map_err(|why| format!("{} leads to a server, but {why}", connection.to))?);
+                Ok(())
+            }
+        });
+        route.failures.extend(outcome.err());
+        route
+    }
+
+    fn holder(&self, address: IpAddr) -> Result<Target, String> {
+        if let Some((_, id)) = self.vips.range((address, Uuid::nil())..=(address, Uuid::max())).next() {
+            return Ok(Target::Balancer(*id));
+        }
+        let floating = self.floating_ip_covering(address);
+        let floating =
+            floating.ok_or_else(|| format!("no load balancer or floating IP has the address {address}"))?;
+        floating.target.ok_or_else(|| format!("the floating IP {address} is not assigned"))
+    }
+
+    /// The pool that takes the connection.
+    fn admit(&self, balancer: &Balancer, connection: Connection) -> Result<&Pool, String> {
+        let (name, Connection { from, to, port, protocol }) = (&balancer.name, connection);
+        let shown = show((port, protocol));
+        if balancer.progress.provisioning {
+            return Err(format!("load balancer {name} is still being provisioned"));
+        }
+        let listener = self.listener_on(balancer, port, protocol);
+        let listener = listener.ok_or_else(|| format!("load balancer {name} has no listener on {shown}"))?;
+        let allowed = &listener.config.allowed_cidrs;
+        // A list for one IP version shuts out the other.
+        let admitted = from.is_ipv4() == to.is_ipv4() && allowed.iter().any(|cidr| cidr.contains(&from));
+        if !allowed.is_empty() && !admitted {
+            return Err(format!(
+                "the listener on {shown} does not allow {from} to reach {to}, only {allowed:?}"
+            ));
+        }
+        Ok(&self.pools[listener.pool])
+    }
+
+    /// Tries every member in rotation.
+    fn spread(&self, pool: &Pool, route: &mut Route) -> Result<(), String> {
+        for member in pool.members.iter().filter(|member| member.enabled) {
+            if !matches!(self.member_status(pool, member), MemberStatus::Up | MemberStatus::NoMonitor) {
+                continue;
+            }
+            let node = self.hosts.behind(member).and_then(|host| host.at(Instant::now()).as_deref());
+            match self.deliver(node, (member.protocol_port, pool.transport())) {
+                Ok(served) => drop(route.served.insert(served)),
+                Err(why) => {
+                    route.failures.push(format!("member {} is in rotation, but {why}", member.socket()))
+                }
+            }
+        }
+        if route.served.is_empty() && route.failures.is_empty() {
+            return Err(format!(
+                "none of the {} members of pool {} is in rotation",
+                pool.members.len(),
+                pool.name
+            ));
+        }
+        Ok(())
+    }
+
+    fn deliver(&self, node: Option<&str>, port: Port) -> Result<(String, u16), String> {
+        let node = node.ok_or("no running server has its address")?;
+        match self.network.answer(node, port.0, port.1) {
+            Answer::Served => Ok((node.to_owned(), port.0)),
+            Answer::Silent => Err(format!("{node} is down")),
+            Answer::Refused => Err(format!("{node} refuses {}", show(port))),
+            Answer::Health(_) => Err(format!("{} on {node} is a health check", show(port))),
+        }
+    }
+}
+
+fn show((port, protocol): Port) -> String {
+    match protocol {
+        Protocol::Tcp => format!("{port}/tcp"),
+        Protocol::Udp => format!("{port}/udp"),
+    }
+}

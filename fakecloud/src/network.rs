@@ -1,0 +1,112 @@
+//! What the nodes would answer, whichever provider asks. Nothing here opens a socket.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::time::Instant;
+
+use crate::cloud::Protocol;
+use crate::timeline::Timeline;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Leads to a Service's pods. It is closed on nodes that are not ready.
+    Traffic,
+    /// A `healthCheckNodePort`. It is open on every node, and says over HTTP whether the node is ready.
+    HealthCheck,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReadyOn {
+    AllNodes,
+    Only(BTreeSet<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodePort {
+    pub role: Role,
+    pub ready_on: ReadyOn,
+}
+
+/// What a node does with a packet for one port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// The node is down.
+    Silent,
+    /// The node is up and the port is closed.
+    Refused,
+    /// A pod takes the connection.
+    Served,
+    /// The node's health check answers plain HTTP with this status.
+    Health(u16),
+}
+
+/// The nodes and their ports, with enough of their past for health monitors to lag. Clones share one state.
+#[derive(Clone, Debug, Default)]
+pub struct Network(Arc<Mutex<History>>);
+
+impl Network {
+    /// A node is up unless told otherwise.
+    pub fn set_node_up(&self, name: &str, up: bool) {
+        let mut history = self.history();
+        if history.down.entry(name.to_owned()).or_default().set(!up) {
+            history.nodes_revision += 1;
+        }
+    }
+
+    /// Opens a port on the nodes, or closes it with `None`.
+    pub fn set_port(&self, port: u16, protocol: Protocol, node_port: Option<NodePort>) {
+        self.history().ports.entry((port, protocol)).or_default().set(node_port);
+    }
+
+    /// What a node answers now, given that its server runs.
+    pub fn answer(&self, node: &str, port: u16, protocol: Protocol) -> Answer {
+        self.history().answer_at(Instant::now(), node, (port, protocol))
+    }
+
+    pub(crate) fn history(&self) -> MutexGuard<'_, History> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) type Port = (u16, Protocol);
+
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    down: BTreeMap<String, Timeline<bool>>,
+    ports: BTreeMap<Port, Timeline<Option<NodePort>>>,
+    nodes_revision: u64,
+}
+
+impl History {
+    pub fn answer_at(&self, time: Instant, node: &str, port: Port) -> Answer {
+        if self.down.get(node).is_some_and(|down| *down.at(time)) {
+            return Answer::Silent;
+        }
+        let Some(open) = self.ports.get(&port).and_then(|port| port.at(time).as_ref()) else {
+            return Answer::Refused;
+        };
+        let ready = match &open.ready_on {
+            ReadyOn::AllNodes => true,
+            ReadyOn::Only(nodes) => nodes.contains(node),
+        };
+        match (open.role, ready) {
+            (Role::Traffic, true) => Answer::Served,
+            (Role::Traffic, false) => Answer::Refused,
+            (Role::HealthCheck, true) => Answer::Health(200),
+            (Role::HealthCheck, false) => Answer::Health(503),
+        }
+    }
+
+    /// Each later moment at which this answer may have changed, in no order.
+    pub fn changes_after(&self, time: Instant, node: &str, port: Port) -> impl Iterator<Item = Instant> {
+        let of_node = self.down.get(node).into_iter().flat_map(move |down| down.changes_after(time));
+        let of_port = self.ports.get(&port).into_iter().flat_map(move |port| port.changes_after(time));
+        of_node.chain(of_port)
+    }
+
+    /// A number that grows whenever any node's answer on this port may have changed.
+    pub fn revision(&self, port: Port) -> u64 {
+        self.nodes_revision + self.ports.get(&port).map_or(0, Timeline::revision)
+    }
+}
