@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tower::util::BoxCloneSyncService;
 
+use crate::runtime::metrics::Metrics;
+
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Sends one request, with an absolute URL, to a provider. It neither retries nor times out.
@@ -31,6 +33,7 @@ pub struct Host {
     pub output: Output,
     /// Cancelled to ask for a graceful stop.
     pub shutdown: CancellationToken,
+    pub metrics: Metrics,
 }
 
 /// Tells the date, for timestamps only. Durations are measured on tokio's clock.

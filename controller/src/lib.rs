@@ -6,6 +6,8 @@
 
 mod host;
 mod program;
+pub mod runtime;
 
 pub use host::{BoxError, Clock, Host, HttpService, Output};
 pub use program::{Error, run};
+pub use runtime::metrics::Metrics;
