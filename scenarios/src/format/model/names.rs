@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use ipnet::IpNet;
 pub use lbsim_fakecloud::cloud::Protocol;
-pub type RequestPattern = String;
+pub use lbsim_fakecloud::faults::RequestPattern;
 
 pub const DEFAULT_NAMESPACE: &str = "default";
 

@@ -1,0 +1,33 @@
+//! Durations as people write them: `500ms`, `30s`, `1m30s`.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use jiff::fmt::friendly::{Spacing, SpanPrinter};
+
+use super::{Malformed, limits};
+
+pub fn parse(text: &str) -> Result<Duration, Malformed> {
+    if text == "0" {
+        return Ok(Duration::ZERO);
+    }
+    let help = "write a number and a unit, such as `500ms`, `30s`, `5m` or `1h`";
+    let signed = text.parse::<SignedDuration>().ok();
+    let duration = signed.and_then(|signed| Duration::try_from(signed).ok());
+    match duration.ok_or_else(|| Malformed::new(text, "a duration", help))? {
+        duration if duration > limits::DURATION => {
+            Err(Malformed::new(text, "a duration of at most 24h", "use a shorter time"))
+        }
+        duration => Ok(duration),
+    }
+}
+
+/// Displays a duration in the form that `parse` reads.
+pub struct Human(pub Duration);
+
+impl fmt::Display for Human {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&SpanPrinter::new().spacing(Spacing::None).unsigned_duration_to_string(&self.0))
+    }
+}

@@ -1,0 +1,133 @@
+//! Bad input: what is wrong, where, and what to do about it.
+
+use std::fmt;
+
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
+
+use super::source::Source;
+
+/// A longer line, such as one of minified JSON, would bury the message.
+const LONGEST_QUOTED_LINE: usize = 400;
+
+/// A range of bytes in a source's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+pub type Result<T> = std::result::Result<T, Problem>;
+
+/// Something wrong at a place in the file being read.
+#[derive(Debug)]
+pub struct Problem {
+    span: Span,
+    message: String,
+    help: Option<String>,
+    /// Set when the place is in another file, which this one applies.
+    elsewhere: Option<Error>,
+}
+
+impl Problem {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into(), help: None, elsewhere: None }
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn locate(self, source: &Source) -> Error {
+        if let Some(error) = self.elsewhere {
+            return error;
+        }
+        let text = &source.text;
+        let start = text.floor_char_boundary(self.span.start);
+        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let line = text[..start].matches('\n').count() + 1;
+        let column = text[line_start..start].chars().count() + 1;
+        let nearby = text.lines().skip(line.saturating_sub(2)).take(3);
+        let quotable = start < text.len() && nearby.map(str::len).all(|length| length <= LONGEST_QUOTED_LINE);
+        let span = Span { start, end: text.floor_char_boundary(self.span.end.clamp(start, line_end)) };
+        Error(Box::new(Details {
+            place: format!("{}:{line}:{column}", source.name),
+            message: self.message,
+            help: self.help,
+            quote: quotable.then(|| (text.clone(), span)),
+        }))
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self { elsewhere: Some(error), ..Self::new(Span::default(), "") }
+    }
+}
+
+/// Displays as `file:line:column: message`; `render` adds the quoted line and the suggestion.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {}", .0.place, .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    place: String,
+    message: String,
+    help: Option<String>,
+    quote: Option<(String, Span)>,
+}
+
+impl Error {
+    /// An error about a file as a whole.
+    pub fn about(file: impl fmt::Display, message: impl Into<String>, help: Option<String>) -> Self {
+        Self(Box::new(Details { place: file.to_string(), message: message.into(), help, quote: None }))
+    }
+
+    pub fn render(&self, colour: bool) -> String {
+        let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+        let mut text = String::new();
+        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
+        handler.render_report(&mut text, self).map_or_else(|_| self.to_string(), |()| text)
+    }
+}
+
+impl Diagnostic for Error {
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        Some(Box::new(self.0.help.as_ref()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(&self.0.quote.as_ref()?.0)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        let (_, span) = self.0.quote.as_ref()?;
+        Some(Box::new(std::iter::once(LabeledSpan::underline(span.start..span.end))))
+    }
+}
+
+/// Names the choice that `word` was probably meant to be, or else lists the choices.
+pub fn suggest(word: &str, choices: &[impl AsRef<str>]) -> String {
+    const LONGEST_LIST: usize = 20;
+    let choices: Vec<&str> = choices.iter().map(AsRef::as_ref).collect();
+    if let Some(choice) = nearest(word, &choices) {
+        return format!("did you mean `{choice}`?");
+    }
+    let listed: Vec<String> = choices.iter().take(LONGEST_LIST).map(|choice| format!("`{choice}`")).collect();
+    match &listed[..] {
+        [] => "there is none to choose from".to_owned(),
+        [only] => format!("the only choice is {only}"),
+        _ if choices.len() > LONGEST_LIST => format!("the choices include {}", listed.join(", ")),
+        _ => format!("the choices are {}", listed.join(", ")),
+    }
+}
+
+fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
+    let fold = |text: &str| text.chars().take(200).collect::<String>().to_lowercase().replace(['-', '_'], "");
+    let word = fold(word);
+    let distances = choices.iter().map(|choice| (strsim::osa_distance(&word, &fold(choice)), *choice));
+    let (distance, choice) = distances.min_by_key(|(distance, _)| *distance)?;
+    (distance <= word.len().div_ceil(3)).then_some(choice)
+}

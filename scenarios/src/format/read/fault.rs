@@ -1,0 +1,160 @@
+//! Faults, and the request patterns that they share with `expect`.
+
+use http::Method;
+
+use super::Reader;
+use super::fields::Fields;
+use crate::format::error::{Result, suggest};
+use crate::format::yaml::Node;
+use crate::format::{
+    Api, Effect, Fault, FaultKind, Process, RequestPattern, Times, WatchEffect, grammar, is_dns_label,
+};
+
+const METHODS: &[Method] = &[Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
+
+impl Reader<'_> {
+    pub(super) fn fault(&self, node: &Node) -> Result<Fault> {
+        let fields = Fields::new(node, "`fault`", grammar::FAULT)?;
+        let process = fields.read("process", |node| node.keyword("process"))?.unwrap_or(Process::Controller);
+        if process == Process::Nodeport {
+            self.require_nodeport(fields.need("process")?)?;
+        }
+        let api = fields.read("api", |node| node.keyword("API"))?;
+        let kind = match fields.get("watch") {
+            Some(resource) => {
+                fields.forbid("request", "`watch`")?;
+                if api == Some(Api::Cloud) {
+                    fields.forbid("watch", "`api: cloud`")?;
+                }
+                FaultKind::Watch { resource: watched(resource)?, effect: watch_effect(fields)? }
+            }
+            None => {
+                let api = api.unwrap_or(Api::Cloud);
+                let effect = effect(fields)?;
+                FaultKind::Request {
+                    api,
+                    request: fields.read("request", |node| self.request(node, api))?,
+                    effect,
+                }
+            }
+        };
+        Ok(Fault {
+            process,
+            kind,
+            skip: fields.or_default("skip", |node| node.number(0, u32::MAX))?,
+            times: fields.read("times", times)?.unwrap_or(Times::Count(1)),
+            chance: fields.read("chance", chance)?,
+            optional: fields.or_default("optional", Node::flag)?,
+        })
+    }
+
+    pub(super) fn request(&self, node: &Node, api: Api) -> Result<RequestPattern> {
+        let text = node.text()?;
+        let pattern: RequestPattern = text.parse().map_err(|error| {
+            node.problem(format!("{error}"))
+                .help("write a method, WRITE or ANY, then a path: `POST /v1/things/*`")
+        })?;
+        let in_cloud = self.is_cloud_route(&pattern);
+        let help = match api {
+            Api::Cloud if in_cloud => return Ok(pattern),
+            Api::Kubernetes if is_kubernetes_route(&pattern) => return Ok(pattern),
+            Api::Cloud if is_kubernetes_route(&pattern) => "add `api: kubernetes`".to_owned(),
+            Api::Kubernetes if in_cloud => "remove `api: kubernetes`".to_owned(),
+            Api::Kubernetes => {
+                "paths there look like `/api/v1/namespaces/*/services/*` or `/apis/**`".to_owned()
+            }
+            Api::Cloud => {
+                let routes = self.known.routes.iter().map(|(method, route)| format!("{method} {route}"));
+                suggest(text, &routes.collect::<Vec<_>>())
+            }
+        };
+        let name = if api == Api::Cloud { self.provider.to_string() } else { "Kubernetes".to_owned() };
+        Err(node.problem(format!("`{text}` matches no route of the {name} API")).help(help))
+    }
+
+    fn is_cloud_route(&self, pattern: &RequestPattern) -> bool {
+        let routes = &self.known.routes;
+        // A misspelt collection would otherwise pass for the id in another route.
+        let may_be_id =
+            |segment: &str| segment.contains(|letter: char| letter.is_ascii_digit() || "*$".contains(letter));
+        let is_named =
+            |segment: &str| routes.iter().any(|(_, route)| route.split('/').any(|own| own == segment));
+        pattern.to_string().split('/').skip(1).all(|segment| may_be_id(segment) || is_named(segment))
+            && routes.iter().any(|(method, route)| pattern.overlaps(method, route))
+    }
+}
+
+/// Any group may be installed, so only the outline of a path can be checked.
+fn is_kubernetes_route(pattern: &RequestPattern) -> bool {
+    let below = |root: &'static str| (0..=7).map(move |depth| format!("{root}{}", "/*".repeat(depth)));
+    let mut routes = below("/api/v1").chain(below("/apis")).chain(["/api".to_owned(), "/version".to_owned()]);
+    routes.any(|route| METHODS.iter().any(|method| pattern.overlaps(method, &route)))
+}
+
+fn watched(node: &Node) -> Result<String> {
+    let resource = node.string()?;
+    if is_dns_label(&resource) && resource.ends_with('s') {
+        return Ok(resource);
+    }
+    let help = "write the lower-case plural, such as `services` or `nodes`";
+    Err(node.problem(format!("`{resource}` is not the name of a Kubernetes resource")).help(help))
+}
+
+fn effect(fields: Fields<'_>) -> Result<Effect> {
+    let node = fields.need("effect")?;
+    let effect = match node.text()? {
+        "delay" => return by(fields).map(Effect::Delay),
+        "late" => return by(fields).map(Effect::Late),
+        "lose-request" => Effect::LoseRequest,
+        "lose-reply" => Effect::LoseReply,
+        "hang" => Effect::Hang,
+        "garble" => Effect::Garble,
+        "crash-before" => Effect::CrashBefore,
+        "crash-after" => Effect::CrashAfter,
+        name if grammar::WATCH_EFFECTS.contains(&name) => {
+            let help = "add `api: kubernetes` and a resource, such as `watch: services`";
+            return Err(node.problem(format!("the effect `{name}` needs `watch`")).help(help));
+        }
+        name if name.starts_with(|first: char| first.is_ascii_digit()) => {
+            Effect::Status(node.number(400, 599)?)
+        }
+        _ => return Err(node.unknown("effect", grammar::EFFECTS)),
+    };
+    fields.forbid("by", "this effect").map(|()| effect)
+}
+
+fn watch_effect(fields: Fields<'_>) -> Result<WatchEffect> {
+    let node = fields.need("effect")?;
+    let effect = match node.text()? {
+        "lag" => return by(fields).map(WatchEffect::Lag),
+        "drop" => WatchEffect::Drop,
+        "expire" => WatchEffect::Expire,
+        _ => return Err(node.unknown("effect on a watch", grammar::WATCH_EFFECTS)),
+    };
+    fields.forbid("by", "this effect").map(|()| effect)
+}
+
+fn by(fields: Fields<'_>) -> Result<std::time::Duration> {
+    let effect = fields.need("effect")?;
+    let message = format!("the effect `{}` needs `by`", effect.text()?);
+    fields
+        .get("by")
+        .ok_or_else(|| effect.problem(message).help("say for how long, such as `by: 5s`"))?
+        .duration()
+}
+
+fn times(node: &Node) -> Result<Times> {
+    if node.text()? == "always" {
+        return Ok(Times::Always);
+    }
+    node.number(1, u32::MAX)
+        .map(Times::Count)
+        .map_err(|problem| problem.help("write a number from 1 up, or `always`"))
+}
+
+fn chance(node: &Node) -> Result<f64> {
+    let chance = node.text()?.parse().ok().filter(|chance| *chance > 0.0 && *chance <= 1.0);
+    chance.ok_or_else(|| {
+        node.mistyped("a probability").help("write a number above 0 and at most 1, such as `0.2`")
+    })
+}

@@ -1,0 +1,29 @@
+//! Turns a YAML tree into a scenario, and refuses whatever is known to be wrong before it runs.
+
+mod expect;
+mod fault;
+mod fields;
+mod nodes;
+mod scenario;
+mod step;
+
+use std::collections::BTreeSet;
+
+pub use scenario::scenario;
+
+use super::load::Files;
+use super::vocabulary::ProviderVocabulary;
+use super::{Provider, Vocabulary};
+
+/// What the steps read so far have declared, for later ones to refer to.
+struct Reader<'a> {
+    files: &'a dyn Files,
+    vocabulary: &'a Vocabulary,
+    provider: Provider,
+    known: &'a ProviderVocabulary,
+    has_nodeport: bool,
+    nodes: BTreeSet<String>,
+    saved: BTreeSet<String>,
+    marks: BTreeSet<String>,
+    applied_values: usize,
+}

@@ -1,0 +1,10 @@
+//! YAML, and so JSON, as a tree that remembers where each value was written.
+
+mod emit;
+mod node;
+mod parse;
+mod scalar;
+
+pub use emit::{Out, Record};
+pub use node::{Entry, Kind, Node};
+pub use parse::documents;

@@ -1,0 +1,161 @@
+use std::rc::Rc;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::scalar;
+use crate::format::error::{Problem, Result, Span, suggest};
+use crate::format::{Keyword, Malformed, duration};
+
+/// Cheap to clone, which is all that an alias does.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub span: Span,
+    pub line: usize,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Scalar { text: Rc<str>, quoted: bool },
+    List(Rc<[Node]>),
+    Map(Rc<[Entry]>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: Rc<str>,
+    pub key: Span,
+    pub value: Node,
+}
+
+impl Node {
+    pub fn problem(&self, message: impl Into<String>) -> Problem {
+        Problem::new(self.span, message)
+    }
+
+    pub fn mistyped(&self, expected: &str) -> Problem {
+        let found = match &self.kind {
+            _ if self.is_null() => "nothing".to_owned(),
+            Kind::Scalar { text, .. } if text.len() > 60 || text.contains('\n') => "text".to_owned(),
+            Kind::Scalar { text, quoted: true } => format!("the text {text:?}"),
+            Kind::Scalar { text, .. } => format!("`{text}`"),
+            Kind::List(_) => "a list".to_owned(),
+            Kind::Map(_) => "a map".to_owned(),
+        };
+        self.problem(format!("expected {expected}, found {found}"))
+    }
+
+    /// The null, boolean or number that this is, if it is one.
+    pub fn literal(&self) -> Option<Value> {
+        match &self.kind {
+            Kind::Scalar { text, quoted: false } => scalar::resolve(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.literal() == Some(Value::Null)
+    }
+
+    /// The value under a key, unless it is null or this is no map.
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        let Kind::Map(entries) = &self.kind else { return None };
+        entries
+            .iter()
+            .find(|entry| &*entry.name == name)
+            .map(|entry| &entry.value)
+            .filter(|value| !value.is_null())
+    }
+
+    pub fn entries(&self) -> Result<&[Entry]> {
+        match &self.kind {
+            Kind::Map(entries) => Ok(entries),
+            _ => Err(self.mistyped("a map").help("write `{key: value}`, with a space after each colon")),
+        }
+    }
+
+    pub fn items(&self) -> Result<&[Node]> {
+        match &self.kind {
+            Kind::List(items) => Ok(items),
+            _ => Err(self.mistyped("a list").help("write `[a, b]`, or one `- item` on each line")),
+        }
+    }
+
+    pub fn each<T, C: FromIterator<T>>(&self, read: impl FnMut(&Node) -> Result<T>) -> Result<C> {
+        self.items()?.iter().map(read).collect()
+    }
+
+    /// A scalar as it was written, so that `1.30` does not become `1.3`.
+    pub fn text(&self) -> Result<&str> {
+        match &self.kind {
+            Kind::Scalar { text, .. } if !self.is_null() => Ok(text),
+            _ => {
+                Err(self.mistyped("text").help("write one value, in quotes if it has `: `, `[` or `{` in it"))
+            }
+        }
+    }
+
+    pub fn string(&self) -> Result<String> {
+        self.text().map(str::to_owned)
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        let flag = scalar::resolve(self.text().unwrap_or_default()).and_then(|value| value.as_bool());
+        flag.ok_or_else(|| self.mistyped("a boolean").help("write `true` or `false`"))
+    }
+
+    pub fn number<T: FromStr + PartialOrd + std::fmt::Display>(&self, least: T, most: T) -> Result<T> {
+        let number = self.text().ok().and_then(|text| text.parse().ok());
+        number.filter(|number| *number >= least && *number <= most).ok_or_else(|| {
+            self.mistyped("a whole number in range").help(format!("write a number from {least} to {most}"))
+        })
+    }
+
+    pub fn parsed<T: FromStr<Err = Malformed>>(&self) -> Result<T> {
+        self.text()?.parse().map_err(|error| self.malformed(&error))
+    }
+
+    pub fn duration(&self) -> Result<Duration> {
+        let text = self.text().map_err(|_| self.mistyped("a duration").help("write one such as `30s`"))?;
+        duration::parse(text).map_err(|error| self.malformed(&error))
+    }
+
+    fn malformed(&self, error: &Malformed) -> Problem {
+        self.problem(error.to_string()).help(error.help)
+    }
+
+    pub fn keyword<K: Keyword>(&self, what: &str) -> Result<K> {
+        K::from_word(self.text()?).ok_or_else(|| self.unknown(what, &K::words()))
+    }
+
+    pub fn one_of(&self, what: &str, choices: &[impl AsRef<str>]) -> Result<String> {
+        let text = self.text()?;
+        let known = choices.iter().any(|choice| choice.as_ref() == text);
+        if known { Ok(text.to_owned()) } else { Err(self.unknown(what, choices)) }
+    }
+
+    pub fn unknown(&self, what: &str, choices: &[impl AsRef<str>]) -> Problem {
+        let text = self.text().unwrap_or_default();
+        self.problem(format!("unknown {what} `{text}`")).help(suggest(text, choices))
+    }
+
+    pub fn to_json(&self) -> Value {
+        match &self.kind {
+            Kind::Scalar { text, .. } => self.literal().unwrap_or_else(|| Value::String(text.to_string())),
+            Kind::List(items) => items.iter().map(Self::to_json).collect(),
+            Kind::Map(entries) => entries.iter().map(|entry| (&*entry.name, entry.value.to_json())).collect(),
+        }
+    }
+
+    /// Visits this value and every value below it.
+    pub fn walk(&self, visit: &mut impl FnMut(&Node) -> Result<()>) -> Result<()> {
+        visit(self)?;
+        match &self.kind {
+            Kind::Scalar { .. } => Ok(()),
+            Kind::List(items) => items.iter().try_for_each(|item| item.walk(visit)),
+            Kind::Map(entries) => entries.iter().try_for_each(|entry| entry.value.walk(visit)),
+        }
+    }
+}
