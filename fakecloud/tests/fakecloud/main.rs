@@ -1,0 +1,4 @@
+//! The fakes, through their public interfaces.
+#![allow(clippy::unwrap_used)]
+
+mod front_door;
