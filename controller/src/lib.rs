@@ -5,9 +5,11 @@
 #![doc(hidden)]
 
 mod host;
+mod process;
 mod program;
 pub mod runtime;
 
 pub use host::{BoxError, Clock, Host, HttpService, Output};
+pub use process::{EXIT_LEASE_LOST, main, provider_transport};
 pub use program::{Error, run};
 pub use runtime::metrics::Metrics;

@@ -1,0 +1,135 @@
+//! Health and metrics over HTTPS.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use rustls::ServerConfig;
+use rustls::pki_types::pem::{self, PemObject};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::version::{TLS12, TLS13};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::{info, warn};
+
+use super::{Failure, crypto};
+use crate::host::BoxError;
+use crate::runtime::metrics::Metrics;
+
+/// Beyond this the oldest connection is closed, so idle clients can neither use up descriptors nor block a probe.
+const CONNECTIONS_MAX: usize = 128;
+const CONNECTION_LIFETIME: Duration = Duration::from_secs(10);
+
+pub struct Settings {
+    pub address: SocketAddr,
+    /// Without one, the certificate is self-signed.
+    pub identity: Option<Identity>,
+    pub allow_tls12: bool,
+}
+
+pub struct Identity {
+    pub chain: PathBuf,
+    pub key: PathBuf,
+}
+
+type Credentials = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
+
+/// Binds the port, and returns the server to run on it.
+pub async fn listen(
+    settings: &Settings,
+    metrics: Metrics,
+) -> Result<impl Future<Output = ()> + use<>, Failure> {
+    let (tls, address) = (acceptor(settings)?, settings.address);
+    let listener = TcpListener::bind(address).await.map_err(|error| Failure::Listen(address, error))?;
+    info!(%address, "serving /healthz and /metrics over HTTPS");
+    Ok(accept(listener, tls, metrics))
+}
+
+fn acceptor(settings: &Settings) -> Result<TlsAcceptor, Failure> {
+    let (chain, key) = settings.identity.as_ref().map_or_else(self_signed, Identity::read)?;
+    let versions: &[_] = if settings.allow_tls12 { &[&TLS13, &TLS12] } else { &[&TLS13] };
+    let config = ServerConfig::builder_with_provider(crypto())
+        .with_protocol_versions(versions)
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+        .map_err(|error| Failure::Config(format!("cannot serve with this certificate and key: {error}")))?;
+    Ok(Arc::new(config).into())
+}
+
+fn self_signed() -> Result<Credentials, Failure> {
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned(), "127.0.0.1".to_owned()])
+        .map_err(|error| Failure::System("make a certificate", io::Error::other(error)))?;
+    Ok((vec![made.cert.into()], made.signing_key.into()))
+}
+
+impl Identity {
+    fn read(&self) -> Result<Credentials, Failure> {
+        let chain = CertificateDer::pem_file_iter(&self.chain)
+            .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+            .and_then(|chain| if chain.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(chain) })
+            .map_err(|error| unreadable("certificate", &self.chain, error))?;
+        let key =
+            PrivateKeyDer::from_pem_file(&self.key).map_err(|error| unreadable("key", &self.key, error))?;
+        Ok((chain, key))
+    }
+}
+
+fn unreadable(what: &str, path: &Path, error: pem::Error) -> Failure {
+    Failure::Config(match error {
+        pem::Error::Io(error) => format!("cannot read the {what} {}: {error}", path.display()),
+        // The parser's own message may quote the key.
+        _ => format!("{} holds no valid PEM {what}", path.display()),
+    })
+}
+
+async fn accept(listener: TcpListener, tls: TlsAcceptor, metrics: Metrics) {
+    let mut connections = VecDeque::<AbortOnDropHandle<_>>::new();
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                connections.retain(|connection| !connection.is_finished());
+                if connections.len() == CONNECTIONS_MAX {
+                    connections.pop_front();
+                }
+                let exchange = timeout(CONNECTION_LIFETIME, converse(stream, tls.clone(), metrics.clone()));
+                connections.push_back(AbortOnDropHandle::new(tokio::spawn(exchange)));
+            }
+            Err(error) => {
+                warn!(%error, "cannot accept a connection");
+                sleep(Duration::from_secs(1)).await;
+            }
+        }
+    }
+}
+
+async fn converse(stream: TcpStream, tls: TlsAcceptor, metrics: Metrics) -> Result<(), BoxError> {
+    let stream = TokioIo::new(tls.accept(stream).await?);
+    let service = service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, &metrics))));
+    Ok(http1::Builder::new().keep_alive(false).serve_connection(stream, service).await?)
+}
+
+/// A standby is healthy, and a leader that cannot renew exits, so answering at all is the whole check.
+fn answer<B>(request: &Request<B>, metrics: &Metrics) -> Response<String> {
+    const TEXT: &str = "text/plain; charset=utf-8";
+    let (status, content_type, body) = match request.uri().path() {
+        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
+            (StatusCode::METHOD_NOT_ALLOWED, TEXT, "method not allowed".to_owned())
+        }
+        "/healthz" | "/livez" | "/readyz" => (StatusCode::OK, TEXT, "ok".to_owned()),
+        "/metrics" => (StatusCode::OK, Metrics::CONTENT_TYPE, metrics.encode()),
+        _ => (StatusCode::NOT_FOUND, TEXT, "not found".to_owned()),
+    };
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

@@ -1,0 +1,133 @@
+//! What the command line asks of the process, as opposed to the program that runs in it.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use http::Uri;
+
+use super::{Failure, VERSION, cluster, endpoints, logging};
+use crate::runtime::ccm::{self, table};
+use crate::runtime::flags::{FlagSet, Values};
+
+struct Program {
+    name: &'static str,
+    about: &'static str,
+    flags: FlagSet,
+    environment: &'static str,
+    settings: fn(name: &str, args: &[String]) -> Result<Settings, Failure>,
+}
+
+const PROGRAMS: &[Program] = &[Program {
+    name: "cloudscale",
+    about: "The cloud controller manager for cloudscale.ch",
+    flags: table::FLAGS,
+    environment: "CLOUDSCALE_ACCESS_TOKEN (required), CLOUDSCALE_API_URL, CLOUDSCALE_API_TIMEOUT",
+    settings: cloud_controller_manager,
+}];
+
+pub enum Command {
+    Print(String),
+    Run(Box<Settings>),
+}
+
+pub struct Settings {
+    pub program: String,
+    pub args: Vec<String>,
+    pub cluster: cluster::Settings,
+    pub endpoints: Option<endpoints::Settings>,
+    pub logging: logging::Settings,
+}
+
+impl Command {
+    pub fn parse(args: Vec<String>) -> Result<Self, Failure> {
+        let program = PROGRAMS.iter().find(|program| args.first().is_some_and(|name| name == program.name));
+        let has = |spellings: &[&str]| args.iter().any(|arg| spellings.contains(&arg.as_str()));
+        if has(&["-h", "--help", "-help"]) {
+            return Ok(Self::Print(program.map_or_else(overview, Program::help)));
+        }
+        if has(&["--version", "-version", "--version=true", "--version=raw"]) {
+            return Ok(Self::Print(format!("lbsim-controller {VERSION}")));
+        }
+        let Some(program) = program else {
+            let names: Vec<_> = PROGRAMS.iter().map(|program| program.name).collect();
+            return Err(Failure::Config(format!(
+                "the first argument must be a program: {}",
+                names.join(", ")
+            )));
+        };
+        Ok(Self::Run(Box::new((program.settings)(program.name, &args[1..])?)))
+    }
+}
+
+fn overview() -> String {
+    let programs: String =
+        PROGRAMS.iter().map(|entry| format!("  {:12}{}\n", entry.name, entry.about)).collect();
+    format!(
+        "A Kubernetes LoadBalancer controller\n\n\
+         Usage: lbsim-controller PROGRAM [FLAGS]\n       lbsim-controller --version\n\n\
+         Programs:\n{programs}\n\
+         `lbsim-controller PROGRAM --help` lists a program's flags."
+    )
+}
+
+impl Program {
+    fn help(&self) -> String {
+        let Self { name, about, environment, .. } = self;
+        format!(
+            "{about}\n\nUsage: lbsim-controller {name} [FLAGS]\n\n{}\n\
+             Environment:\n  {environment}\n  HTTP_PROXY, HTTPS_PROXY, NO_PROXY, SSL_CERT_FILE, SSL_CERT_DIR",
+            self.flags.help()
+        )
+    }
+}
+
+fn cloud_controller_manager(name: &str, args: &[String]) -> Result<Settings, Failure> {
+    // The program parses these again, but a mistake should show before anything is opened.
+    let options = ccm::Options::parse(args)?;
+    let values = table::FLAGS.parse(args)?;
+    // A dry run is often started beside the controller that has the port.
+    let serves = !options.dry_run || values.is_given(table::SECURE_PORT);
+    Ok(Settings {
+        program: name.to_owned(),
+        args: args.to_vec(),
+        cluster: cluster::Settings {
+            kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
+            server: values.optional(table::MASTER).map(master).transpose()?,
+        },
+        endpoints: secure_serving(&values)?.filter(|_| serves),
+        logging: logging::Settings {
+            verbosity: values.parsed(table::VERBOSITY, "a number from 0 to 255")?,
+            json: match values.text(table::LOGGING_FORMAT) {
+                "text" => false,
+                "json" => true,
+                _ => return Err(values.invalid(table::LOGGING_FORMAT, "text or json").into()),
+            },
+        },
+    })
+}
+
+fn master(text: &str) -> Result<Uri, Failure> {
+    let usable = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")) && !text.contains('@');
+    let problem = "--master must be an http:// or https:// URL without a user or password";
+    text.parse().ok().filter(usable).ok_or_else(|| Failure::Config(problem.into()))
+}
+
+fn secure_serving(values: &Values) -> Result<Option<endpoints::Settings>, Failure> {
+    let ip = values.parsed(table::BIND_ADDRESS, "an IP address")?;
+    let port = values.parsed(table::SECURE_PORT, "a port from 0 to 65535")?;
+    let identity = match (values.optional(table::TLS_CERT_FILE), values.optional(table::TLS_KEY_FILE)) {
+        (Some(chain), Some(key)) => Some(endpoints::Identity { chain: chain.into(), key: key.into() }),
+        (None, None) => None,
+        _ => return Err(Failure::Config("--tls-cert-file and --tls-private-key-file go together".into())),
+    };
+    let allow_tls12 = match values.text(table::TLS_MIN_VERSION) {
+        "" | "VersionTLS10" | "VersionTLS11" | "VersionTLS12" => true,
+        "VersionTLS13" => false,
+        _ => return Err(values.invalid(table::TLS_MIN_VERSION, "VersionTLS12 or VersionTLS13").into()),
+    };
+    Ok((port != 0).then_some(endpoints::Settings {
+        address: SocketAddr::new(ip, port),
+        identity,
+        allow_tls12,
+    }))
+}
