@@ -149,6 +149,7 @@ fn print_line(line: &str) {
     let _ = writeln!(io::stdout(), "{line}");
 }
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the provider that kube uses too")]
 fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }

@@ -1,0 +1,3 @@
+mod loopback;
+mod process;
+mod transport;

@@ -1,0 +1,199 @@
+//! The binary, with every address on loopback.
+
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+use tokio::time::{sleep, timeout};
+
+use crate::loopback::{Identity, Server, free_address, reply};
+use crate::transport::get;
+
+const SECRET: &str = "hunter2-hunter2";
+const PATIENCE: Duration = Duration::from_secs(60);
+
+struct Launch {
+    dir: TempDir,
+    command: Command,
+}
+
+struct Running {
+    _dir: TempDir,
+    child: Child,
+}
+
+struct Ended {
+    status: Option<i32>,
+    stdout: String,
+    log: String,
+}
+
+impl Launch {
+    /// A cloudscale controller whose API server is at `server`.
+    fn new(server: &str) -> Self {
+        let dir = TempDir::new().expect("a directory");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lbsim-controller"));
+        command
+            .args(["cloudscale", "--kubeconfig=config", "--bind-address=127.0.0.1", "--secure-port=0"])
+            .current_dir(dir.path())
+            .env_clear()
+            .env("CLOUDSCALE_API_URL", format!("http://{}", free_address()))
+            .env("CLOUDSCALE_ACCESS_TOKEN", SECRET)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        Self { dir, command }
+            .kubeconfig(&kubeconfig(json!({"server": server}), json!({"token": "kube-token"})))
+    }
+
+    fn without_cluster() -> Self {
+        Self::new(&format!("http://{}", free_address()))
+    }
+
+    fn kubeconfig(self, text: &str) -> Self {
+        std::fs::write(self.dir.path().join("config"), text).expect("a file");
+        self
+    }
+
+    fn start(mut self, args: &str) -> Running {
+        Running {
+            child: self.command.args(args.split_whitespace()).spawn().expect("the binary"),
+            _dir: self.dir,
+        }
+    }
+}
+
+impl Running {
+    async fn stop(self, signal: Signal) -> Ended {
+        let pid = self.child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a running child");
+        kill_process(pid, signal).expect("our own child");
+        self.end().await
+    }
+
+    async fn end(self) -> Ended {
+        let output = timeout(PATIENCE, self.child.wait_with_output()).await.expect("an exit in time");
+        let Output { status, stdout, stderr } = output.expect("its output");
+        let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
+        let ended = Ended { status: status.code(), stdout: text(stdout), log: text(stderr) };
+        assert!(!ended.log.contains("hunter2"), "a secret is in the log:\n{}", ended.log);
+        ended
+    }
+}
+
+impl Ended {
+    #[track_caller]
+    fn assert(&self, status: i32, logged: &str) {
+        assert!(self.status == Some(status) && self.log.contains(logged), "{:?}:\n{}", self.status, self.log);
+    }
+}
+
+fn kubeconfig(cluster: Value, user: Value) -> String {
+    let config = json!({
+        "current-context": "x",
+        "contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
+        "clusters": [{"name": "x", "cluster": cluster}],
+        "users": [{"name": "x", "user": user}],
+    });
+    config.to_string()
+}
+
+async fn eventually<T>(attempt: impl AsyncFn() -> Option<T>) -> T {
+    let attempts = async {
+        loop {
+            match attempt().await {
+                Some(value) => return value,
+                None => sleep(Duration::from_millis(20)).await,
+            }
+        }
+    };
+    timeout(PATIENCE, attempts).await.expect("success in time")
+}
+
+#[tokio::test]
+async fn help_and_version_need_no_cluster() {
+    let help = Launch::without_cluster().start("--help").end().await;
+    help.assert(0, "");
+    assert!(
+        ["--resync-period=DURATION", "--allow-untagged-cloud"].iter().all(|flag| help.stdout.contains(flag))
+    );
+    let version = Launch::without_cluster().start("--version").end().await;
+    assert_eq!(version.stdout, format!("lbsim-controller {}\n", env!("CARGO_PKG_VERSION")));
+}
+
+#[tokio::test]
+async fn bad_arguments_exit_2_and_name_the_cause() {
+    for (args, cause) in [
+        ("--dry-rum", "did you mean --dry-run?"),
+        ("--logging-format=xml", "expected text or json"),
+        ("--secure-port=70000", "--secure-port"),
+        ("--tls-cert-file=x", "go together"),
+        ("--secure-port=1 --tls-cert-file=config --tls-private-key-file=config", "no valid PEM certificate"),
+        ("--master=https://me:hunter2@127.0.0.1:1", "without a user or password"),
+        ("--kubeconfig=missing", "kubeconfig missing: No such file"),
+        ("--kubeconfig=", "pass --kubeconfig"),
+    ] {
+        Launch::without_cluster().start(args).end().await.assert(2, cause);
+    }
+}
+
+#[tokio::test]
+async fn a_bad_kubeconfig_is_not_quoted() {
+    let server = format!("http://{}", free_address());
+    let script = "echo hunter2; exit 7";
+    let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "/bin/sh", "args": ["-c", script]});
+    for (config, cause) in [
+        ("users:\n- name: x\n  user: {token: hunter2, [\n".to_owned(), "malformed at line"),
+        (
+            kubeconfig(json!({"server": server, "proxy-url": "ftp://me:hunter2@127.0.0.1:1"}), json!({})),
+            "proxy-url",
+        ),
+        (kubeconfig(json!({"server": server}), json!({"exec": plugin})), "plugin failed (exit status: 7)"),
+    ] {
+        Launch::without_cluster().kubeconfig(&config).start("").end().await.assert(2, cause);
+    }
+}
+
+#[tokio::test]
+async fn a_port_in_use_exits_1() {
+    let taken = Server::start(None, reply(200, "")).await.address;
+    let ended = Launch::without_cluster().start(&format!("--secure-port={}", taken.port())).end().await;
+    ended.assert(1, &format!("cannot listen on {taken}"));
+}
+
+#[tokio::test]
+async fn a_standby_serves_health_and_metrics_past_idle_clients_until_it_is_stopped() {
+    let (identity, address) = (Identity::new("127.0.0.1"), free_address());
+    let (cert, key) = (identity.path("cert.pem"), identity.path("key.pem"));
+    let args =
+        format!("--secure-port={} --tls-cert-file={cert} --tls-private-key-file={key}", address.port());
+    let running = Launch::without_cluster().start(&args);
+    let fetch = async |path| get(&[("SSL_CERT_FILE", &cert)], &format!("https://{address}{path}")).await;
+    eventually(async || fetch("/healthz").await.ok()).await;
+
+    let mut idle = Vec::new();
+    for _ in 0..140 {
+        idle.push(tokio::net::TcpStream::connect(address).await.unwrap());
+    }
+    assert_eq!(fetch("/healthz").await.unwrap().body(), "ok");
+    assert!(String::from_utf8_lossy(fetch("/metrics").await.unwrap().body()).contains("lbsim_leader 0\n"));
+    assert_eq!(fetch("/debug/pprof").await.unwrap().status(), 404);
+    running.stop(Signal::TERM).await.assert(0, "SIGTERM");
+}
+
+#[tokio::test]
+async fn without_a_certificate_it_signs_its_own_and_logs_can_be_json() {
+    let address = free_address();
+    let running =
+        Launch::without_cluster().start(&format!("--secure-port={} --logging-format=json", address.port()));
+    let url = format!("https://{address}/healthz");
+    eventually(async || get(&[], &url).await.err().filter(|error| error.contains("UnknownIssuer"))).await;
+    let ended = running.stop(Signal::INT).await;
+    ended.assert(0, "SIGINT");
+    for line in ended.log.lines() {
+        let record: Value = serde_json::from_str(line).unwrap();
+        assert!(["timestamp", "level", "message"].iter().all(|field| record[field].is_string()), "{line}");
+    }
+}
