@@ -7,6 +7,7 @@ pub mod clock;
 pub mod cloud;
 pub mod cloudscale;
 pub mod control_plane;
+pub mod faults;
 pub mod front_door;
 pub mod kubernetes;
 pub mod network;

@@ -1,4 +1,5 @@
 //! The fakes, through their public interfaces.
 #![allow(clippy::unwrap_used)]
 
+mod faults;
 mod front_door;

@@ -1,0 +1,108 @@
+//! One tower layer that stands between a process and any server, fake or real, and makes things go wrong.
+//!
+//! [`Faults`] holds what is armed for a whole run. A [`Link`] joins one start of one process to one API.
+
+mod armed;
+mod link;
+mod pattern;
+mod watch;
+
+use std::fmt;
+use std::time::Duration;
+
+pub use armed::{FaultId, Faults};
+pub use link::{Backend, BoxError, Latency, Link, Sent, Witness, backend};
+pub use pattern::{PatternError, RequestPattern};
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Cloud,
+    Kubernetes,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub api: Api,
+    pub trigger: Trigger,
+    /// How many matches pass unharmed first.
+    pub skip: u64,
+    /// `None` is always.
+    pub times: Option<u64>,
+    pub chance: Option<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Trigger {
+    Request {
+        pattern: RequestPattern,
+        effect: Effect,
+    },
+    /// Each watch of `resource` (a plural, such as `services`), open or future, is one match.
+    Watch {
+        resource: String,
+        effect: WatchEffect,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Not applied; answered with this status.
+    Status(http::StatusCode),
+    LoseRequest,
+    LoseReply,
+    /// Applied, never answered.
+    Hang,
+    /// Applied; the reply is an HTML page.
+    Garble,
+    /// Applied at once; the reply is held.
+    Delay(Duration),
+    /// Held, then applied even if the client gave up.
+    Late(Duration),
+    CrashBefore,
+    CrashAfter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WatchEffect {
+    Lag(Duration),
+    Drop,
+    Expire,
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cloud => "cloud",
+            Self::Kubernetes => "kubernetes",
+        })
+    }
+}
+
+/// The name that a scenario file uses, without any duration.
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Status(status) => status.as_str(),
+            Self::LoseRequest => "lose-request",
+            Self::LoseReply => "lose-reply",
+            Self::Hang => "hang",
+            Self::Garble => "garble",
+            Self::Delay(_) => "delay",
+            Self::Late(_) => "late",
+            Self::CrashBefore => "crash-before",
+            Self::CrashAfter => "crash-after",
+        })
+    }
+}
+
+impl fmt::Display for WatchEffect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Lag(_) => "lag",
+            Self::Drop => "drop",
+            Self::Expire => "expire",
+        })
+    }
+}
