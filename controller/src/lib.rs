@@ -4,10 +4,13 @@
 //! change in any release. The stable interface is the `lbsim-controller` binary.
 #![doc(hidden)]
 
+pub mod cloudscale;
 mod host;
+mod node;
 mod process;
 mod program;
 pub mod runtime;
+mod service;
 
 pub use host::{BoxError, Clock, Host, HttpService, Output};
 pub use process::{EXIT_LEASE_LOST, main, provider_transport};

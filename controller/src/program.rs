@@ -1,5 +1,6 @@
 //! The entry point: picks a program by name.
 
+use crate::cloudscale;
 use crate::host::Host;
 
 /// Why a program ended without being asked to.
@@ -11,15 +12,21 @@ pub enum Error {
     /// Another replica may be leading now, so this one has stopped writing.
     #[error("lost the leader Lease")]
     LeaseLost,
+    /// A dry run could not read what it needs.
+    #[error("the dry run is incomplete: {0}")]
+    DryRun(String),
+}
+
+impl Error {
+    pub(crate) fn usage(cause: impl ToString) -> Self {
+        Self::Usage(cause.to_string())
+    }
 }
 
 /// Runs `program` until `host.shutdown` is cancelled. Dropping the future stops all of its work.
 pub async fn run(program: &str, host: Host) -> Result<(), Error> {
     match program {
-        "cloudscale" => {
-            host.shutdown.cancelled().await;
-            Ok(())
-        }
+        "cloudscale" => Box::pin(cloudscale::run(host)).await,
         _ => Err(Error::Usage(format!("unknown program {program:?}: expected cloudscale"))),
     }
 }

@@ -1,0 +1,206 @@
+//! One pass over a Service that wants a load balancer.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::api::Collection;
+use super::custody::{Balancers, Custody, Holder};
+use super::memory::{Known, Memory};
+use super::plan::Children;
+use super::provider::Cloudscale;
+use super::settings::{Settings, keys, quote};
+use super::targets::Selection;
+use super::wire::Balancer;
+use crate::runtime::moment::Moment;
+use crate::runtime::shared::Snapshot;
+use crate::service::{Failure, Pass, Progress, Service};
+
+/// New Services share a list of up to this age. Nothing but our own writes can have put their UID in it.
+const FIRST_LOOK_AGE: Duration = Duration::from_secs(1);
+/// Provisioning normally takes less.
+const OVERDUE: Duration = Duration::from_secs(120);
+
+impl Cloudscale<'_> {
+    pub async fn converge(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
+        let settings = Settings::parse(&pass.service)?;
+        let all = self.look(pass, &settings, memory).await?;
+        self.check_named(&pass.service, &settings, &all)?;
+        let (keeper, surplus) = self.custody.choose(&pass.service, &all);
+        if surplus.is_empty() {
+            pass.annotate(&[(keys::RETIRED, None)]).await?;
+        }
+        let Some(balancer) = keeper else {
+            pass.withdraw().await?;
+            return match surplus.is_empty() {
+                true => self.create(pass, &settings, memory).await,
+                false => self.retire(pass, &surplus, all.began, memory).await,
+            };
+        };
+        if !Custody::is_marked_for(&balancer, &pass.service) {
+            self.custody.claim(balancer.uuid, &pass.service);
+        }
+        record(pass, &balancer).await?;
+        settings.unmet_by(&pass.service, &balancer).iter().for_each(|unmet| pass.warn_that(unmet));
+        if balancer.is_changing() {
+            return Ok(self.await_change(pass, &balancer, all.began, memory));
+        }
+        let built = self.build(pass, &settings, &balancer, memory).await?;
+        if built != Progress::Done {
+            return Ok(built);
+        }
+        pass.publish(&settings.ingress(&balancer, self.kubernetes_version().await?)).await?;
+        self.retire(pass, &surplus, all.began, memory).await
+    }
+
+    /// The load balancers, fresh enough to decide on. The cached Services are then fresh enough as well.
+    async fn look(
+        &self,
+        pass: &mut Pass<'_>,
+        settings: &Settings,
+        memory: &Memory,
+    ) -> Result<Arc<Snapshot<Balancers>>, Failure> {
+        let Some(named) = settings.uuid else {
+            let since = pass.since.min(Moment::ago(FIRST_LOOK_AGE)).max(pass.resynced);
+            return Ok(self.inventory.balancers(memory.balancers.or_later(since)).await?);
+        };
+        let since = memory.balancers.or_later(pass.since);
+        let all = self.inventory.balancers(since).await?;
+        if all.get(named).is_some_and(|balancer| Custody::is_marked_for(balancer, &pass.service)) {
+            return Ok(all);
+        }
+        let all = self.inventory.balancers(since.max(pass.touched)).await?;
+        if all.get(named).is_some() && self.check_named(&pass.service, settings, &all).is_ok() {
+            // An adoption rests on what other Services do not say.
+            self.services.cache.refresh(all.began).await.map_err(Failure::Cluster)?;
+            pass.confirm().await?;
+        }
+        Ok(all)
+    }
+
+    /// Refuses a `uuid` annotation that names someone else's load balancer.
+    pub fn check_named(
+        &self,
+        service: &Service,
+        settings: &Settings,
+        all: &Balancers,
+    ) -> Result<(), Failure> {
+        let Some(named) = settings.uuid.and_then(|id| all.get(id)) else { return Ok(()) };
+        let whose = match self.custody.holder(named) {
+            Holder::Service(holder) if holder.metadata.uid != service.metadata.uid => {
+                format!("Service {}", holder.metadata)
+            }
+            Holder::Elsewhere => "another cluster or load balancer class".into(),
+            Holder::Service(_) | Holder::Nobody => return Ok(()),
+        };
+        let annotation = quote(service, keys::UUID).unwrap_or_default();
+        Err(Failure::Refused(format!("{annotation} names a load balancer that belongs to {whose}")))
+    }
+
+    async fn create(
+        &self,
+        pass: &mut Pass<'_>,
+        settings: &Settings,
+        memory: &mut Memory,
+    ) -> Result<Progress, Failure> {
+        let (service, nodes) = (pass.service.clone(), pass.nodes.clone());
+        let servers = self.inventory.servers(nodes.changed.max(pass.resynced)).await?;
+        let selection = Selection::new(&service, settings, &nodes.nodes, &servers);
+        selection.no_match().into_iter().for_each(|warning| pass.warn(warning));
+        let zone = selection.zone().map_err(Failure::Refused)?;
+        self.check_floating_ips(&service, settings, pass.since).await?;
+        let mut body = json!({
+            "name": settings.name,
+            "flavor": settings.flavor,
+            "zone": zone,
+            "tags": self.custody.tags(&service.metadata.uid, &BTreeMap::new())?,
+        });
+        if !settings.vips.is_empty() {
+            body["vip_addresses"] = json!(settings.vips);
+        }
+        pass.confirm().await?;
+        pass.announce();
+        let created = self.inventory.api.create::<Balancer>(Collection::Balancers, &body).await;
+        memory.wrote_balancer();
+        let balancer = match created {
+            Err(error) if error.is_refusal() => return Err(refused_creation(&service, &error)),
+            other => other?,
+        };
+        tracing::info!(service = %service.metadata, uuid = %balancer.uuid, "created the load balancer");
+        let created = Moment::now();
+        memory.known = Some(Known { balancer: balancer.uuid, read: created, children: Children::default() });
+        record(pass, &balancer).await?;
+        Ok(memory.await_balancers(created, self.context.resync_period))
+    }
+
+    pub fn await_change(
+        &self,
+        pass: &mut Pass<'_>,
+        balancer: &Balancer,
+        seen: Moment,
+        memory: &mut Memory,
+    ) -> Progress {
+        if memory.waited() >= OVERDUE {
+            let (id, minutes) = (balancer.uuid, OVERDUE.as_secs() / 60);
+            pass.warn_that(&format!(
+                "load balancer {id} is still changing after more than {minutes} minutes"
+            ));
+        }
+        memory.await_balancers(seen, self.context.resync_period)
+    }
+
+    async fn build(
+        &self,
+        pass: &mut Pass<'_>,
+        settings: &Settings,
+        balancer: &Balancer,
+        memory: &mut Memory,
+    ) -> Result<Progress, Failure> {
+        for (attribute, value) in self.relabelling(&pass.service, settings, balancer)? {
+            pass.announce();
+            let patched =
+                self.inventory.api.patch(Collection::Balancers, balancer.uuid, attribute, &value).await;
+            memory.wrote_balancer();
+            match patched {
+                Err(error) if error.is_refusal() && attribute == "name" => {
+                    let asked = quote(&pass.service, keys::NAME).unwrap_or_else(|| "the default name".into());
+                    pass.warn_that(&format!("{asked} cannot apply: {error}"));
+                }
+                other => other?,
+            }
+        }
+        let progress = self.converge_children(pass, settings, balancer, memory).await?;
+        if progress == Progress::Done {
+            self.assign_floating_ips(pass, settings, balancer, memory).await?;
+        }
+        Ok(progress)
+    }
+
+    /// The patches to the load balancer itself. Tags come first: its old name may be all that marks it as ours.
+    pub fn relabelling(
+        &self,
+        service: &Service,
+        settings: &Settings,
+        balancer: &Balancer,
+    ) -> Result<Vec<(&'static str, Value)>, Failure> {
+        let tags = self.custody.tags(&service.metadata.uid, &balancer.tags)?;
+        let tags = (tags != balancer.tags).then(|| ("tags", json!(tags)));
+        let name = (settings.name != balancer.name).then(|| ("name", json!(settings.name)));
+        Ok(tags.into_iter().chain(name).collect())
+    }
+}
+
+/// Writes the load balancer's UUID to the Service, and its zone unless the Service has one.
+async fn record(pass: &mut Pass<'_>, balancer: &Balancer) -> Result<(), Failure> {
+    let service = pass.service.clone();
+    let zone = service.metadata.annotation(keys::ZONE).unwrap_or(&balancer.zone.slug);
+    pass.annotate(&[(keys::UUID, Some(&balancer.uuid.to_string())), (keys::ZONE, Some(zone))]).await
+}
+
+fn refused_creation(service: &Service, error: &super::api::Error) -> Failure {
+    let suspects = [keys::FLAVOR, keys::ZONE, keys::VIP_ADDRESSES, keys::NAME].map(|key| quote(service, key));
+    let given: String = suspects.into_iter().flatten().map(|annotation| format!(", {annotation}")).collect();
+    Failure::Refused(format!("the load balancer was refused{given}: {error}"))
+}

@@ -1,0 +1,121 @@
+//! Floating IPs. The Service that has one keeps it for as long as it lists it.
+
+use ipnet::IpNet;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::api::Collection;
+use super::custody::Holder;
+use super::memory::Memory;
+use super::provider::Cloudscale;
+use super::settings::{Settings, keys, lists_floating_ip, quote};
+use super::wire::Balancer;
+use crate::runtime::moment::Moment;
+use crate::service::{Failure, Pass, Service};
+
+#[derive(PartialEq)]
+pub enum Standing {
+    Assigned,
+    Free,
+    /// With the message for the Service.
+    Unavailable(String),
+}
+
+impl Cloudscale<'_> {
+    /// Refuses a new load balancer, which costs money, for a Service that cannot have its floating IPs.
+    pub async fn check_floating_ips(
+        &self,
+        service: &Service,
+        settings: &Settings,
+        since: Moment,
+    ) -> Result<(), Failure> {
+        for ip in &settings.floating_ips {
+            if let Standing::Unavailable(why) = self.standing(*ip, service, None, since).await? {
+                return Err(Failure::Refused(why));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn assign_floating_ips(
+        &self,
+        pass: &mut Pass<'_>,
+        settings: &Settings,
+        balancer: &Balancer,
+        memory: &mut Memory,
+    ) -> Result<(), Failure> {
+        let since = memory.floating_ips.or_later(pass.since);
+        for ip in &settings.floating_ips {
+            let mut standing = self.standing(*ip, &pass.service, Some(balancer.uuid), since).await?;
+            if standing == Standing::Free {
+                let taken = self.take(*ip, pass, balancer).await;
+                memory.floating_ips.advance(Moment::now());
+                standing = taken?;
+            }
+            if let Standing::Unavailable(why) = standing {
+                pass.warn_that(&why);
+            }
+        }
+        Ok(())
+    }
+
+    async fn take(&self, ip: IpNet, pass: &mut Pass<'_>, balancer: &Balancer) -> Result<Standing, Failure> {
+        // An assignment cannot be undone.
+        pass.confirm().await?;
+        let _turn = self.floating_turn.lock().await;
+        let standing = self.standing(ip, &pass.service, Some(balancer.uuid), Moment::now()).await?;
+        if standing != Standing::Free {
+            return Ok(standing);
+        }
+        pass.announce();
+        match self
+            .inventory
+            .api
+            .patch(Collection::FloatingIps, ip.addr(), "load_balancer", &json!(balancer.uuid))
+            .await
+        {
+            Ok(()) => tracing::info!(service = %pass.service.metadata, %ip, "assigned the floating IP"),
+            Err(error) if error.is_refusal() => {
+                return Ok(unavailable(&pass.service, ip, &format!("was refused: {error}")));
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(Standing::Assigned)
+    }
+
+    /// Where `ip` is, seen from `service` and its load balancer.
+    pub async fn standing(
+        &self,
+        ip: IpNet,
+        service: &Service,
+        own: Option<Uuid>,
+        since: Moment,
+    ) -> Result<Standing, Failure> {
+        let current = match self.inventory.floating_ips(since).await?.get(&ip).copied() {
+            None => return Ok(unavailable(service, ip, "does not exist")),
+            Some(None) => return Ok(Standing::Free),
+            Some(current) if current == own => return Ok(Standing::Assigned),
+            Some(Some(current)) => current,
+        };
+        let mut all = self.inventory.balancers(since).await?;
+        if all.get(current).is_none() {
+            all = self.inventory.balancers(Moment::now()).await?;
+        }
+        let Some(Holder::Service(holder)) = all.get(current).map(|balancer| self.custody.holder(balancer))
+        else {
+            return Ok(Standing::Free);
+        };
+        let keeps = holder.metadata.uid != service.metadata.uid
+            && holder.is_load_balancer()
+            && !holder.metadata.is_deleting()
+            && lists_floating_ip(&holder, ip);
+        let taken =
+            || unavailable(service, ip, &format!("is assigned to another service, {}", holder.metadata));
+        Ok(if keeps { taken() } else { Standing::Free })
+    }
+}
+
+fn unavailable(service: &Service, ip: IpNet, why: &str) -> Standing {
+    let annotation = quote(service, keys::FLOATING_IPS).unwrap_or_default();
+    Standing::Unavailable(format!("{annotation}: floating IP {ip} {why}"))
+}

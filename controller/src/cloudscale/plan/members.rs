@@ -1,0 +1,114 @@
+//! The members of one pool.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
+
+use serde_json::json;
+
+use super::{Action, Backend, Collection, Member, Planner, Port, Situation, Subject, Targets, pool_ref};
+use crate::cloudscale::targets::Target;
+use crate::cloudscale::wire::Health;
+
+/// Whether the member has the right node port and the wrong monitor port, which no PATCH can change.
+pub(super) fn is_outdated(member: &Member, port: &Port) -> bool {
+    member.protocol_port == port.node_port
+        && member.monitor_port.unwrap_or(member.protocol_port) != port.monitor_port
+}
+
+impl Situation<'_> {
+    fn targets_for(&self, port: &Port, own: Option<&Backend>) -> Cow<'_, [Target]> {
+        if let Targets::Exactly(targets) = self.targets {
+            return Cow::Borrowed(targets);
+        }
+        // A pool that is still being built takes over the addresses of the others.
+        let established = own.filter(|own| self.serves(own, port));
+        let sources =
+            self.live_backends().filter(|one| established.is_none_or(|own| own.pool.uuid == one.pool.uuid));
+        let members = sources.flat_map(|backend| &backend.members).filter(|member| self.is_live(member.uuid));
+        let subnets: BTreeMap<_, _> = members.map(|member| (member.address, member.subnet.uuid)).collect();
+        subnets.into_iter().map(|(address, subnet)| Target { address, subnet }).collect()
+    }
+
+    /// Whether no wanted member can take traffic yet, but one soon may. The unwanted ones carry it until then.
+    fn is_warming_up(&self, backend: &Backend, port: &Port, targets: &[Target]) -> bool {
+        let mut health = targets.iter().map(|target| {
+            let is_it =
+                |member: &&Member| member.address == target.address && member.protocol_port == port.node_port;
+            backend.members.iter().find(is_it).map_or(Health::Undecided, |member| member.monitor_status)
+        });
+        self.patient
+            && backend.monitor.is_some()
+            && health.clone().all(|one| matches!(one, Health::Undecided | Health::Down))
+            && health.any(|one| one == Health::Undecided)
+    }
+}
+
+impl Planner<'_> {
+    /// Adds before it removes. Returns whether that leaves no outdated member.
+    pub(super) fn members(&mut self, port: &Port, backend: Option<&Backend>) -> bool {
+        let situation = self.situation;
+        let targets = situation.targets_for(port, backend);
+        let Some(backend) = backend else {
+            targets.iter().for_each(|target| self.create_member(port, None, target));
+            return true;
+        };
+        let key = |member: &Member| (member.address, member.protocol_port);
+        let mut unmatched: BTreeMap<_, _> =
+            backend.members.iter().map(|member| (key(member), member)).collect();
+        let (mut outdated, mut lingering) = (Vec::new(), 0);
+        for target in targets.iter() {
+            match unmatched.remove(&(target.address, port.node_port)) {
+                None => self.create_member(port, Some(backend), target),
+                Some(member) if !situation.is_live(member.uuid) => lingering += 1,
+                Some(member) if is_outdated(member, port) || member.subnet.uuid != target.subnet => {
+                    outdated.push(member)
+                }
+                Some(member) => {
+                    self.set(|| subject(backend, member), "enabled", member.enabled, true);
+                    self.set(
+                        || subject(backend, member),
+                        "name",
+                        member.name.as_str(),
+                        &name(member.address, port),
+                    );
+                }
+            }
+        }
+        // An outdated member must vanish before it can be made again, so they go in two halves.
+        let batch = match targets.len() - outdated.len() - lingering {
+            0 if lingering > 0 => 0,
+            0 => outdated.len().div_ceil(2),
+            _ => outdated.len(),
+        };
+        let warming_up = !unmatched.is_empty() && situation.is_warming_up(backend, port, &targets);
+        let others = unmatched.into_values().filter(|member| situation.is_live(member.uuid));
+        let (held, unwanted): (Vec<_>, Vec<_>) =
+            others.partition(|one| warming_up && one.protocol_port == port.node_port);
+        unwanted
+            .into_iter()
+            .chain(outdated.iter().copied().take(batch))
+            .for_each(|member| self.delete(subject(backend, member)));
+        self.plan.waiting |= lingering > 0 || !outdated.is_empty() || !held.is_empty();
+        batch == outdated.len()
+    }
+
+    fn create_member(&mut self, port: &Port, backend: Option<&Backend>, target: &Target) {
+        let body = json!({
+            "name": name(target.address, port),
+            "address": target.address,
+            "subnet": target.subnet,
+            "protocol_port": port.node_port,
+            "monitor_port": port.monitor_port,
+        });
+        self.plan.actions.push(Action::CreateMember(pool_ref(backend), body));
+    }
+}
+
+fn name(address: IpAddr, port: &Port) -> String {
+    SocketAddr::new(address, port.node_port).to_string()
+}
+
+fn subject(backend: &Backend, member: &Member) -> Subject {
+    super::subject(Collection::Members(backend.pool.uuid), member.uuid, &member.name)
+}

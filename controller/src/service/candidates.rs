@@ -1,0 +1,124 @@
+//! The Nodes that may get traffic. Changes that come close together are handed on as one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+
+use crate::node::Node;
+use crate::runtime::cache::Cache;
+use crate::runtime::lock::Lock;
+use crate::runtime::moment::Moment;
+
+const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+const SCALING_DOWN: &str = "ToBeDeletedByClusterAutoscaler";
+/// A burst of changes is over after this long without one, and is cut short at `BURST_MAX`.
+const LULL: Duration = Duration::from_millis(100);
+const BURST_MAX: Duration = Duration::from_secs(1);
+
+pub struct Candidates {
+    pub nodes: Vec<Arc<Node>>,
+    /// When the last of them changed. What the provider said earlier may not know their machines.
+    pub changed: Moment,
+    pub(super) taken: Moment,
+}
+
+impl Candidates {
+    pub(super) fn of(nodes: &Cache<Node>, changed: Moment) -> Self {
+        Self { nodes: nodes.filter(is_candidate), changed, taken: Moment::now() }
+    }
+}
+
+/// Readiness plays no part: the load balancer's health check decides.
+fn is_candidate(node: &Node) -> bool {
+    let is_false = |value: &String| matches!(value.as_str(), "0" | "f" | "F" | "false" | "False" | "FALSE");
+    node.metadata.labels.get(EXCLUDED).is_none_or(is_false)
+        && !node.spec.provider_id.is_empty()
+        && !node.metadata.is_deleting()
+        && !node.has_taint(SCALING_DOWN)
+}
+
+/// Notices the Node changes that matter to load balancers.
+pub(super) struct Changes {
+    latest: Lock<Moment>,
+    happened: Notify,
+}
+
+impl Changes {
+    pub fn subscribe(nodes: &Cache<Node>) -> Arc<Self> {
+        let changes = Arc::new(Self { latest: Lock::new(Moment::now()), happened: Notify::new() });
+        let subscriber = changes.clone();
+        nodes.subscribe(move |old, new| {
+            if matters(old, new) {
+                *subscriber.latest.lock() = Moment::now();
+                subscriber.happened.notify_one();
+            }
+        });
+        changes
+    }
+
+    pub fn latest(&self) -> Moment {
+        *self.latest.lock()
+    }
+
+    /// Waits for a change that `current` does not reflect.
+    pub async fn after(&self, current: &Candidates) {
+        while self.latest() <= current.changed {
+            self.happened.notified().await;
+        }
+    }
+
+    /// The candidates once the burst is over, and Nodes that have just joined are initialised.
+    pub async fn settled(&self, nodes: &Cache<Node>) -> Candidates {
+        let deadline = Instant::now() + BURST_MAX;
+        loop {
+            let before = self.latest();
+            sleep(LULL).await;
+            let calm = self.latest() == before && nodes.filter(Node::is_uninitialised).is_empty();
+            if calm || Instant::now() >= deadline {
+                return Candidates::of(nodes, self.latest());
+            }
+        }
+    }
+}
+
+fn matters(old: Option<&Node>, new: Option<&Node>) -> bool {
+    let joining = old.is_none() && new.is_some_and(Node::is_uninitialised);
+    match (old.filter(|node| is_candidate(node)), new.filter(|node| is_candidate(node))) {
+        (Some(old), Some(new)) => {
+            old.metadata.labels != new.metadata.labels || old.status.addresses != new.status.addresses
+        }
+        (None, None) => joining,
+        _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn node(labels: Value, ready: &str) -> Node {
+        serde_json::from_value(json!({
+            "metadata": {"name": "n", "uid": "u", "resourceVersion": "1", "labels": labels},
+            "spec": {"providerID": "p://1"},
+            "status": {"conditions": [{"type": "Ready", "status": ready}]},
+        }))
+        .unwrap()
+    }
+
+    #[test]
+    fn the_exclusion_label_counts_unless_it_is_false() {
+        let candidate = |value| is_candidate(&node(json!({EXCLUDED: value}), "True"));
+        assert_eq!(["false", "0", "", "true", "junk"].map(candidate), [true, true, false, false, false]);
+    }
+
+    #[test]
+    fn labels_matter_and_readiness_does_not() {
+        let before = node(json!({}), "True");
+        assert!(matters(Some(&before), Some(&node(json!({"a": "b"}), "True"))));
+        assert!(!matters(Some(&before), Some(&node(json!({}), "False"))));
+    }
+}

@@ -1,0 +1,101 @@
+//! A Service, as far as the life cycle and its providers read it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::runtime::object::{Meta, Object};
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Service {
+    pub metadata: Meta,
+    #[serde(default)]
+    pub spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    #[serde(rename = "type")]
+    kind: String,
+    pub load_balancer_class: Option<String>,
+    pub ports: Vec<Port>,
+    external_traffic_policy: String,
+    pub health_check_node_port: u16,
+    pub load_balancer_source_ranges: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Port {
+    pub name: String,
+    pub protocol: String,
+    pub port: u16,
+    /// Zero if there is none.
+    pub node_port: u16,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    load_balancer: LoadBalancerStatus,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct LoadBalancerStatus {
+    ingress: Vec<Ingress>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ingress {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ip: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hostname: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ip_mode: Option<String>,
+}
+
+impl Service {
+    pub fn is_load_balancer(&self) -> bool {
+        self.spec.kind == "LoadBalancer"
+    }
+
+    /// Whether only nodes with a pod may get traffic.
+    pub fn is_local(&self) -> bool {
+        self.spec.external_traffic_policy == "Local"
+    }
+
+    pub fn ingress(&self) -> &[Ingress] {
+        &self.status.load_balancer.ingress
+    }
+
+    /// Whether the status is `ingress`, allowing for the API server's default of `ipMode`.
+    pub fn shows(&self, ingress: &[Ingress]) -> bool {
+        let same = |(new, old): (&Ingress, &Ingress)| {
+            new.ip == old.ip
+                && new.hostname == old.hostname
+                && (new.ip_mode.is_none() || new.ip_mode == old.ip_mode)
+        };
+        ingress.len() == self.ingress().len() && ingress.iter().zip(self.ingress()).all(same)
+    }
+}
+
+impl Object for Service {
+    const KIND: &str = "Service";
+    const PLURAL: &str = "services";
+
+    fn meta(&self) -> &Meta {
+        &self.metadata
+    }
+
+    fn trim(&mut self) {
+        self.metadata.labels.clear();
+        self.metadata.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        if !self.is_load_balancer() {
+            self.spec.ports = Vec::new();
+        }
+    }
+}

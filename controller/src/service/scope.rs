@@ -1,0 +1,106 @@
+//! Which Services are this controller's.
+
+use std::sync::Arc;
+
+use super::{Failure, Service};
+use crate::runtime::cache::Cache;
+use crate::runtime::cluster::Cluster;
+use crate::runtime::object::Uid;
+
+const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
+
+#[derive(Clone)]
+pub struct Scope {
+    pub class: Option<String>,
+    pub finalizer: String,
+    /// The key of the provider's [`STAMP`](super::Provider::STAMP).
+    stamp: &'static str,
+}
+
+impl Scope {
+    /// Each class has its own finalizer: a stock controller strips the standard one from any Service.
+    fn new(class: Option<String>, stamp: &'static str) -> Self {
+        let finalizer = match &class {
+            Some(class) => format!("lbsim.dev/load-balancer-cleanup-{:08x}", fnv1a(class)),
+            None => STANDARD_FINALIZER.into(),
+        };
+        Self { class, finalizer, stamp }
+    }
+
+    /// Whether the Service asks us for a load balancer.
+    pub fn wants(&self, service: &Service) -> bool {
+        service.is_load_balancer() && !service.metadata.is_deleting() && !self.is_foreign(service)
+    }
+
+    /// Whether the Service asks another controller.
+    pub fn is_foreign(&self, service: &Service) -> bool {
+        service.is_load_balancer() && service.spec.load_balancer_class != self.class
+    }
+
+    /// Whether the Service bears our finalizer. Controllers of other classes may use the standard one as well.
+    pub fn is_bound(&self, service: &Service) -> bool {
+        let may_be_theirs = self.class.is_none() && self.is_foreign(service);
+        service.metadata.finalizers.contains(&self.finalizer)
+            && (!may_be_theirs || service.metadata.annotations.contains_key(self.stamp))
+    }
+
+    pub fn covers(&self, service: &Service) -> bool {
+        self.wants(service) || self.is_bound(service)
+    }
+}
+
+/// A hash that never changes between releases.
+fn fnv1a(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+/// All Services of the cluster, and our part in them.
+pub struct Services {
+    pub cache: Cache<Service>,
+    pub scope: Scope,
+}
+
+impl Services {
+    pub fn new(cluster: Arc<Cluster>, class: Option<String>, stamp: &'static str) -> Self {
+        Self { cache: Cache::new(cluster), scope: Scope::new(class, stamp) }
+    }
+
+    /// Tells this cluster from others. Upstream's RBAC cannot read the customary `kube-system` Namespace.
+    pub fn cluster_id(&self) -> Result<Uid, Failure> {
+        let service = self.cache.named("default", "kubernetes");
+        let missing = || {
+            Failure::Provider("the Service default/kubernetes, which names the cluster, is missing".into())
+        };
+        service.map(|service| service.metadata.uid.clone()).ok_or_else(missing)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn service(class: &str, finalizer: &str, annotation: &str) -> Service {
+        let mut metadata =
+            json!({"name": "web", "uid": "u", "resourceVersion": "1", "finalizers": [finalizer]});
+        metadata["annotations"] = json!({annotation: "1"});
+        let spec = json!({"type": "LoadBalancer", "loadBalancerClass": class});
+        serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap()
+    }
+
+    #[test]
+    fn the_standard_finalizer_on_another_class_is_ours_only_with_the_stamp() {
+        let scope = Scope::new(None, "stamp");
+        assert!(!scope.covers(&service("other", STANDARD_FINALIZER, "note")));
+        assert!(scope.is_bound(&service("other", STANDARD_FINALIZER, "stamp")));
+    }
+
+    #[test]
+    fn a_class_has_a_finalizer_of_its_own() {
+        let scope = Scope::new(Some("a".into()), "stamp");
+        assert_eq!(scope.finalizer, "lbsim.dev/load-balancer-cleanup-e40c292c");
+        assert!(scope.wants(&service("a", "", "note")));
+        assert!(!scope.covers(&service("b", STANDARD_FINALIZER, "stamp")));
+    }
+}
