@@ -1,5 +1,5 @@
 description: The upstream controller built this load balancer. Taking it over needs one write, which adds our tags.
-tags: [adoption]
+tags: [adoption, smoke]
 provider: cloudscale
 requires: [lbsim-controller]
 nodes: 1
@@ -32,7 +32,7 @@ steps:
       owner: web
   - cloud: {create: listeners, with: {name: tcp/80, pool: "${pool.uuid}", protocol: tcp, protocol_port: 80}, owner: web}
   - cloud: {create: health-monitors, with: {pool: "${pool.uuid}", type: tcp}, owner: web}
-  - controller: start
+  - controller: use-ours
   - settle
   - expect: {cloud: load-balancers, matches: {uuid: "${lb.uuid}", tags: {lbsim-service-uid: "${web.metadata.uid}"}}}
   - expect: {requests: WRITE /**, count: 1}
