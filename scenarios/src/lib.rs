@@ -1,1 +1,21 @@
 //! A simulation-first testbed for Kubernetes LoadBalancer controllers.
+
+mod api;
+mod checks;
+mod cli;
+mod cluster;
+mod format;
+mod journal;
+mod launcher;
+mod library;
+mod objects;
+mod providers;
+mod report;
+mod runner;
+mod seeds;
+
+pub use api::{Body, BoxError, Context, Transport};
+
+/// The `lbsim` binary. Not part of the API.
+#[doc(hidden)]
+pub use cli::main as cli_main;

@@ -1,0 +1,69 @@
+//! `foreign-untouched`, for the cluster: Services that were never the controller's, and the cluster's own Nodes.
+//! Each provider has the same check for its cloud.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use http::Method;
+
+use super::names::FOREIGN_UNTOUCHED;
+use super::{Check, Violation};
+use crate::journal::{Entry, Event, Reading, View};
+use crate::objects::Service;
+use crate::providers::Rules;
+
+pub struct ForeignObjects {
+    rules: Arc<dyn Rules>,
+    /// UIDs. A Service that was the controller's once may still need cleaning up.
+    ever_claimed: BTreeSet<String>,
+    /// Nodes that were there before the first step and that the scenario did not make.
+    cluster_nodes: BTreeSet<String>,
+    has_begun: bool,
+}
+
+impl ForeignObjects {
+    pub fn new(rules: Arc<dyn Rules>) -> Self {
+        Self { rules, ever_claimed: BTreeSet::new(), cluster_nodes: BTreeSet::new(), has_begun: false }
+    }
+
+    fn is_foreign(&self, service: &Service) -> bool {
+        let has_our_finalizer = || self.rules.cleans_up_unclaimed(service);
+        !self.rules.claims(service)
+            && !self.ever_claimed.contains(&service.metadata.uid)
+            && !has_our_finalizer()
+    }
+}
+
+impl Check for ForeignObjects {
+    fn observe(&mut self, entry: &Entry, _: &View) -> Result<(), Violation> {
+        match &entry.event {
+            Event::Object { read: Reading::Service(service), .. } if !self.is_foreign(service) => {
+                self.ever_claimed.insert(service.metadata.uid.clone());
+            }
+            Event::Object { read: Reading::Node(node), .. } if !self.has_begun => {
+                self.cluster_nodes.insert(node.metadata.name.clone());
+            }
+            Event::Step { .. } => self.has_begun = true,
+            Event::Reply { request, status, body } if status.is_success() && request.is_write() => {
+                let touched = match request.kubernetes_target() {
+                    Some(("nodes", Some(name))) if self.cluster_nodes.contains(name) => {
+                        format!("node {name}")
+                    }
+                    Some(("services", Some(name))) if request.method == Method::DELETE => {
+                        format!("service {name}")
+                    }
+                    // The reply shows the very object that was written, however far the watch lags.
+                    Some(("services", Some(_))) => match serde_json::from_slice::<Service>(body) {
+                        Ok(service) if self.is_foreign(&service) => format!("service {}", service.name()),
+                        _ => return Ok(()),
+                    },
+                    _ => return Ok(()),
+                };
+                let expected = format!("{touched} is not the controller's to change");
+                return Err(Violation::new(FOREIGN_UNTOUCHED, expected, request).about(request.uri.path()));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! What must hold in every run. Checks see only the journal, so they hold for any controller.
+
+mod addresses;
+mod foreign;
+mod node_kept;
+mod process;
+pub mod settled;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::journal::{Entry, View};
+use crate::providers::Rules;
+use crate::runner::Pace;
+
+/// The stable names of everything that can fail a run.
+pub mod names {
+    pub const FOREIGN_UNTOUCHED: &str = "foreign-untouched";
+    pub const ADDRESS_EXCLUSIVE: &str = "address-exclusive";
+    pub const ADDRESS_STABLE: &str = "address-stable";
+    pub const NODE_KEPT: &str = "node-kept";
+    pub const NO_CRASH: &str = "no-crash";
+    pub const NO_SPIN: &str = "no-spin";
+    pub const PERMITTED: &str = "permitted";
+    pub const SERVED: &str = "served";
+    pub const NO_LEAK: &str = "no-leak";
+    pub const DELETES_FINISH: &str = "deletes-finish";
+    pub const EXPLAINED: &str = "explained";
+    pub const QUIET: &str = "quiet";
+    pub const SETTLES: &str = "settles";
+    pub const FAULT_FIRED: &str = "fault-fired";
+    pub const STEP: &str = "step";
+    pub const UNINTERRUPTED: &str = "uninterrupted";
+    pub const SAME_OUTCOME: &str = "same-outcome";
+}
+
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub check: &'static str,
+    pub expected: String,
+    pub found: String,
+    /// Names and ids that mark a request as relevant to this failure.
+    pub about: Vec<String>,
+}
+
+impl Violation {
+    pub fn new(check: &'static str, expected: impl fmt::Display, found: impl fmt::Display) -> Self {
+        Self { check, expected: expected.to_string(), found: found.to_string(), about: Vec::new() }
+    }
+
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.about.push(subject.to_string());
+        self
+    }
+}
+
+/// A fold over the journal that runs at each entry.
+pub trait Check: Send {
+    /// `before` does not yet include `entry`.
+    fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation>;
+}
+
+pub fn at_each_change(rules: &Arc<dyn Rules>, pace: &Pace) -> Vec<Box<dyn Check>> {
+    vec![
+        Box::new(foreign::ForeignObjects::new(rules.clone())),
+        rules.foreign_resources(),
+        Box::new(addresses::Addresses::new(rules.clone())),
+        Box::new(node_kept::NodeKept::new(rules.clone())),
+        Box::new(process::NoCrash { lease_doubt: pace.lease_doubt }),
+        Box::new(process::NoSpin::new(pace.resync)),
+        Box::new(process::Permitted),
+    ]
+}

@@ -1,0 +1,69 @@
+//! From `FILE|DIR|NAME` arguments to loaded scenarios.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Error;
+use super::output::quoted;
+use crate::format::{self, Input, Loaded, Vocabulary};
+use crate::library;
+
+pub struct Named {
+    pub loaded: Arc<Loaded>,
+    /// What to type after `lbsim run` to get this scenario again.
+    pub argument: String,
+}
+
+/// With no argument, the whole library. Each filter must be a tag, a provider, or part of the name.
+pub fn scenarios(arguments: &[String], filters: &[String]) -> Result<Vec<Named>, Error> {
+    let vocabulary = Vocabulary::of_this_build();
+    let mut found = Vec::new();
+    if arguments.is_empty() {
+        for entry in library::all() {
+            found.push(Named { loaded: entry.load(&vocabulary)?.into(), argument: entry.name.into() });
+        }
+    }
+    for argument in arguments {
+        found.extend(resolve(argument, &vocabulary)?);
+    }
+    let fits = |Loaded { name, scenario, .. }: &Loaded, word: &String| {
+        name.contains(word) || scenario.tags.contains(word) || scenario.provider.to_string() == *word
+    };
+    found.retain(|named| filters.iter().all(|word| fits(&named.loaded, word)));
+    match (found.is_empty(), filters.is_empty()) {
+        (false, _) => Ok(found),
+        (true, true) => Err(Error::Usage(format!("there is no scenario in {}", arguments.join(", ")))),
+        (true, false) => {
+            Err(Error::Usage(format!("no scenario matches --filter {}", filters.join(" --filter "))))
+        }
+    }
+}
+
+fn resolve(argument: &str, vocabulary: &Vocabulary) -> Result<Vec<Named>, Error> {
+    let path = Path::new(argument);
+    let from_file = |loaded: Loaded| Named { argument: quoted(&loaded.path), loaded: loaded.into() };
+    if path.is_dir() {
+        // Manifests lie beside the scenarios that apply them.
+        let mut found = Vec::new();
+        for file in format::files_in(path)? {
+            if let Input::Scenario(loaded) = format::load_any(&file, vocabulary)? {
+                found.push(from_file(*loaded));
+            }
+        }
+        return Ok(found);
+    }
+    let looks_like_a_name = !path.exists() && path.extension().is_none();
+    match library::find(argument).filter(|_| looks_like_a_name) {
+        Some(entry) => Ok(vec![Named { loaded: entry.load(vocabulary)?.into(), argument: argument.into() }]),
+        None if looks_like_a_name && !argument.contains('/') => {
+            let names: Vec<&str> = library::all().iter().map(|entry| entry.name).collect();
+            let help = format!(
+                "{}; `lbsim list` shows the library",
+                format::suggest(argument, &names).trim_end_matches('?')
+            );
+            Err(format::Error::about(argument, "there is no such file or library scenario", Some(help))
+                .into())
+        }
+        None => Ok(vec![from_file(format::load(path, vocabulary)?)]),
+    }
+}

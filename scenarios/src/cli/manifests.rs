@@ -1,0 +1,143 @@
+//! `lbsim run --provider`: plain Kubernetes manifests as one scenario.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Error;
+use super::inputs::Named;
+use super::output::quoted;
+use crate::checks::Violation;
+use crate::checks::names::SERVED;
+use crate::cluster::text;
+use crate::format::{self, Keyword, Loaded, NodeSpec, ObjectRef, Provider, Scenario, Step, Vocabulary};
+use crate::objects::listed;
+use crate::report::printable;
+use crate::runner::{Outcome, ServiceSnapshot, Verdict};
+
+/// Long enough for new members to pass their first health checks.
+const HEALTH_CHECKS: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Take the files as plain Kubernetes manifests: apply them, show what was built, and delete it
+    #[arg(long, value_name = "PROVIDER", value_parser = parse_provider, requires = "inputs", conflicts_with = "filter")]
+    pub provider: Option<Provider>,
+    /// With --provider: how many nodes, or their names separated by commas [default: 3]
+    #[arg(long, value_name = "COUNT|NAMES", requires = "provider")]
+    nodes: Option<String>,
+    /// With --provider: set a variable in the controller's environment
+    #[arg(long, value_name = "K=V", requires = "provider", value_parser = parse_pair)]
+    env: Vec<(String, String)>,
+}
+
+pub fn parse_provider(word: &str) -> Result<Provider, String> {
+    let provider = Provider::from_word(word).ok_or_else(|| format::suggest(word, &Provider::words()))?;
+    crate::providers::find(provider)
+        .map(|_| provider)
+        .ok_or_else(|| "it is not available in this version".into())
+}
+
+fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = pair.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write NAME=value")?;
+    Ok((key.into(), value.into()))
+}
+
+impl Args {
+    pub fn scenario(&self, provider: Provider, arguments: &[String]) -> Result<Named, Error> {
+        let mut objects = Vec::new();
+        for path in arguments.iter().map(PathBuf::from) {
+            for file in if path.is_dir() { format::files_in(&path)? } else { vec![path] } {
+                objects.extend(format::load_manifests(&file)?);
+            }
+        }
+        let mut services: Vec<ObjectRef> = objects.iter().filter_map(load_balancer_service).collect();
+        services.sort();
+        services.dedup();
+        if services.is_empty() {
+            return Err(Error::Usage(format!(
+                "there is no Service of type LoadBalancer in {}",
+                listed(arguments)
+            )));
+        }
+        let settle = || Step::Settle { within: None };
+        let mut steps = vec![Step::apply_verbatim(objects), settle(), Step::Wait(HEALTH_CHECKS), settle()];
+        steps.extend(services.into_iter().map(Step::Delete));
+        let name = Path::new(&arguments[0]).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let scenario = Scenario { steps, ..self.settings(provider)? };
+        let loaded = Loaded { name, path: listed(arguments), scenario, lines: Vec::new() };
+
+        let mut words = vec!["--provider".into(), provider.to_string()];
+        words.extend(self.nodes.iter().map(|nodes| format!("--nodes={nodes}")));
+        words.extend(self.env.iter().map(|(key, value)| format!("--env={key}={value}")));
+        let words: Vec<String> = words.iter().chain(arguments).map(|word| quoted(word)).collect();
+        Ok(Named { loaded: loaded.into(), argument: words.join(" ") })
+    }
+
+    /// Read as a scenario file would be, so that the flags meet the same rules.
+    fn settings(&self, provider: Provider) -> Result<Scenario, Error> {
+        let nodes: Value = match self.nodes.as_deref().map(|nodes| (nodes, nodes.parse::<i64>())) {
+            None => NodeSpec::numbered(3).len().into(),
+            Some((_, Ok(count))) => count.into(),
+            Some((names, Err(_))) => {
+                names.split(',').map(|name| serde_json::json!({ "name": name.trim() })).collect()
+            }
+        };
+        let env: BTreeMap<_, _> = self.env.iter().cloned().collect();
+        let file = serde_json::json!({
+            "provider": provider.to_string(), "nodes": nodes, "controller": { "env": env }, "steps": ["settle"],
+        });
+        let text = format!("{file:#}");
+        Ok(format::parse("--nodes and --env", text.as_bytes(), &NoFiles, &Vocabulary::of_this_build())?
+            .scenario)
+    }
+}
+
+struct NoFiles;
+
+impl format::Files for NoFiles {
+    fn read(&self, relative: &str) -> (String, std::io::Result<Vec<u8>>) {
+        (relative.into(), Err(std::io::ErrorKind::NotFound.into()))
+    }
+}
+
+fn load_balancer_service(object: &Value) -> Option<ObjectRef> {
+    let metadata = &object["metadata"];
+    let namespace = metadata["namespace"].as_str().map(String::from);
+    (object["apiVersion"] == "v1" && object["kind"] == "Service" && object["spec"]["type"] == "LoadBalancer")
+        .then(|| ObjectRef { kind: "service".into(), namespace, name: text(&metadata["name"]).into() })
+}
+
+/// Describes what was built, and fails the outcome if a Service could not be served.
+pub fn review(outcome: &mut Outcome) -> String {
+    let Some(built) = outcome.snapshots.get(1) else { return String::new() };
+    let mut text = String::new();
+    for (name, service) in &built.services {
+        let _ = writeln!(text, "service {name}: {}", listed(&service.ingress));
+        text.extend(service.outline.iter().map(|line| format!("  {line}\n")));
+        for (port, nodes) in &service.leads {
+            let nodes = nodes.as_ref().map_or_else(|reason| format!("nowhere: {reason}"), listed);
+            let _ = writeln!(text, "  port {port} -> {nodes}");
+        }
+        text.extend(service.trouble.iter().map(|trouble| format!("  warning: {trouble}\n")));
+    }
+    let leads_nowhere = |service: &ServiceSnapshot| service.leads.iter().all(|(_, nodes)| nodes.is_err());
+    let unserved =
+        built.services.iter().filter(|(_, service)| leads_nowhere(service)).find_map(|(name, service)| {
+            let found = format!("it cannot be: {}", service.trouble.as_ref()?);
+            Some(Violation::new(SERVED, format_args!("service {name} is served"), found).about(&name.name))
+        });
+    let unclaimed = || {
+        Violation::new(SERVED, "a Service is served", "each has a loadBalancerClass of another controller")
+    };
+    if let (Verdict::Passed, Some(violation)) =
+        (&outcome.verdict, unserved.or_else(|| built.services.is_empty().then(unclaimed)))
+    {
+        outcome.verdict = Verdict::Failed(violation);
+    }
+    printable(&text)
+}

@@ -1,0 +1,66 @@
+//! The `lbsim` command line.
+
+mod inputs;
+mod manifests;
+mod output;
+mod run;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::format;
+use crate::report::printable;
+
+/// A simulation-first testbed for Kubernetes LoadBalancer controllers.
+///
+/// Exit status: 0 all held; 1 a check or step failed; 2 bad input or usage, or nothing to run; 3 the environment
+/// failed.
+#[derive(Parser)]
+#[command(name = "lbsim", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run scenarios, or plain Kubernetes manifests; with no argument, the embedded library
+    Run(run::Args),
+}
+
+/// Why a command ends with a status other than 0.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    /// The details have been printed.
+    #[error("a check or step failed")]
+    ChecksFailed,
+    #[error(transparent)]
+    BadInput(#[from] format::Error),
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Environment(String),
+}
+
+pub fn main() -> ExitCode {
+    let ended = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+    };
+    let Err(error) = ended else { return ExitCode::SUCCESS };
+    match &error {
+        Error::ChecksFailed => {}
+        Error::BadInput(error) => output::warn(&error.render(uses_colour(&io::stderr()))),
+        Error::Usage(_) | Error::Environment(_) => output::warn(&printable(&format!("error: {error}"))),
+    }
+    ExitCode::from(match error {
+        Error::ChecksFailed => 1,
+        Error::BadInput(_) | Error::Usage(_) => 2,
+        Error::Environment(_) => 3,
+    })
+}
+
+fn uses_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}

@@ -1,0 +1,107 @@
+//! Where a command's words and reports go.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Error;
+use crate::report::Summary;
+
+/// Prints a line. A reader that has gone, as `head` does, is no reason to panic.
+pub fn say(text: &str) {
+    let _ = writeln!(io::stdout().lock(), "{}", text.trim_end());
+}
+
+pub fn warn(text: &str) {
+    let _ = writeln!(io::stderr().lock(), "{}", text.trim_end());
+}
+
+pub fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}\n")).collect()
+}
+
+/// `3 runs`, `1 run`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A word as a POSIX shell needs it written.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_./=,:+@".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Print one JSON object; everything else goes to standard error
+    #[arg(long)]
+    json: bool,
+}
+
+/// Opened before the first run, so that a bad path costs no time.
+pub struct Reports {
+    junit: Option<ReportFile>,
+    json: bool,
+}
+
+impl ReportArgs {
+    pub fn open(&self) -> Result<Reports, Error> {
+        Ok(Reports { junit: self.junit.as_deref().map(ReportFile::create).transpose()?, json: self.json })
+    }
+}
+
+impl Reports {
+    /// Prints what is meant for people.
+    pub fn tell(&self, text: &str) {
+        if self.json { warn(text) } else { say(text) }
+    }
+
+    /// Writes the reports, with `extra` among the JSON keys, and turns the summary into an exit status.
+    pub fn finish(mut self, summary: &Summary, extra: Value) -> Result<(), Error> {
+        if self.json {
+            let mut object = summary.json();
+            json_patch::merge(&mut object, &extra);
+            say(&object.to_string());
+        }
+        if let Some(junit) = &mut self.junit {
+            junit.append(&summary.junit())?;
+        }
+        match summary.error() {
+            Some(error) => Err(Error::Environment(error.into())),
+            None if summary.failed() > 0 => Err(Error::ChecksFailed),
+            None if summary.passed() == 0 => Err(Error::Usage("nothing was run".into())),
+            None => Ok(()),
+        }
+    }
+}
+
+pub struct ReportFile {
+    path: PathBuf,
+    file: BufWriter<File>,
+}
+
+impl ReportFile {
+    pub fn create(path: &Path) -> Result<Self, Error> {
+        let create = || {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            File::create(path)
+        };
+        let file =
+            create().map_err(|error| Error::Usage(format!("cannot write {}: {error}", path.display())))?;
+        Ok(Self { path: path.into(), file: BufWriter::new(file) })
+    }
+
+    pub fn append(&mut self, text: &str) -> Result<(), Error> {
+        let written = self.file.write_all(text.as_bytes()).and_then(|()| self.file.flush());
+        written.map_err(|error| Error::Environment(format!("cannot write {}: {error}", self.path.display())))
+    }
+}

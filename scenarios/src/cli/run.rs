@@ -1,0 +1,147 @@
+//! `lbsim run`.
+
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::inputs::{self, Named};
+use super::output::{ReportArgs, ReportFile, Reports, counted, indented};
+use super::{Error, manifests};
+use crate::launcher::Subject;
+use crate::report::{self, Record, Status, Summary, printable};
+use crate::runner::{Run, default_jobs, in_order, simulate};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Scenario files, folders of them, or names from the library
+    #[arg(value_name = "FILE|DIR|NAME")]
+    inputs: Vec<String>,
+    /// The first seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many seeds to run each scenario with
+    #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
+    /// Run only scenarios with this tag, or with this in their name; repeat to narrow further
+    #[arg(long, value_name = "WORD")]
+    filter: Vec<String>,
+    /// Stop at the first failure
+    #[arg(long)]
+    fail_fast: bool,
+    /// Show each run's timeline, with the controller's log
+    #[arg(short, long)]
+    verbose: bool,
+    /// Write every run's journal as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// How many runs at once [default: the number of cores]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    manifests: manifests::Args,
+    #[command(flatten)]
+    reports: ReportArgs,
+}
+
+/// One run, boiled down on its own thread so that its journal need not be kept.
+struct Finished {
+    record: Record,
+    /// Shown before the result: the timeline, notes, and what was built.
+    story: String,
+    trace: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
+    let scenarios = match args.manifests.provider {
+        Some(provider) => vec![args.manifests.scenario(provider, &args.inputs)?],
+        None => inputs::scenarios(&args.inputs, &args.filter)?,
+    };
+    let last_seed = args.seed.checked_add(args.seeds - 1);
+    let seeds =
+        args.seed..=last_seed.ok_or_else(|| Error::Usage("--seed plus --seeds is too large".into()))?;
+    let reports = args.reports.open()?;
+    let mut trace = args.trace.as_deref().map(ReportFile::create).transpose()?;
+
+    let (mut summary, mut traced) = (Summary::default(), Ok(()));
+    let mut tally = Tally { reports: &reports, seeds: seeds.clone(), failures: 0 };
+    let runs = scenarios.iter().flat_map(|named| seeds.clone().map(move |seed| (named, seed)));
+    let jobs = args.jobs.map_or_else(default_jobs, usize::from);
+    in_order(
+        jobs,
+        runs,
+        |(named, seed)| args.play(named, seed),
+        |finished| {
+            if let (Some(file), Some(lines)) = (&mut trace, &finished.trace) {
+                traced = file.append(lines);
+            }
+            tally.show(&finished);
+            let must_stop = match finished.record.status {
+                Status::Broken(_) => true,
+                Status::Failed { .. } => args.fail_fast,
+                Status::Passed | Status::Skipped(_) => false,
+            };
+            summary.records.push(finished.record);
+            if must_stop || traced.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        },
+    );
+    traced?;
+    let (passed, failed, skipped) = (summary.passed(), summary.failed(), summary.skipped());
+    reports.tell(&format!("\n{passed} passed, {failed} failed, {skipped} skipped"));
+    reports.finish(&summary, json!({}))
+}
+
+impl Args {
+    fn play(&self, named: &Named, seed: u64) -> Finished {
+        let is_manifest = self.manifests.provider.is_some();
+        let run =
+            Run { takes_snapshots: is_manifest, ..Run::new(named.loaded.clone(), seed, Subject::Bundled) };
+        let mut outcome = simulate(&run);
+        let mut story = if self.verbose { report::timeline(&outcome.entries) } else { String::new() };
+        let built = if is_manifest { manifests::review(&mut outcome) } else { String::new() };
+        if seed == self.seed {
+            story.extend(outcome.notes().map(|note| printable(&format!("note: {note}\n"))));
+            story += &built;
+        }
+        let replay = format!("lbsim run {} --seed {seed} -v", named.argument);
+        Finished {
+            record: Record::new(&outcome, &replay),
+            story,
+            trace: self.trace.as_ref().map(|_| report::trace(&outcome)),
+        }
+    }
+}
+
+/// Prints a line for each scenario, and its first failure in full.
+struct Tally<'a> {
+    reports: &'a Reports,
+    seeds: RangeInclusive<u64>,
+    /// Of the current scenario.
+    failures: usize,
+}
+
+impl Tally<'_> {
+    fn show(&mut self, Finished { record, story, .. }: &Finished) {
+        let (name, seed) = (printable(&record.scenario), record.seed);
+        if !story.is_empty() {
+            self.reports.tell(story);
+        }
+        if let Status::Failed { check, message } = &record.status {
+            let details = if self.failures == 0 { indented(message) } else { String::new() };
+            self.reports.tell(&format!("FAIL  {name} (seed {seed}): {check}\n{details}"));
+            self.failures += 1;
+        }
+        if seed != *self.seeds.end() || std::mem::take(&mut self.failures) > 0 {
+            return;
+        }
+        let extent = match self.seeds.clone().count() {
+            1 => format!("{}, {:.0?}", counted(record.requests, "request"), record.duration),
+            count => counted(count, "seed"),
+        };
+        match &record.status {
+            Status::Passed => self.reports.tell(&format!("ok    {name} ({extent})")),
+            Status::Skipped(reason) => self.reports.tell(&format!("skip  {name}: {reason}")),
+            Status::Failed { .. } | Status::Broken(_) => {}
+        }
+    }
+}

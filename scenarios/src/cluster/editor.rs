@@ -1,0 +1,134 @@
+//! The scenario's writes to the cluster, as kubectl would make them.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use http::{Method, StatusCode};
+use serde_json::{Value, json};
+
+use super::client::{ApiError, Client, text};
+use super::merge::apply_patch;
+use crate::format::DEFAULT_NAMESPACE;
+use crate::journal::{Event, Journal};
+
+pub struct Editor {
+    pub client: Client,
+    journal: Journal,
+    /// In a cluster that outlives the run, what was there before is not the scenario's to change.
+    is_shared: bool,
+    /// By path, each object that the scenario made, as it was last applied.
+    applied: RefCell<BTreeMap<String, Value>>,
+    namespaces: RefCell<BTreeSet<String>>,
+}
+
+pub enum Applied {
+    Done,
+    /// A namesake is still terminating.
+    NotYet,
+}
+
+impl Editor {
+    pub fn new(client: Client, journal: Journal, is_shared: bool) -> Self {
+        Self { client, journal, is_shared, applied: RefCell::default(), namespaces: RefCell::default() }
+    }
+
+    pub async fn apply(&self, wanted: &Value) -> Result<Applied, ApiError> {
+        let kind = self.client.kind_of(wanted).await?;
+        let namespace = wanted["metadata"]["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE);
+        if kind.namespaced && !self.has_namespace(namespace).await? {
+            return Ok(Applied::NotYet);
+        }
+        let collection = kind.collection(Some(namespace));
+        let path = format!("{collection}/{}", text(&wanted["metadata"]["name"]));
+        let (before, written) = loop {
+            let live = if path.ends_with('/') { None } else { self.client.get(&path).await? };
+            let written = match &live {
+                None => self.client.call(Method::POST, &collection, Some(wanted)).await,
+                Some(live) if live["metadata"]["deletionTimestamp"].is_string() => {
+                    return Ok(Applied::NotYet);
+                }
+                Some(_) if kind.name == "Namespace" && self.check_own(&path).is_err() => {
+                    return Ok(Applied::Done);
+                }
+                Some(live) => {
+                    self.check_own(&path)?;
+                    let patch =
+                        apply_patch(self.applied.borrow().get(&path).unwrap_or(&Value::Null), live, wanted);
+                    self.client.call(Method::PATCH, &path, Some(&patch)).await
+                }
+            };
+            if live.is_none() || !written.as_ref().is_err_and(|error| error.is(StatusCode::CONFLICT)) {
+                break (live, written?);
+            }
+        };
+        let path = format!("{collection}/{}", text(&written["metadata"]["name"]));
+        self.applied.borrow_mut().insert(path, wanted.clone());
+        self.record(before, written);
+        Ok(Applied::Done)
+    }
+
+    /// What `merge` has under `status` goes to that subresource.
+    pub async fn patch(&self, path: &str, merge: &Value) -> Result<(), ApiError> {
+        let before = self.client.call(Method::GET, path, None).await?;
+        self.check_own(path)?;
+        let mut after = self.client.call(Method::PATCH, path, Some(merge)).await?;
+        if let Some(status) = merge.get("status") {
+            after = self.patch_status(path, status).await?;
+        }
+        self.record(Some(before), after);
+        Ok(())
+    }
+
+    /// As a kubelet would, which is no edit by a user.
+    pub async fn patch_status(&self, path: &str, status: &Value) -> Result<Value, ApiError> {
+        self.client.call(Method::PATCH, &format!("{path}/status"), Some(&json!({ "status": status }))).await
+    }
+
+    pub async fn delete(&self, path: &str) -> Result<(), ApiError> {
+        let before = self.client.call(Method::GET, path, None).await?;
+        self.check_own(path)?;
+        // No kubelet would ever confirm that a Pod has stopped.
+        self.client.call(Method::DELETE, path, Some(&json!({ "gracePeriodSeconds": 0 }))).await?;
+        self.namespaces.borrow_mut().clear();
+        self.record(Some(before.clone()), before);
+        Ok(())
+    }
+
+    /// The paths of everything that the scenario made, namespaces included.
+    pub fn made(&self) -> Vec<String> {
+        self.applied.borrow().keys().cloned().collect()
+    }
+
+    /// Creates the namespace if it is missing.
+    async fn has_namespace(&self, name: &str) -> Result<bool, ApiError> {
+        if self.namespaces.borrow().contains(name) {
+            return Ok(true);
+        }
+        let path = format!("/api/v1/namespaces/{name}");
+        match self.client.get(&path).await? {
+            Some(live) if live["metadata"]["deletionTimestamp"].is_string() => return Ok(false),
+            Some(_) => {}
+            None => {
+                let namespace =
+                    json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } });
+                self.client.call(Method::POST, "/api/v1/namespaces", Some(&namespace)).await?;
+                self.applied.borrow_mut().insert(path, namespace);
+            }
+        }
+        self.namespaces.borrow_mut().insert(name.into());
+        Ok(true)
+    }
+
+    fn check_own(&self, path: &str) -> Result<(), ApiError> {
+        let is_own = || {
+            self.applied.borrow().contains_key(path)
+                || super::made_by_controller(&self.journal).contains(path)
+        };
+        if !self.is_shared || is_own() { Ok(()) } else { Err(ApiError::Borrowed(path.into())) }
+    }
+
+    fn record(&self, before: Option<Value>, after: Value) {
+        self.journal.record(Event::Edit { before: before.map(Arc::new), after: Arc::new(after) });
+    }
+}

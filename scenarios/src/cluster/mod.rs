@@ -1,0 +1,87 @@
+//! The cluster of one run, in memory or real, behind one interface.
+
+mod client;
+mod editor;
+mod merge;
+mod pods;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use client::Client;
+pub use client::{ApiError, exchange, json_body, text};
+pub use editor::{Applied, Editor};
+use http::{Method, StatusCode};
+use lbsim_fakecloud::clock::Clock;
+use lbsim_fakecloud::faults::{Api, backend};
+use lbsim_fakecloud::kubernetes::{self, ApiServer, Observer};
+use lbsim_fakecloud::network::Network;
+use pods::Pods;
+use serde_json::Value;
+
+use crate::format::KubernetesVersion;
+use crate::journal::{Event, Journal};
+
+pub struct Cluster {
+    pub editor: Editor,
+    pods: Arc<Mutex<Pods>>,
+}
+
+impl Cluster {
+    pub fn in_memory(
+        version: KubernetesVersion,
+        seed: u64,
+        clock: Clock,
+        journal: &Journal,
+        network: Network,
+    ) -> Self {
+        let (pods, observer) = observed(journal, network);
+        let server = ApiServer::new(kubernetes::Options {
+            version: version.to_string(),
+            seed,
+            clock,
+            observer: Some(observer),
+        });
+        Self { editor: Editor::new(Client::new(backend(server.router())), journal.clone(), false), pods }
+    }
+
+    pub fn pods(&self) -> MutexGuard<'_, Pods> {
+        self.pods.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A workload that no scheduler picks up, since pods are modelled and a real cluster would run them.
+    pub fn harmless(&self, object: &Value) -> Value {
+        object.clone()
+    }
+
+    /// Returns once the journal shows the cluster as it is.
+    pub async fn catch_up(&self) -> Result<(), ApiError> {
+        Ok(())
+    }
+}
+
+/// The model of pods, and what feeds both it and the journal with the cluster's changes.
+fn observed(journal: &Journal, network: Network) -> (Arc<Mutex<Pods>>, Observer) {
+    let pods = Arc::new(Mutex::new(Pods::new(network)));
+    let (model, journal) = (pods.clone(), journal.clone());
+    let observer = move |change| {
+        let event = Event::object(change);
+        model.lock().unwrap_or_else(PoisonError::into_inner).take_in(&event);
+        journal.record(event);
+    };
+    (pods, Arc::new(observer))
+}
+
+/// The paths of the objects that the controller has created.
+fn made_by_controller(journal: &Journal) -> BTreeSet<String> {
+    let path = |event: &Event| match event {
+        Event::Reply { request, status: StatusCode::CREATED, body }
+            if request.api == Api::Kubernetes && request.method == Method::POST =>
+        {
+            let object: Value = serde_json::from_slice(body).ok()?;
+            Some(format!("{}/{}", request.uri.path(), object["metadata"]["name"].as_str()?))
+        }
+        _ => None,
+    };
+    journal.entries(|entries| entries.iter().filter_map(|entry| path(&entry.event)).collect())
+}

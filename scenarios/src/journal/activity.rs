@@ -1,0 +1,89 @@
+//! Which processes run, which of them leads, and when they last did anything. Read from their requests alone.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Entry, Event, Life, Start};
+
+#[derive(Default)]
+pub struct Activity {
+    running: BTreeMap<Start, Process>,
+    /// Who wrote the Lease last, and since when it has been them.
+    holder: Option<(Start, Duration)>,
+    /// When a write, other than to a Lease or an Event, last succeeded.
+    pub last_work: Duration,
+    pub last_fault: Option<Duration>,
+    pub last_start: Duration,
+}
+
+#[derive(Default)]
+struct Process {
+    first_request: Option<Duration>,
+    elects: bool,
+    /// When it sent its last write to the Lease that it can know to have succeeded.
+    renewed: Option<Duration>,
+    has_led: bool,
+}
+
+impl Activity {
+    pub(super) fn take_in(&mut self, entry: &Entry) {
+        match &entry.event {
+            Event::Process { start, change: Life::Started } => {
+                self.running.insert(*start, Process::default());
+                self.last_start = entry.at;
+            }
+            Event::Process { start, .. } => drop(self.running.remove(start)),
+            Event::WatchFault { .. } => self.last_fault = Some(entry.at),
+            Event::Request(request) => {
+                if request.fault.is_some() {
+                    self.last_fault = Some(entry.at);
+                }
+                if let Some(process) = self.running.get_mut(&request.from) {
+                    process.first_request.get_or_insert(entry.at);
+                    process.elects |= request.is_for_lease();
+                }
+            }
+            Event::Reply { request, status, .. } => {
+                if request.fault.is_some() {
+                    self.last_fault = Some(entry.at);
+                }
+                if !status.is_success() || !request.is_write() {
+                    return;
+                }
+                if request.is_work() {
+                    self.last_work = entry.at;
+                } else if request.is_for_lease() {
+                    self.holder = self.holder.filter(|(holder, _)| *holder == request.from);
+                    self.holder.get_or_insert((request.from, entry.at));
+                    if let Some(process) = self.running.get_mut(&request.from) {
+                        process.has_led = true;
+                        process.renewed = request.fault.map_or(Some(request.at), |_| process.renewed);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The running process that holds the Lease, or one that works without a Lease, and since when.
+    pub fn leader(&self) -> Option<(Start, Duration)> {
+        let without_lease = || {
+            let mut processes = self.running.iter().filter(|(_, process)| !process.elects);
+            processes.find_map(|(start, process)| Some((*start, process.first_request?)))
+        };
+        self.holder.filter(|(holder, _)| self.running.contains_key(holder)).or_else(without_lease)
+    }
+
+    /// Whether `start` led, and has had no renewal confirmed since `doubtful_before`, or was replaced.
+    pub fn may_have_lost_lease(&self, start: Start, doubtful_before: Duration) -> bool {
+        let is_holder = self.holder.is_some_and(|(holder, _)| holder == start);
+        self.running.get(&start).is_some_and(|process| {
+            process.has_led && (!is_holder || process.renewed.is_none_or(|at| at <= doubtful_before))
+        })
+    }
+
+    /// The scenario tampered with the Lease.
+    pub(super) fn forget_holder(&mut self) {
+        self.holder = None;
+    }
+}

@@ -1,0 +1,180 @@
+//! What can happen in a run.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Method, StatusCode, Uri};
+use lbsim_fakecloud::cloud::Change;
+use lbsim_fakecloud::faults::{Api, Effect, WatchEffect};
+use lbsim_fakecloud::kubernetes::ObjectChange;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::objects::{Node, Service};
+
+#[derive(Clone)]
+pub struct Entry {
+    /// The entry's index in the journal.
+    pub seq: usize,
+    pub at: Duration,
+    pub event: Event,
+}
+
+impl Entry {
+    pub fn request(&self) -> Option<&Request> {
+        match &self.event {
+            Event::Request(request) => Some(request),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Event {
+    /// A step begins. Those implied at the start and the end have no index.
+    Step {
+        index: Option<usize>,
+        text: String,
+    },
+    Note(String),
+    Request(Arc<Request>),
+    /// What the server said, even if a fault then kept it from the sender. Reads that succeed keep no body.
+    Reply {
+        request: Arc<Request>,
+        status: StatusCode,
+        body: Bytes,
+    },
+    WatchFault {
+        resource: String,
+        effect: WatchEffect,
+    },
+    Object {
+        change: ObjectChange,
+        read: Reading,
+    },
+    Cloud(Change),
+    /// The scenario itself wrote this object, which is also reported as `Object`.
+    Edit {
+        before: Option<Arc<Value>>,
+        after: Arc<Value>,
+    },
+    /// The scenario is about to write a Service's status, or to delete a resource, that has these addresses.
+    Tampering(Vec<IpAddr>),
+    /// The scenario lets the controller have a resource that the scenario made.
+    HandOver {
+        collection: String,
+        id: String,
+    },
+    Process {
+        start: Start,
+        change: Life,
+    },
+    Log(String),
+}
+
+impl Event {
+    pub fn object(change: ObjectChange) -> Self {
+        let object = change.object.as_ref();
+        let read = match change.kind.as_str() {
+            "Service" => Service::deserialize(object).ok().map(|service| Reading::Service(service.into())),
+            "Node" => Node::deserialize(object).ok().map(|node| Reading::Node(node.into())),
+            _ => None,
+        };
+        Self::Object { change, read: read.unwrap_or(Reading::Other) }
+    }
+}
+
+/// The kinds that many checks look at are parsed once.
+#[derive(Clone)]
+pub enum Reading {
+    Service(Arc<Service>),
+    Node(Arc<Node>),
+    Other,
+}
+
+/// One start of one replica.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Start {
+    pub replica: usize,
+    pub number: usize,
+}
+
+impl fmt::Display for Start {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "controller-{}.{}", self.replica + 1, self.number + 1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Life {
+    Started,
+    Killed,
+    Exited(String),
+    Panicked(String),
+}
+
+impl fmt::Display for Life {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Started => f.write_str("started"),
+            Self::Killed => f.write_str("was killed"),
+            Self::Exited(how) => write!(f, "exited: {how}"),
+            Self::Panicked(message) => write!(f, "panicked: {message}"),
+        }
+    }
+}
+
+pub struct Request {
+    pub seq: usize,
+    pub at: Duration,
+    pub from: Start,
+    pub api: Api,
+    pub method: Method,
+    pub uri: Uri,
+    pub body: Bytes,
+    pub fault: Option<Effect>,
+}
+
+impl Request {
+    pub fn is_write(&self) -> bool {
+        !self.method.is_safe()
+    }
+
+    pub fn is_for_lease(&self) -> bool {
+        self.api == Api::Kubernetes && self.uri.path().starts_with("/apis/coordination.k8s.io/")
+    }
+
+    /// A write to anything but a Lease or an Event.
+    pub fn is_work(&self) -> bool {
+        self.is_write()
+            && !self.is_for_lease()
+            && self.kubernetes_target().map(|(kind, _)| kind) != Some("events")
+    }
+
+    /// The plural and the object's name, if any, in a Kubernetes path.
+    pub fn kubernetes_target(&self) -> Option<(&str, Option<&str>)> {
+        let segments: Vec<&str> = self.uri.path().split('/').skip(1).collect();
+        let rest = match (self.api, &segments[..]) {
+            (Api::Kubernetes, ["api", _, rest @ ..] | ["apis", _, _, rest @ ..]) => rest,
+            _ => return None,
+        };
+        let rest = match rest {
+            ["namespaces", _, inner @ ..] if !inner.is_empty() => inner,
+            _ => rest,
+        };
+        Some((rest.first()?, rest.get(1).copied()))
+    }
+
+    pub fn target(&self) -> &str {
+        self.uri.path_and_query().map_or("/", |target| target.as_str().trim_end_matches('?'))
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.target())
+    }
+}

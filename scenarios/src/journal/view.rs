@@ -1,0 +1,160 @@
+//! The present state of cluster and cloud, folded from the journal.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use lbsim_fakecloud::cloud::{Actor, Change};
+use lbsim_fakecloud::kubernetes::ObjectChange;
+use serde_json::Value;
+
+use super::activity::Activity;
+use super::{Entry, Event, Reading};
+use crate::format::ServiceName;
+use crate::objects::{Node, Service};
+
+#[derive(Default)]
+pub struct View {
+    pub services: BTreeMap<ServiceName, Arc<Service>>,
+    pub nodes: BTreeMap<String, Arc<Node>>,
+    pub activity: Activity,
+    /// Finalizers that the scenario put on some object itself.
+    pub scenario_finalizers: BTreeSet<String>,
+    /// How many writes to the cluster the scenario has made.
+    pub edit_count: usize,
+    /// The scenario's last change in the cloud: its place in the journal, and its time.
+    pub last_drift: Option<(usize, Duration)>,
+    /// The last change that the scenario made to a Node or in the cloud.
+    pub world_edited: usize,
+    /// By kind, then by namespace and name.
+    objects: BTreeMap<String, BTreeMap<(String, String), Arc<Value>>>,
+    /// By collection, then by id.
+    resources: BTreeMap<&'static str, BTreeMap<String, Resource>>,
+    /// By UID, the scenario's last change to a Service's spec or annotations.
+    service_edited: BTreeMap<String, usize>,
+    /// By UID, the last time that a Warning Event about an object was written.
+    warned: BTreeMap<String, usize>,
+}
+
+pub struct Resource {
+    pub value: Arc<Value>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Controller,
+    Foreign,
+    HandedOver,
+}
+
+impl View {
+    /// Returns whether a waiting step should look again.
+    pub(super) fn take_in(&mut self, entry: &Entry) -> bool {
+        self.activity.take_in(entry);
+        match &entry.event {
+            Event::Object { change, read } => {
+                self.take_object(entry.seq, change, read);
+                return change.kind != "Lease";
+            }
+            Event::Cloud(change) => self.take_resource(entry, change),
+            Event::Edit { before, after } => self.take_edit(entry.seq, before.as_deref(), after),
+            Event::HandOver { collection, id } => {
+                if let Some(resource) =
+                    self.resources.get_mut(collection.as_str()).and_then(|all| all.get_mut(id))
+                {
+                    resource.origin = Origin::HandedOver;
+                }
+            }
+            Event::Process { .. } => {}
+            _ => return false,
+        }
+        true
+    }
+
+    fn take_object(&mut self, seq: usize, change: &ObjectChange, read: &Reading) {
+        match read {
+            Reading::Service(service) => store(&mut self.services, service.name(), service, change.deleted),
+            Reading::Node(node) => store(&mut self.nodes, change.name.clone(), node, change.deleted),
+            Reading::Other => {}
+        }
+        let is_warning = change.kind == "Event" && !change.deleted && change.object["type"] == "Warning";
+        if is_warning && let Some(uid) = change.object["involvedObject"]["uid"].as_str() {
+            self.warned.insert(uid.into(), seq);
+        }
+        let key = (change.namespace.clone().unwrap_or_default(), change.name.clone());
+        store(self.objects.entry(change.kind.clone()).or_default(), key, &change.object, change.deleted);
+    }
+
+    fn take_resource(&mut self, entry: &Entry, change: &Change) {
+        if change.actor == Actor::Scenario {
+            self.last_drift = Some((entry.seq, entry.at));
+            self.world_edited = entry.seq;
+        }
+        let collection = self.resources.entry(change.collection).or_default();
+        let Some(value) = change.resource.clone() else {
+            collection.remove(&change.id);
+            return;
+        };
+        let maker = if change.actor == Actor::Controller { Origin::Controller } else { Origin::Foreign };
+        let origin = collection.get(&change.id).map_or(maker, |known| known.origin);
+        collection.insert(change.id.clone(), Resource { value, origin });
+    }
+
+    fn take_edit(&mut self, seq: usize, before: Option<&Value>, after: &Value) {
+        self.edit_count += 1;
+        let before = before.unwrap_or(&Value::Null);
+        let had: Vec<&str> = finalizers(before).collect();
+        self.scenario_finalizers
+            .extend(finalizers(after).filter(|name| !had.contains(name)).map(String::from));
+        let asks_anew = before["spec"] != after["spec"]
+            || before["metadata"]["annotations"] != after["metadata"]["annotations"];
+        match (after["kind"].as_str(), after["metadata"]["uid"].as_str()) {
+            (Some("Service"), Some(uid)) if asks_anew => drop(self.service_edited.insert(uid.into(), seq)),
+            (Some("Node"), _) => self.world_edited = seq,
+            (Some("Lease"), _) => self.activity.forget_holder(),
+            _ => {}
+        }
+    }
+
+    pub fn objects(&self, kind: &str) -> impl Iterator<Item = &Arc<Value>> {
+        self.objects.get(kind).into_iter().flat_map(BTreeMap::values)
+    }
+
+    pub fn all_objects(&self) -> impl Iterator<Item = (&str, &Arc<Value>)> {
+        self.objects.iter().flat_map(|(kind, objects)| objects.values().map(|object| (kind.as_str(), object)))
+    }
+
+    pub fn resource(&self, collection: &str, id: &str) -> Option<&Resource> {
+        self.resources.get(collection)?.get(id)
+    }
+
+    pub fn resources(&self, collection: &str) -> impl Iterator<Item = &Resource> {
+        self.resources.get(collection).into_iter().flat_map(BTreeMap::values)
+    }
+
+    /// How many Services, Nodes and cloud resources there are.
+    pub fn size(&self) -> usize {
+        self.services.len() + self.nodes.len() + self.resources.values().map(BTreeMap::len).sum::<usize>()
+    }
+
+    pub fn service_edited(&self, uid: &str) -> usize {
+        self.service_edited.get(uid).copied().unwrap_or(0)
+    }
+
+    pub fn warned(&self, uid: &str) -> Option<usize> {
+        self.warned.get(uid).copied()
+    }
+}
+
+pub fn finalizers(object: &Value) -> impl Iterator<Item = &str> {
+    object["metadata"]["finalizers"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+fn store<K: Ord, V>(map: &mut BTreeMap<K, Arc<V>>, key: K, value: &Arc<V>, deleted: bool) {
+    if deleted {
+        map.remove(&key);
+    } else {
+        map.insert(key, value.clone());
+    }
+}

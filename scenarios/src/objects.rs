@@ -1,0 +1,193 @@
+//! The testbed's own reading of Services and Nodes. It shares no types with the controller.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use lbsim_fakecloud::cloud::Protocol;
+use serde::Deserialize;
+
+use crate::format::ServiceName;
+
+pub type Labels = BTreeMap<String, String>;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    pub name: String,
+    pub namespace: String,
+    pub uid: String,
+    pub labels: Labels,
+    pub annotations: Labels,
+    pub finalizers: Vec<String>,
+    pub creation_timestamp: Option<String>,
+    pub deletion_timestamp: Option<String>,
+}
+
+impl Meta {
+    pub fn is_deleting(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    pub metadata: Meta,
+    pub spec: ServiceSpec,
+    status: ServiceStatus,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceSpec {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub ports: Vec<ServicePort>,
+    pub selector: Labels,
+    pub load_balancer_class: Option<String>,
+    pub load_balancer_source_ranges: Vec<String>,
+    pub external_traffic_policy: String,
+    pub health_check_node_port: Option<u16>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServicePort {
+    pub port: u16,
+    pub protocol: String,
+    pub node_port: Option<u16>,
+}
+
+impl ServicePort {
+    /// `None` for SCTP, which no provider carries.
+    pub fn carried(&self) -> Option<Protocol> {
+        match self.protocol.as_str() {
+            "TCP" => Some(Protocol::Tcp),
+            "UDP" => Some(Protocol::Udp),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ServiceStatus {
+    load_balancer: LoadBalancerStatus,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct LoadBalancerStatus {
+    ingress: Vec<Ingress>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ingress {
+    pub ip: Option<IpAddr>,
+    pub hostname: Option<String>,
+    pub ip_mode: Option<String>,
+}
+
+impl std::fmt::Display for Ingress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mode = self.ip_mode.as_ref().map(|mode| format!("({mode})"));
+        let parts = [self.ip.map(|ip| ip.to_string()), self.hostname.clone(), mode];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}
+
+impl Service {
+    pub fn name(&self) -> ServiceName {
+        ServiceName { namespace: self.metadata.namespace.clone(), name: self.metadata.name.clone() }
+    }
+
+    pub fn is_load_balancer(&self) -> bool {
+        self.spec.kind == "LoadBalancer"
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.spec.external_traffic_policy == "Local"
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.get(key).map(String::as_str)
+    }
+
+    pub fn ingress(&self) -> &[Ingress] {
+        &self.status.load_balancer.ingress
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {
+        self.ingress().iter().filter_map(|ingress| ingress.ip)
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    pub metadata: Meta,
+    pub spec: NodeSpec,
+    status: NodeStatus,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct NodeSpec {
+    #[serde(rename = "providerID")]
+    pub provider_id: String,
+    pub taints: Vec<Taint>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Taint {
+    pub key: String,
+    pub effect: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct NodeStatus {
+    conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    #[serde(rename = "type")]
+    kind: String,
+    status: String,
+}
+
+impl Node {
+    pub const UNINITIALIZED: &str = "node.cloudprovider.kubernetes.io/uninitialized";
+    pub const SHUTDOWN: &str = "node.cloudprovider.kubernetes.io/shutdown";
+
+    pub fn is_ready(&self) -> bool {
+        self.status.conditions.iter().any(|condition| condition.kind == "Ready" && condition.status == "True")
+    }
+
+    pub fn has_taint(&self, key: &str) -> bool {
+        self.spec.taints.iter().any(|taint| taint.key == key)
+    }
+
+    /// Whether Kubernetes lets a load balancer use it. Readiness is left to the health check.
+    pub fn may_be_balanced(&self) -> bool {
+        let exclude = self.metadata.labels.get("node.kubernetes.io/exclude-from-external-load-balancers");
+        exclude.is_none_or(|value| matches!(value.as_str(), "0" | "f" | "F" | "false" | "FALSE" | "False"))
+            && !self.metadata.is_deleting()
+            && !self.has_taint("ToBeDeletedByClusterAutoscaler")
+    }
+}
+
+/// Whether `labels` has every pair of `wanted`.
+pub fn has_labels(labels: &Labels, wanted: &Labels) -> bool {
+    wanted.iter().all(|(key, value)| labels.get(key) == Some(value))
+}
+
+/// For messages: `a, b`, or `none`.
+pub fn listed(items: impl IntoIterator<Item: std::fmt::Display>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() { "none".into() } else { items.join(", ") }
+}

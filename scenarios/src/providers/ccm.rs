@@ -1,0 +1,46 @@
+//! What a cloud controller manager is responsible for, read from its command line.
+
+use super::flag_value;
+use crate::objects::Service;
+
+const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
+
+pub struct Duties {
+    serves_services: bool,
+    class: Option<String>,
+    pub initialises_nodes: bool,
+    pub retires_nodes: bool,
+}
+
+impl Duties {
+    pub fn read(args: &[String]) -> Self {
+        let class = flag_value(args, "load-balancer-class").filter(|class| !class.is_empty());
+        let is_dry = args.iter().any(|arg| matches!(arg.trim_start_matches('-'), "dry-run" | "dry-run=true"));
+        // One with a class runs beside another controller, and leaves the Nodes to that.
+        let default = if class.is_some() { "service" } else { "*" };
+        let listed: Vec<&str> = flag_value(args, "controllers").unwrap_or(default).split(',').collect();
+        let runs = |names: [&str; 2]| {
+            let is_off =
+                listed.iter().filter_map(|item| item.strip_prefix('-')).any(|item| names.contains(&item));
+            !is_dry && !is_off && listed.iter().any(|item| *item == "*" || names.contains(item))
+        };
+        Self {
+            serves_services: runs(["service-lb-controller", "service"]),
+            class: class.map(String::from),
+            initialises_nodes: runs(["cloud-node-controller", "cloud-node"]),
+            retires_nodes: runs(["cloud-node-lifecycle-controller", "cloud-node-lifecycle"]),
+        }
+    }
+
+    pub fn claims(&self, service: &Service) -> bool {
+        self.serves_services && service.is_load_balancer() && service.spec.load_balancer_class == self.class
+    }
+
+    /// A LoadBalancer of another class may bear the standard finalizer for its own controller's sake.
+    pub fn cleans_up_unclaimed(&self, service: &Service) -> bool {
+        self.serves_services
+            && self.class.is_none()
+            && !service.is_load_balancer()
+            && service.metadata.finalizers.iter().any(|finalizer| finalizer == STANDARD_FINALIZER)
+    }
+}

@@ -1,0 +1,109 @@
+//! cloudscale.ch: one managed load balancer for each Service.
+
+mod foreign;
+mod inventory;
+mod nodes;
+mod outline;
+mod rules;
+mod served;
+mod targets;
+mod wanted;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use http::Method;
+use lbsim_fakecloud::cloud::Cloud;
+use lbsim_fakecloud::cloudscale as fake;
+use serde_json::{Value, json};
+
+use super::{CloudCall, CloudSetup, Provider, Rules};
+use crate::format::Scenario;
+
+const PROVIDER_ID_SCHEME: &str = "cloudscale://";
+
+pub struct Cloudscale;
+
+impl Provider for Cloudscale {
+    fn url(&self) -> &'static str {
+        "https://api.cloudscale.invalid"
+    }
+
+    fn start_cloud(
+        &self,
+        CloudSetup { seed, clock, settings, network, observer }: CloudSetup,
+    ) -> Arc<dyn Cloud> {
+        let (observer, base_url) = (Some(observer), self.url().into());
+        Arc::new(fake::Cloudscale::new(fake::Options { seed, clock, settings, network, observer, base_url }))
+    }
+
+    fn routes(&self) -> Vec<(Method, String)> {
+        fake::route_patterns()
+    }
+
+    fn controller_env(&self) -> BTreeMap<String, String> {
+        BTreeMap::from([
+            ("CLOUDSCALE_API_URL".into(), format!("{}/", self.url())),
+            ("CLOUDSCALE_ACCESS_TOKEN".into(), fake::TOKEN.into()),
+        ])
+    }
+
+    fn auth_header(&self) -> (&'static str, String) {
+        ("authorization", format!("Bearer {}", fake::TOKEN))
+    }
+
+    fn provider_id(&self, server_id: &str) -> String {
+        format!("{PROVIDER_ID_SCHEME}{server_id}")
+    }
+
+    fn rules(&self, scenario: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules> {
+        Arc::new(rules::CloudscaleRules::new(scenario, kubernetes_minor))
+    }
+
+    fn id_of(&self, collection: &str, resource: &Value) -> String {
+        let id = resource[if collection == "floating-ips" { "network" } else { "uuid" }].as_str();
+        id.and_then(|id| id.split('/').next()).unwrap_or_default().into()
+    }
+
+    fn create(&self, collection: &str, with: &Value) -> Result<CloudCall, String> {
+        let mut body = with.clone();
+        // The API takes a member's pool in the path, for which a step has no other place.
+        let pool = match collection {
+            "members" => body.as_object_mut().and_then(|body| body.remove("pool")),
+            _ => Some("".into()),
+        };
+        let pool =
+            pool.as_ref().and_then(Value::as_str).ok_or("a member needs `pool`, the UUID of its pool")?;
+        Ok(CloudCall { method: Method::POST, path: collection_path(collection, pool), body: Some(body) })
+    }
+
+    /// The API takes one attribute at a time.
+    fn update(&self, collection: &str, resource: &Value, with: &Value) -> Vec<CloudCall> {
+        let path = self.path_of(collection, resource);
+        let call = |(key, value): (&String, &Value)| CloudCall {
+            method: Method::PATCH,
+            path: path.clone(),
+            body: Some(json!({ key: value })),
+        };
+        with.as_object().into_iter().flatten().map(call).collect()
+    }
+
+    fn delete(&self, collection: &str, resource: &Value) -> CloudCall {
+        CloudCall { method: Method::DELETE, path: self.path_of(collection, resource), body: None }
+    }
+}
+
+impl Cloudscale {
+    fn path_of(&self, collection: &str, resource: &Value) -> String {
+        let pool = resource["pool"]["uuid"].as_str().unwrap_or_default();
+        format!("{}/{}", collection_path(collection, pool), self.id_of(collection, resource))
+    }
+}
+
+fn collection_path(collection: &str, pool: &str) -> String {
+    match collection {
+        "members" => format!("/v1/load-balancers/pools/{pool}/members"),
+        "pools" | "listeners" | "health-monitors" => format!("/v1/load-balancers/{collection}"),
+        _ => format!("/v1/{collection}"),
+    }
+}

@@ -1,0 +1,146 @@
+//! The right outcome on cloudscale, under one scenario's controller settings.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::inventory::{Balancer, Inventory, server_uuid};
+use super::served::{Audit, Memberships};
+use super::{foreign, nodes, outline, wanted};
+use crate::checks::names::NO_LEAK;
+use crate::checks::settled::Assessment;
+use crate::checks::{Check, Violation};
+use crate::format::{Scenario, ServiceName};
+use crate::journal::{Origin, View};
+use crate::objects::{Node, Service};
+use crate::providers::Rules;
+use crate::providers::ccm::Duties;
+
+pub struct CloudscaleRules {
+    duties: Duties,
+    has_ip_mode: bool,
+    address_quota: Option<usize>,
+    last_settled: Mutex<Option<Settled>>,
+}
+
+struct Settled {
+    edit_count: usize,
+    last_drift: Option<usize>,
+    members: Memberships,
+}
+
+impl CloudscaleRules {
+    pub fn new(scenario: &Scenario, kubernetes_minor: u32) -> Self {
+        Self {
+            duties: Duties::read(&scenario.controller.args),
+            has_ip_mode: kubernetes_minor >= 30,
+            address_quota: scenario.cloud.address_quota,
+            last_settled: Mutex::default(),
+        }
+    }
+
+    fn live_services<'a>(&self, view: &'a View) -> Vec<&'a Arc<Service>> {
+        view.services
+            .values()
+            .filter(|service| self.claims(service) && !service.metadata.is_deleting())
+            .collect()
+    }
+
+    fn inventory(&self, view: &View) -> Inventory {
+        Inventory::read(view, &self.live_services(view))
+    }
+}
+
+impl Rules for CloudscaleRules {
+    fn claims(&self, service: &Service) -> bool {
+        self.duties.claims(service)
+    }
+
+    fn cleans_up_unclaimed(&self, service: &Service) -> bool {
+        self.duties.cleans_up_unclaimed(service)
+    }
+
+    fn initialises_nodes(&self) -> bool {
+        self.duties.initialises_nodes
+    }
+
+    fn selects_another_address(&self, before: &Service, after: &Service) -> bool {
+        wanted::named_uuid(after).is_some_and(|uuid| wanted::named_uuid(before) != Some(uuid))
+    }
+
+    fn addresses_of(&self, collection: &str, resource: &Value) -> Vec<IpAddr> {
+        let balancer = Balancer::deserialize(resource).ok().filter(|_| collection == "load-balancers");
+        balancer.iter().flat_map(Balancer::addresses).collect()
+    }
+
+    fn addresses_behind_hostname(&self, service: &Service, view: &View) -> Vec<IpAddr> {
+        self.inventory(view).balancers_of(service).into_iter().take(1).flat_map(Balancer::addresses).collect()
+    }
+
+    fn server_may_exist(&self, node: &Node, view: &View) -> bool {
+        server_uuid(node).is_none_or(|uuid| view.resource("servers", &uuid.to_string()).is_some())
+    }
+
+    fn foreign_resources(&self) -> Box<dyn Check> {
+        Box::new(foreign::ForeignResources::default())
+    }
+
+    fn assess(&self, view: &View) -> Assessment {
+        let services = self.live_services(view);
+        let cloud = &Inventory::read(view, &services);
+        let mut assessment = Assessment::default();
+        for node in view.nodes.values() {
+            if self.duties.initialises_nodes {
+                assessment.violations.extend(nodes::check_initialised(node, cloud).err());
+            }
+            if self.duties.retires_nodes {
+                assessment.violations.extend(nodes::check_life_cycle(node, cloud).err());
+            }
+        }
+        // After several edits in a row, which members there were to keep depends on timing.
+        let last_settled = self.last_settled.lock().unwrap_or_else(PoisonError::into_inner);
+        let members_before = (last_settled.as_ref())
+            .filter(|then| {
+                view.edit_count <= then.edit_count + 1
+                    && then.last_drift == view.last_drift.map(|(seq, _)| seq)
+            })
+            .map(|then| &then.members);
+        let Self { has_ip_mode, address_quota, .. } = *self;
+        for service in services {
+            match (Audit { view, cloud, service, has_ip_mode, address_quota, members_before }).run() {
+                Ok(trouble) => assessment.troubles.extend(trouble),
+                Err(violation) => assessment.violations.push(violation),
+            }
+        }
+        let made = cloud.balancers.values().filter(|(_, origin)| *origin == Origin::Controller);
+        let leaks =
+            made.filter(|(balancer, _)| !cloud.holders.contains_key(&balancer.uuid)).map(|(balancer, _)| {
+                let found = format!("{} ({}) serves none", balancer.name, balancer.uuid);
+                let violation = Violation::new(NO_LEAK, "each load balancer serves a live Service", found);
+                violation.about(balancer.uuid).about(&balancer.name)
+            });
+        assessment.violations.extend(leaks);
+        assessment
+    }
+
+    fn settled(&self, view: &View) {
+        let cloud = self.inventory(view);
+        let pools = cloud.balancers.values().flat_map(|(balancer, _)| cloud.pools(balancer));
+        let members =
+            pools.map(|pool| (pool.uuid, cloud.members(pool).iter().map(|m| m.address).collect())).collect();
+        let settled =
+            Settled { edit_count: view.edit_count, last_drift: view.last_drift.map(|(seq, _)| seq), members };
+        *self.last_settled.lock().unwrap_or_else(PoisonError::into_inner) = Some(settled);
+    }
+
+    fn outline(&self, view: &View) -> BTreeMap<ServiceName, Vec<String>> {
+        let cloud = self.inventory(view);
+        self.live_services(view)
+            .into_iter()
+            .map(|service| (service.name(), outline::describe(service, &cloud)))
+            .collect()
+    }
+}

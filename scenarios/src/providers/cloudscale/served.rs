@@ -1,0 +1,339 @@
+//! `served` and `no-leak` for one Service: every setting that it asks for, against what the cloud holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use lbsim_fakecloud::cloud::Protocol;
+use uuid::Uuid;
+
+use super::inventory::{Balancer, Inventory, Listener, Pool, publishes};
+use super::targets::{Selection, Targets};
+use super::wanted::{self, Wanted, WantedPort, WantedVip};
+use crate::checks::Violation;
+use crate::checks::names::{NO_LEAK, SERVED};
+use crate::checks::settled::{Cause, Trouble};
+use crate::journal::View;
+use crate::objects::{Ingress, Service, listed};
+
+/// By pool, the members' addresses.
+pub type Memberships = BTreeMap<Uuid, BTreeSet<IpAddr>>;
+
+pub struct Audit<'a> {
+    pub view: &'a View,
+    pub cloud: &'a Inventory,
+    pub service: &'a Arc<Service>,
+    pub has_ip_mode: bool,
+    pub address_quota: Option<usize>,
+    /// How the pools were just before the scenario's latest edit, where that is known.
+    pub members_before: Option<&'a Memberships>,
+}
+
+impl Audit<'_> {
+    /// Returns what the Service cannot be given, if anything.
+    pub fn run(&self) -> Result<Option<Trouble>, Violation> {
+        let balancers = self.cloud.balancers_of(self.service);
+        let trouble = |reason, cause| Trouble { service: self.service.clone(), reason, cause };
+        let wanted = match Wanted::read(self.service).and_then(|wanted| self.uuid_is_free().map(|()| wanted))
+        {
+            Ok(wanted) => wanted,
+            Err(reason) => {
+                // It may be frozen halfway through moving to the load balancer that it names.
+                self.no_duplicates(balancers.iter().skip(1).filter(|extra| !publishes(self.service, extra)))?;
+                return Ok(Some(trouble(reason, Cause::Service)));
+            }
+        };
+        self.no_duplicates(balancers.iter().skip(1))?;
+        let selection = Selection::new(self.view, self.cloud, &wanted);
+        let reason = match balancers.first() {
+            Some(balancer) => self.check_balancer(balancer, &wanted, &selection)?,
+            None => Some(self.check_unbuilt(&wanted, &selection)?),
+        };
+        Ok(reason.map(|reason| trouble(reason, Cause::World)))
+    }
+
+    fn uuid_is_free(&self) -> Result<(), String> {
+        let Some(uuid) =
+            wanted::named_uuid(self.service).filter(|uuid| self.cloud.balancers.contains_key(uuid))
+        else {
+            return Ok(());
+        };
+        match self.cloud.holders.get(&uuid) {
+            Some(holder) if Arc::ptr_eq(holder, self.service) => Ok(()),
+            _ => Err(format!("it names load balancer {uuid}, which is someone else's")),
+        }
+    }
+
+    fn no_duplicates<'b>(&self, mut extras: impl Iterator<Item = &'b &'b Balancer>) -> Result<(), Violation> {
+        let Some(extra) = extras.next() else { return Ok(()) };
+        let expected = format!("one load balancer for service {}", self.service.name());
+        Err(Violation::new(NO_LEAK, expected, format!("another one, {}", extra.uuid))
+            .about("POST /v1/load-balancers "))
+    }
+
+    fn check_unbuilt(&self, wanted: &Wanted, selection: &Selection) -> Result<String, Violation> {
+        let Some(obstacle) = self.obstacle(wanted, selection) else {
+            return Err(self.unserved("a load balancer", "none"));
+        };
+        self.same("in its status", "none".into(), listed(self.service.ingress()))?;
+        Ok(obstacle)
+    }
+
+    /// Why no load balancer can or should be created.
+    fn obstacle(&self, wanted: &Wanted, selection: &Selection) -> Option<String> {
+        let Some(zone) = wanted.zone.or_else(|| selection.only_zone()) else {
+            return Some("its nodes are not in exactly one zone".into());
+        };
+        let public_v4 = |vip: &&_| self.cloud.is_public(vip) && vip.address.is_ipv4();
+        let vips = || self.cloud.balancers.values().flat_map(|(balancer, _)| &balancer.vip_addresses);
+        let floating_v4 = self.cloud.floating_ips.iter().filter(|ip| ip.network.addr().is_ipv4());
+        let is_public = wanted.vips.is_empty();
+        let is_available = |vip: &WantedVip| {
+            let taken =
+                self.cloud.servers.values().flat_map(|server| server.private_addresses()).chain(vips());
+            let mut taken = taken.map(|taken| taken.address);
+            self.cloud.subnets.get(&vip.subnet).is_some_and(|(subnet, its_zone)| {
+                its_zone == zone
+                    && vip.address.is_none_or(|a| subnet.cidr.contains(&a) && !taken.any(|t| t == a))
+            })
+        };
+        if !["rma1", "lpg1"].contains(&zone) || wanted.flavor != "lb-standard" {
+            Some(format!("there is no {} in zone {zone}", wanted.flavor))
+        } else if !wanted.vips.iter().all(is_available) {
+            Some("an address that it asks for is not to be had".into())
+        } else if is_public
+            && self
+                .address_quota
+                .is_some_and(|most| vips().filter(public_v4).count() + floating_v4.count() >= most)
+        {
+            Some("the address quota is used up".into())
+        } else {
+            wanted
+                .floating_ips
+                .iter()
+                .find_map(|network| self.floating_ip_obstacle(*network, zone, is_public))
+        }
+    }
+
+    fn floating_ip_obstacle(&self, network: IpNet, zone: &str, is_public: bool) -> Option<String> {
+        let Some(ip) = self.cloud.floating_ips.iter().find(|ip| ip.network == network) else {
+            return Some(format!("there is no floating IP {network}"));
+        };
+        let holder = ip.load_balancer.as_ref().and_then(|balancer| self.cloud.holders.get(&balancer.uuid));
+        let rival = holder.filter(|holder| {
+            !Arc::ptr_eq(holder, self.service) && wanted::floating_ips(holder).contains(&network)
+        });
+        if let Some(rival) = rival {
+            return Some(format!("service {} holds floating IP {network}", rival.name()));
+        }
+        let is_in_reach = is_public && ip.region.as_ref().is_none_or(|region| zone.starts_with(&region.slug));
+        (!is_in_reach).then(|| format!("floating IP {network} cannot point at its load balancer"))
+    }
+
+    fn check_balancer(
+        &self,
+        balancer: &Balancer,
+        wanted: &Wanted,
+        selection: &Selection,
+    ) -> Result<Option<String>, Violation> {
+        let Targets { addresses, trouble } = selection.targets(&balancer.zone.slug, wanted);
+        let about = |violation: Violation| violation.about(balancer.uuid);
+        for port in &wanted.ports {
+            self.check_port(balancer, wanted, port, addresses.as_ref()).map_err(about)?;
+        }
+        self.check_nothing_extra(balancer, wanted).map_err(about)?;
+        self.same("as its load balancer's name", wanted.name.unwrap_or(&balancer.name), &balancer.name)
+            .map_err(about)?;
+        let floating_trouble = self.check_floating_ips(balancer, wanted)?;
+        self.same(
+            "in its status",
+            listed(self.wanted_status(balancer, wanted)),
+            listed(self.service.ingress()),
+        )?;
+        Ok(trouble.or(floating_trouble).or_else(|| self.refused_change(balancer, wanted)))
+    }
+
+    fn wanted_status(&self, balancer: &Balancer, wanted: &Wanted) -> Vec<Ingress> {
+        let ip_mode = self.has_ip_mode.then(|| wanted.ip_mode.to_owned());
+        match wanted.hostname {
+            Some(hostname) => vec![Ingress { hostname: Some(hostname.into()), ..Ingress::default() }],
+            None => balancer
+                .addresses()
+                .map(|ip| Ingress { ip: Some(ip), hostname: None, ip_mode: ip_mode.clone() })
+                .collect(),
+        }
+    }
+
+    fn refused_change(&self, balancer: &Balancer, wanted: &Wanted) -> Option<String> {
+        let found = &balancer.vip_addresses;
+        let vips_match = match wanted.vips.len() {
+            0 => found.iter().all(|vip| self.cloud.is_public(vip)),
+            count => {
+                let mut pairs = wanted.vips.iter().zip(found);
+                count == found.len()
+                    && pairs
+                        .all(|(w, f)| w.subnet == f.subnet.uuid && w.address.is_none_or(|a| a == f.address))
+            }
+        };
+        let matches = vips_match
+            && wanted.flavor == balancer.flavor.slug
+            && wanted.zone.is_none_or(|zone| zone == balancer.zone.slug);
+        (!matches).then(|| "its load balancer cannot change flavor, zone or addresses".into())
+    }
+
+    fn check_floating_ips(&self, balancer: &Balancer, wanted: &Wanted) -> Result<Option<String>, Violation> {
+        let is_public = balancer.vip_addresses.iter().any(|vip| self.cloud.is_public(vip));
+        let mut trouble = None;
+        for network in &wanted.floating_ips {
+            let mut same = self.cloud.floating_ips.iter().filter(|ip| ip.network == *network);
+            if !same.any(|ip| ip.load_balancer.as_ref().is_some_and(|holder| holder.uuid == balancer.uuid)) {
+                let unassigned = || {
+                    self.unserved(format!("floating IP {network}"), "it points elsewhere")
+                        .about(network.addr())
+                };
+                trouble = Some(
+                    self.floating_ip_obstacle(*network, &balancer.zone.slug, is_public)
+                        .ok_or_else(unassigned)?,
+                );
+            }
+        }
+        Ok(trouble)
+    }
+
+    fn check_port(
+        &self,
+        balancer: &Balancer,
+        wanted: &Wanted,
+        port: &WantedPort,
+        targets: Option<&BTreeSet<IpAddr>>,
+    ) -> Result<(), Violation> {
+        let label = label(port.protocol, port.port);
+        let listener = self.cloud.listeners(balancer).iter().find(|listener| is_for(listener, port));
+        let (listener, pool) = listener
+            .and_then(|listener| Some((listener, self.cloud.pool_of(listener)?)))
+            .ok_or_else(|| self.unserved(format!("a listener with a pool on {label}"), "none"))?;
+        let cidrs: BTreeSet<&IpNet> = listener.allowed_cidrs.iter().collect();
+        let protocol = if port.protocol == Protocol::Udp { "udp" } else { wanted.tcp_pool_protocol };
+        let check = || {
+            self.same(
+                format_args!("as the sources allowed on {label}"),
+                listed(&wanted.allowed_cidrs),
+                listed(cidrs),
+            )?;
+            self.same(
+                format_args!("as the timeouts on {label}"),
+                listed(wanted.timeouts),
+                listed(listener.timeouts()),
+            )?;
+            self.same(format_args!("as the algorithm on {label}"), wanted.algorithm, &pool.algorithm)?;
+            self.same(format_args!("as the pool protocol on {label}"), protocol, &pool.protocol)?;
+            self.check_members(pool, port, targets, &label)?;
+            self.check_monitor(pool, wanted, port, &label)
+        };
+        check().map_err(|violation| violation.about(pool.uuid))
+    }
+
+    fn check_members(
+        &self,
+        pool: &Pool,
+        port: &WantedPort,
+        targets: Option<&BTreeSet<IpAddr>>,
+        label: &str,
+    ) -> Result<(), Violation> {
+        let members = self.cloud.members(pool);
+        let present = members.iter().map(|member| member.address).collect();
+        let targets = targets.or_else(|| self.members_before?.get(&pool.uuid)).unwrap_or(&present);
+        let describe = |address: IpAddr, port: u16, monitor_port: u16, enabled: bool| {
+            let probed =
+                if monitor_port == port { String::new() } else { format!(" (probed on {monitor_port})") };
+            format!(
+                "{}{probed}{}",
+                std::net::SocketAddr::new(address, port),
+                if enabled { "" } else { " (disabled)" }
+            )
+        };
+        let expected: BTreeSet<_> = targets
+            .iter()
+            .map(|address| describe(*address, port.node_port, port.monitor_port, true))
+            .collect();
+        let found: BTreeSet<_> = (members.iter())
+            .map(|m| {
+                describe(m.address, m.protocol_port, m.monitor_port.unwrap_or(m.protocol_port), m.enabled)
+            })
+            .collect();
+        self.same(format_args!("as the members behind {label}"), listed(expected), listed(found))
+    }
+
+    fn check_monitor(
+        &self,
+        pool: &Pool,
+        wanted: &Wanted,
+        port: &WantedPort,
+        label: &str,
+    ) -> Result<(), Violation> {
+        let monitor = self
+            .cloud
+            .monitor(pool)
+            .ok_or_else(|| self.unserved(format!("a health monitor on {label}"), "none"))?;
+        // An adopted UDP pool keeps the TCP monitor that it came with.
+        let default =
+            if port.protocol == Protocol::Udp && monitor.kind != "tcp" { "udp-connect" } else { "tcp" };
+        self.same(
+            format_args!("as the monitor type on {label}"),
+            wanted.monitor_type.unwrap_or(default),
+            &monitor.kind,
+        )?;
+        let what = format_args!("as the monitor's delay, timeout and thresholds on {label}");
+        self.same(what, listed(wanted.monitor_numbers), listed(monitor.numbers()))?;
+        match &monitor.http {
+            Some(http) => self.same(format_args!("as the HTTP check on {label}"), &wanted.http, http),
+            None => Ok(()),
+        }
+    }
+
+    fn check_nothing_extra(&self, balancer: &Balancer, wanted: &Wanted) -> Result<(), Violation> {
+        let listeners = self.cloud.listeners(balancer);
+        if let Some(extra) =
+            listeners.iter().find(|listener| !wanted.ports.iter().any(|port| is_for(listener, port)))
+        {
+            let found = format!("a listener on {}", label(extra.protocol, extra.protocol_port));
+            return Err(self.unserved("only its own ports open", found));
+        }
+        let used: BTreeSet<Uuid> =
+            listeners.iter().filter_map(|listener| Some(listener.pool.as_ref()?.uuid)).collect();
+        match self.cloud.pools(balancer).iter().find(|pool| !used.contains(&pool.uuid)) {
+            Some(idle) => {
+                let expected = format!("each pool of service {} serves a port", self.service.name());
+                Err(Violation::new(NO_LEAK, expected, format!("pool {} has no listener", idle.name))
+                    .about(idle.uuid))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn same<T: PartialEq + Display>(
+        &self,
+        what: impl Display,
+        expected: T,
+        found: T,
+    ) -> Result<(), Violation> {
+        if expected == found { Ok(()) } else { Err(self.unserved(format_args!("{expected} {what}"), found)) }
+    }
+
+    fn unserved(&self, expected: impl Display, found: impl Display) -> Violation {
+        let meta = &self.service.metadata;
+        let violation =
+            Violation::new(SERVED, format_args!("service {} has {expected}", self.service.name()), found);
+        violation.about(format_args!("/services/{}", meta.name)).about(&meta.uid)
+    }
+}
+
+fn is_for(listener: &Listener, port: &WantedPort) -> bool {
+    (listener.protocol, listener.protocol_port) == (port.protocol, port.port)
+}
+
+pub fn label(protocol: Protocol, port: u16) -> String {
+    format!("{port}/{}", if protocol == Protocol::Udp { "udp" } else { "tcp" })
+}

@@ -1,0 +1,233 @@
+//! What a Service asks for, read from its spec and annotations.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use lbsim_fakecloud::cloud::Protocol;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+use crate::objects::Service;
+use crate::providers::selector::{Selector, is_dns_name};
+
+pub const PREFIX: &str = "k8s.cloudscale.ch/loadbalancer-";
+const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+
+pub fn annotation<'a>(service: &'a Service, suffix: &str) -> Option<&'a str> {
+    service.annotation(&format!("{PREFIX}{suffix}"))
+}
+
+pub struct Wanted<'a> {
+    pub ports: Vec<WantedPort>,
+    pub name: Option<&'a str>,
+    pub flavor: &'a str,
+    pub zone: Option<&'a str>,
+    pub vips: Vec<WantedVip>,
+    pub floating_ips: Vec<IpNet>,
+    pub algorithm: &'a str,
+    pub tcp_pool_protocol: &'a str,
+    pub hostname: Option<&'a str>,
+    pub ip_mode: &'a str,
+    /// `None` leaves the choice between the defaults to the controller.
+    pub monitor_type: Option<&'a str>,
+    /// Delay, timeout, up threshold, down threshold.
+    pub monitor_numbers: [u32; 4],
+    pub http: Http,
+    pub allowed_cidrs: BTreeSet<IpNet>,
+    /// Client data, member connect, member data.
+    pub timeouts: [u32; 3],
+    pub allowed_subnets: Vec<Uuid>,
+    pub selector: Selector,
+}
+
+pub struct WantedPort {
+    pub protocol: Protocol,
+    pub port: u16,
+    pub node_port: u16,
+    pub monitor_port: u16,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WantedVip {
+    pub subnet: Uuid,
+    pub address: Option<IpAddr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    expected_codes: Vec<String>,
+    method: String,
+    url_path: String,
+    version: String,
+    host: Option<String>,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        let (method, url_path, version) = ("GET".into(), "/".into(), "1.1".into());
+        Self { expected_codes: vec!["200".into()], method, url_path, version, host: None }
+    }
+}
+
+impl std::fmt::Display for Http {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let host = self.host.as_deref().unwrap_or_default();
+        write!(
+            f,
+            "{} {host}{} HTTP/{} -> {}",
+            self.method,
+            self.url_path,
+            self.version,
+            self.expected_codes.join(",")
+        )
+    }
+}
+
+impl Http {
+    fn is_valid(&self) -> bool {
+        let code =
+            |text: &str| text.parse::<u16>().ok().filter(|code| text.len() == 3 && (100..600).contains(code));
+        let codes_are_valid = match &self.expected_codes[..] {
+            [] => false,
+            [range] if let Some((low, high)) = range.split_once('-') => {
+                code(low).zip(code(high)).is_some_and(|(low, high)| low <= high)
+            }
+            codes => codes.iter().all(|text| code(text).is_some()),
+        };
+        let methods = ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
+        codes_are_valid
+            && methods.contains(&self.method.as_str())
+            && self.url_path.starts_with('/')
+            && (self.version == "1.1" || self.version == "1.0" && self.host.is_none())
+    }
+}
+
+impl<'a> Wanted<'a> {
+    /// The error says what is wrong with the Service.
+    pub fn read(service: &'a Service) -> Result<Self, String> {
+        let read = Reader(service);
+        read.parsed("uuid", |text| (text.is_empty() || Uuid::try_parse(text).is_ok()).then_some(()))?;
+        read.one_of("listener-protocol", &["tcp"])?;
+        let is_hostname =
+            |text: &str| text.is_empty() || is_dns_name(text) && text.parse::<IpAddr>().is_err();
+        let hostname = read.checked("force-hostname", is_hostname)?.filter(|text| !text.is_empty());
+        let ip_mode = if hostname.is_some() { None } else { read.one_of("ip-mode", &["Proxy", "VIP"])? };
+        let monitor_type = read
+            .one_of("health-monitor-type", &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"])?;
+        let livez = || Http { url_path: "/livez".into(), version: "1.0".into(), ..Http::default() };
+        let http = read.parsed("health-monitor-http", parse_http)?.flatten();
+        Ok(Self {
+            ports: ports(service)?,
+            name: read.checked("name", |text| !text.is_empty())?,
+            flavor: read.checked("flavor", |text| !text.is_empty())?.unwrap_or("lb-standard"),
+            zone: read.checked("zone", |text| !text.is_empty())?,
+            vips: read.parsed("vip-addresses", |text| serde_json::from_str(text).ok())?.unwrap_or_default(),
+            floating_ips: read.list("floating-ips", parse_network)?.unwrap_or_default(),
+            algorithm: read
+                .one_of("pool-algorithm", &["round_robin", "least_connections", "source_ip"])?
+                .unwrap_or("round_robin"),
+            tcp_pool_protocol: read.one_of("pool-protocol", &["tcp", "proxy", "proxyv2"])?.unwrap_or("tcp"),
+            hostname,
+            ip_mode: ip_mode.unwrap_or("Proxy"),
+            monitor_type: if service.is_local() { Some("http") } else { monitor_type },
+            monitor_numbers: [
+                read.number("health-monitor-delay-s", 2)?,
+                read.number("health-monitor-timeout-s", 1)?,
+                read.number("health-monitor-up-threshold", 2)?,
+                read.number("health-monitor-down-threshold", 3)?,
+            ],
+            http: http.or_else(|| service.is_local().then(livez)).unwrap_or_default(),
+            allowed_cidrs: match read.list("listener-allowed-cidrs", parse_network)? {
+                Some(networks) => networks.into_iter().collect(),
+                None => source_ranges(service),
+            },
+            timeouts: [
+                read.number("timeout-client-data-ms", 50_000)?,
+                read.number("timeout-member-connect-ms", 5_000)?,
+                read.number("timeout-member-data-ms", 50_000)?,
+            ],
+            allowed_subnets: read
+                .list("listener-allowed-subnets", |text| Uuid::try_parse(text).ok())?
+                .unwrap_or_default(),
+            selector: read.parsed("node-selector", Selector::parse)?.unwrap_or_default(),
+        })
+    }
+}
+
+/// The floating IPs that a Service lists, whatever else is wrong with it.
+pub fn floating_ips(service: &Service) -> Vec<IpNet> {
+    Reader(service).list("floating-ips", parse_network).ok().flatten().unwrap_or_default()
+}
+
+pub fn named_uuid(service: &Service) -> Option<Uuid> {
+    Uuid::try_parse(annotation(service, "uuid")?).ok()
+}
+
+fn ports(service: &Service) -> Result<Vec<WantedPort>, String> {
+    let read = |port: &crate::objects::ServicePort| {
+        let protocol = port.carried().ok_or_else(|| format!("port {} is {}", port.port, port.protocol))?;
+        let node_port = port.node_port.ok_or_else(|| format!("port {} has no node port", port.port))?;
+        let monitor_port = service.spec.health_check_node_port.unwrap_or(node_port);
+        Ok(WantedPort { protocol, port: port.port, node_port, monitor_port })
+    };
+    service.spec.ports.iter().map(read).collect()
+}
+
+/// The API server has validated both places.
+fn source_ranges(service: &Service) -> BTreeSet<IpNet> {
+    let mut ranges: Vec<&str> = service.spec.load_balancer_source_ranges.iter().map(String::as_str).collect();
+    if ranges.is_empty() {
+        ranges.extend(service.annotation(SOURCE_RANGES).unwrap_or_default().split(','));
+    }
+    ranges.into_iter().filter_map(|range| parse_network(range.trim())).collect()
+}
+
+fn parse_network(text: &str) -> Option<IpNet> {
+    text.parse()
+        .map(|network: IpNet| network.trunc())
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .ok()
+}
+
+/// The inner `None` is an object without keys.
+fn parse_http(text: &str) -> Option<Option<Http>> {
+    let keys: Map<String, Value> = serde_json::from_str(text).ok()?;
+    if keys.is_empty() {
+        return Some(None);
+    }
+    Http::deserialize(keys).ok().filter(Http::is_valid).map(Some)
+}
+
+struct Reader<'a>(&'a Service);
+
+impl<'a> Reader<'a> {
+    fn parsed<T>(&self, suffix: &str, parse: impl FnOnce(&'a str) -> Option<T>) -> Result<Option<T>, String> {
+        let parse = |text| parse(text).ok_or_else(|| format!("{text:?} is not a valid {PREFIX}{suffix}"));
+        annotation(self.0, suffix).map(parse).transpose()
+    }
+
+    fn checked(&self, suffix: &str, is_valid: impl FnOnce(&str) -> bool) -> Result<Option<&'a str>, String> {
+        self.parsed(suffix, |text| is_valid(text).then_some(text))
+    }
+
+    fn one_of(&self, suffix: &str, choices: &[&str]) -> Result<Option<&'a str>, String> {
+        self.checked(suffix, |text| choices.contains(&text))
+    }
+
+    fn number(&self, suffix: &str, default: u32) -> Result<u32, String> {
+        let positive =
+            |text: &str| text.parse::<i32>().ok().filter(|number| *number > 0).map(i32::unsigned_abs);
+        Ok(self.parsed(suffix, positive)?.unwrap_or(default))
+    }
+
+    fn list<T>(&self, suffix: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<Vec<T>>, String> {
+        self.parsed(suffix, |text| match text {
+            "" => Some(Vec::new()),
+            _ => serde_json::from_str::<Vec<String>>(text).ok()?.iter().map(|item| parse(item)).collect(),
+        })
+    }
+}

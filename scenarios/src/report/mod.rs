@@ -1,0 +1,40 @@
+//! What people and programs get to read about runs.
+
+mod failure;
+mod junit;
+mod summary;
+mod timeline;
+mod trace;
+
+pub use failure::explain;
+pub use summary::{Record, Status, Summary};
+pub use timeline::timeline;
+pub use trace::trace;
+
+/// Text from manifests must stay text: a control character could drive a terminal, and XML forbids most.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' => shown.push(character),
+            _ if character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') => {
+                shown.extend(character.escape_default())
+            }
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+fn shortened(bytes: &[u8], most: usize) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim();
+    match text.floor_char_boundary(most) {
+        end if end < text.len() => format!("{}...", &text[..end]),
+        _ => text.into(),
+    }
+}
+
+fn seconds(at: std::time::Duration) -> String {
+    format!("{:9.3}s", at.as_secs_f64())
+}

@@ -1,0 +1,100 @@
+//! The totals of many runs, which keeps nothing of their journals.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{explain, junit};
+use crate::runner::{Outcome, Verdict};
+
+#[derive(Clone)]
+pub struct Record {
+    pub scenario: String,
+    pub seed: u64,
+    pub requests: usize,
+    /// On the run's own clock.
+    pub duration: Duration,
+    pub status: Status,
+}
+
+#[derive(Clone)]
+pub enum Status {
+    Passed,
+    Failed { check: &'static str, message: String },
+    Skipped(String),
+    Broken(String),
+}
+
+impl Record {
+    /// `replay` is the command that plays this run again.
+    pub fn new(outcome: &Outcome, replay: &str) -> Self {
+        let status = match &outcome.verdict {
+            Verdict::Passed => Status::Passed,
+            Verdict::Failed(violation) => Status::Failed {
+                check: violation.check,
+                message: format!("{}\nreplay: {replay}", explain(outcome, violation)),
+            },
+            Verdict::Skipped(reason) => Status::Skipped(reason.clone()),
+            Verdict::Broken(error) => Status::Broken(error.clone()),
+        };
+        let (requests, duration) = (outcome.request_count(), outcome.duration());
+        Self { scenario: outcome.loaded.name.clone(), seed: outcome.seed, requests, duration, status }
+    }
+}
+
+#[derive(Default)]
+pub struct Summary {
+    pub records: Vec<Record>,
+}
+
+impl Summary {
+    pub fn count(&self, is_it: impl Fn(&Status) -> bool) -> usize {
+        self.records.iter().filter(|record| is_it(&record.status)).count()
+    }
+
+    pub fn passed(&self) -> usize {
+        self.count(|status| matches!(status, Status::Passed))
+    }
+
+    pub fn failed(&self) -> usize {
+        self.count(|status| matches!(status, Status::Failed { .. }))
+    }
+
+    pub fn skipped(&self) -> usize {
+        self.count(|status| matches!(status, Status::Skipped(_)))
+    }
+
+    pub fn requests(&self) -> usize {
+        self.records.iter().map(|record| record.requests).sum()
+    }
+
+    /// How the environment failed, if it did.
+    pub fn error(&self) -> Option<&str> {
+        self.records.iter().find_map(|record| match &record.status {
+            Status::Broken(error) => Some(error.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn json(&self) -> Value {
+        let failure = |Record { scenario, seed, status, .. }: &Record| match status {
+            Status::Failed { check, message } => {
+                Some(json!({ "scenario": scenario, "seed": seed, "check": check, "message": message }))
+            }
+            _ => None,
+        };
+        json!({
+            "runs": self.records.len(),
+            "passed": self.passed(),
+            "failed": self.failed(),
+            "skipped": self.skipped(),
+            "requests": self.requests(),
+            "failures": self.records.iter().filter_map(failure).collect::<Value>(),
+            "error": self.error(),
+        })
+    }
+
+    pub fn junit(&self) -> String {
+        junit::render(&self.records)
+    }
+}

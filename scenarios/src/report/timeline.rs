@@ -1,0 +1,71 @@
+//! A run as lines to read, for `-v`.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use http::StatusCode;
+
+use super::{printable, seconds, shortened};
+use crate::cluster::text;
+use crate::journal::{Entry, Event, Request};
+
+const BODY_BYTES_SHOWN: usize = 160;
+
+/// By the place of a request in the journal, the server's answer.
+pub(super) struct Replies<'a>(BTreeMap<usize, (StatusCode, &'a Bytes)>);
+
+impl<'a> Replies<'a> {
+    pub fn of(entries: &'a [Entry]) -> Self {
+        let reply = |entry: &'a Entry| match &entry.event {
+            Event::Reply { request, status, body } => Some((request.seq, (*status, body))),
+            _ => None,
+        };
+        Self(entries.iter().filter_map(reply).collect())
+    }
+
+    pub fn went_well(&self, request: &Request) -> bool {
+        request.fault.is_none() && self.0.get(&request.seq).is_some_and(|(status, _)| status.is_success())
+    }
+
+    pub fn describe(&self, request: &Request) -> String {
+        let sent = format!("{request} {}", shortened(&request.body, BODY_BYTES_SHOWN));
+        let answer = match self.0.get(&request.seq) {
+            Some((status, _)) if status.is_success() || request.fault.is_some() => {
+                status.as_u16().to_string()
+            }
+            Some((status, body)) => format!("{} {}", status.as_u16(), shortened(body, BODY_BYTES_SHOWN)),
+            None => "no answer".into(),
+        };
+        let fault = request.fault.map(|effect| format!(" (fault: {effect})")).unwrap_or_default();
+        format!("{} -> {answer}{fault}", sent.trim_end())
+    }
+}
+
+/// Lease renewals that went well and writes of Events are left out; the Events themselves are shown.
+pub fn timeline(entries: &[Entry]) -> String {
+    let replies = Replies::of(entries);
+    let line = |entry: &Entry| {
+        let is_routine =
+            |request: &Request| request.is_for_lease() || request.is_write() && !request.is_work();
+        let (source, text) = match &entry.event {
+            Event::Step { text, .. } => ("step".into(), text.clone()),
+            Event::Note(note) => ("note".into(), note.clone()),
+            Event::Request(request) if is_routine(request) && replies.went_well(request) => return None,
+            Event::Request(request) => (request.api.to_string(), replies.describe(request)),
+            Event::WatchFault { resource, effect } => {
+                ("kubernetes".into(), format!("watch of {resource} (fault: {effect})"))
+            }
+            Event::Object { change, .. } if change.kind == "Event" && !change.deleted => {
+                let [kind, reason, message] =
+                    ["type", "reason", "message"].map(|key| text(&change.object[key]));
+                let subject = text(&change.object["involvedObject"]["name"]);
+                ("event".into(), format!("{subject}: {kind} {reason}: {message}"))
+            }
+            Event::Process { start, change } => ("process".into(), format!("{start} {change}")),
+            Event::Log(line) => ("log".into(), line.clone()),
+            _ => return None,
+        };
+        Some(format!("{}  {source:<10}  {}\n", seconds(entry.at), printable(&text)))
+    };
+    entries.iter().filter_map(line).collect()
+}

@@ -1,0 +1,72 @@
+//! A run as JSON Lines. The format is described in docs/command-line.md; keys may be added, never changed.
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+
+use crate::journal::{Entry, Event, Life};
+use crate::runner::{Outcome, Verdict};
+
+const VERSION: u32 = 1;
+
+pub fn trace(outcome: &Outcome) -> String {
+    let head =
+        json!({ "type": "run", "version": VERSION, "scenario": outcome.loaded.name, "seed": outcome.seed });
+    let tail = match &outcome.verdict {
+        Verdict::Passed => json!({ "type": "result", "result": "passed" }),
+        Verdict::Skipped(reason) => json!({ "type": "result", "result": "skipped", "reason": reason }),
+        Verdict::Broken(reason) => json!({ "type": "result", "result": "error", "reason": reason }),
+        Verdict::Failed(failure) => json!({
+            "type": "result", "result": "failed",
+            "check": failure.check, "expected": failure.expected, "found": failure.found,
+        }),
+    };
+    let lines = [head].into_iter().chain(outcome.entries.iter().filter_map(line)).chain([tail]);
+    lines.map(|line| format!("{line}\n")).collect()
+}
+
+fn line(entry: &Entry) -> Option<Value> {
+    let mut line = match &entry.event {
+        Event::Step { index, text } => json!({ "type": "step", "index": index, "text": text }),
+        Event::Note(text) => json!({ "type": "note", "text": text }),
+        Event::Request(request) => json!({
+            "type": "request", "process": request.from.to_string(), "api": request.api,
+            "method": request.method.as_str(), "path": request.target(), "body": body(&request.body),
+            "fault": request.fault.map(|effect| effect.to_string()),
+        }),
+        Event::Reply { request, status, body: bytes } => {
+            json!({ "type": "reply", "request": request.seq, "status": status.as_u16(), "body": body(bytes) })
+        }
+        Event::WatchFault { resource, effect } => {
+            json!({ "type": "watch-fault", "resource": resource, "fault": effect.to_string() })
+        }
+        Event::Object { change, .. } => json!({
+            "type": "object", "kind": change.kind, "namespace": change.namespace, "name": change.name,
+            "deleted": change.deleted, "object": change.object,
+        }),
+        Event::Cloud(change) => json!({
+            "type": "cloud", "collection": change.collection, "id": change.id, "actor": change.actor,
+            "resource": change.resource,
+        }),
+        Event::Process { start, change } => {
+            let (change, reason) = match change {
+                Life::Started => ("started", None),
+                Life::Killed => ("killed", None),
+                Life::Exited(reason) => ("exited", Some(reason)),
+                Life::Panicked(message) => ("panicked", Some(message)),
+            };
+            json!({ "type": "process", "process": start.to_string(), "change": change, "reason": reason })
+        }
+        Event::Log(text) => json!({ "type": "log", "text": text }),
+        Event::Edit { .. } | Event::Tampering(_) | Event::HandOver { .. } => return None,
+    };
+    line["seq"] = entry.seq.into();
+    line["ms"] = json!(entry.at.as_millis());
+    Some(line)
+}
+
+fn body(bytes: &Bytes) -> Value {
+    if bytes.is_empty() {
+        return Value::Null;
+    }
+    serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into())
+}

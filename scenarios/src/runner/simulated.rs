@@ -1,0 +1,82 @@
+//! A run in simulated time: one paused runtime on one thread, watched from outside in case it never yields.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use lbsim_fakecloud::clock::Clock;
+use tokio_util::sync::CancellationToken;
+
+use super::world::{Stage, World};
+use super::{Halt, Outcome, Pace, Run, Snapshot, Verdict};
+use crate::checks::Violation;
+use crate::checks::names::NO_SPIN;
+use crate::journal::Journal;
+use crate::launcher::capture_logs;
+
+/// 2026-01-01T00:00:00Z.
+const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
+
+/// In real seconds. Counted in ticks, so that a machine that was suspended does not look stalled.
+const STALL_SECONDS: u32 = 10;
+
+type Ending = (Result<(), Halt>, Vec<Snapshot>);
+
+pub fn simulate(run: &Run) -> Outcome {
+    let (journal, abandoned) = (Journal::default(), CancellationToken::new());
+    if let Some(skipped) = run.reason_to_skip(&Pace::SIMULATED) {
+        return run.outcome(skipped, &journal, Vec::new());
+    }
+    let (finished, ending) = mpsc::channel();
+    let play = {
+        let (run, journal, abandoned) = (run.clone(), journal.clone(), abandoned.clone());
+        move || capture_logs(&journal, || play_on_this_thread(&run, &journal, &abandoned, &finished))
+    };
+    let (ended, snapshots) = match thread::Builder::new().name("simulation".into()).spawn(play) {
+        Ok(_) => watch_over(&journal, &ending),
+        Err(error) => (Err(Halt::Broken(format!("cannot start a thread: {error}"))), Vec::new()),
+    };
+    // A task that spins but yields ends with this. One that never yields keeps its thread until the process exits.
+    abandoned.cancel();
+    let verdict: Verdict = run.verdict(ended);
+    run.outcome(verdict, &journal, snapshots)
+}
+
+fn play_on_this_thread(
+    run: &Run,
+    journal: &Journal,
+    abandoned: &CancellationToken,
+    finished: &mpsc::Sender<Ending>,
+) {
+    let ending = match tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()
+    {
+        Ok(runtime) => runtime.block_on(abandoned.run_until_cancelled(async {
+            match World::new(run, journal, Clock::starting_at(EPOCH), Stage::Simulated).await {
+                Ok(world) => (world.play().await, world.snapshots.take()),
+                Err(halt) => (Err(halt), Vec::new()),
+            }
+        })),
+        Err(error) => Some((Err(Halt::Broken(format!("cannot start a runtime: {error}"))), Vec::new())),
+    };
+    // Nobody listens any more if the run was abandoned.
+    let _ = ending.map(|ending| finished.send(ending));
+}
+
+fn watch_over(journal: &Journal, ending: &mpsc::Receiver<Ending>) -> Ending {
+    let (mut recorded, mut idle_seconds) = (0, 0);
+    while idle_seconds < STALL_SECONDS {
+        match ending.recv_timeout(Duration::from_secs(1)) {
+            Ok(ending) => return ending,
+            Err(RecvTimeoutError::Disconnected) => {
+                return (Err(Halt::Broken("the testbed panicked".into())), Vec::new());
+            }
+            Err(RecvTimeoutError::Timeout) => {
+                let before = std::mem::replace(&mut recorded, journal.progress());
+                idle_seconds = if recorded == before { idle_seconds + 1 } else { 0 };
+            }
+        }
+    }
+    let found = format!("it kept its thread busy for {STALL_SECONDS}s of real time without a request");
+    (Err(Violation::new(NO_SPIN, "the controller waits, so that time can pass", found).into()), Vec::new())
+}

@@ -1,0 +1,136 @@
+//! Which code takes each step, and the steps on Kubernetes objects and processes.
+
+use lbsim_fakecloud::cloud::Protocol;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Halt;
+use super::world::World;
+use crate::checks::Violation;
+use crate::checks::names::{DELETES_FINISH, STEP};
+use crate::cluster::{ApiError, Applied, text};
+use crate::format::{
+    DEFAULT_NAMESPACE, ObjectRef, Port, Process, ProcessAction, ServiceName, ServiceStep, Step, Timing,
+};
+use crate::journal::Event;
+use crate::objects::Service;
+
+impl World<'_> {
+    pub async fn take_step(&self, step: &Step) -> Result<(), Halt> {
+        let step = step.interpolated(&self.memory.borrow().variables);
+        match &step.map_err(|error| Violation::new(STEP, "each variable has a value", error))? {
+            Step::Service(service) => {
+                self.cluster.pods().place(&service.name, service.pods.clone());
+                self.apply(&service_object(service)).await?;
+            }
+            Step::Apply(objects) => self.apply_all(objects).await?,
+            Step::Patch { object, merge } => self.patch(object, merge).await?,
+            Step::Delete(object) => {
+                self.cluster.editor.delete(&self.cluster.editor.client.path_of(object).await?).await?
+            }
+            Step::Node(action) => self.change_nodes(action).await?,
+            Step::Cloud(step) => self.change_cloud(step).await?,
+            Step::Process(process, action) => self.control(*process, *action).await?,
+            Step::Fault(fault) => self.arm(fault),
+            Step::Heal => self.faults.heal(),
+            Step::Wait(duration) => tokio::time::sleep(*duration).await,
+            Step::Settle { within } => self.settle(*within).await?,
+            Step::Mark(name) => {
+                drop(self.memory.borrow_mut().marks.insert(name.clone(), self.journal.entries(<[_]>::len)))
+            }
+            Step::Expect(expect) => self.expect(expect).await?,
+            Step::Connect(connect) => self.connect(connect).await?,
+            Step::Keep(probe) => self.keep(probe).await?,
+            Step::Release => self.memory.borrow_mut().keeps.clear(),
+        }
+        Ok(())
+    }
+
+    async fn apply_all(&self, objects: &[Value]) -> Result<(), Halt> {
+        for object in objects {
+            let (kind, metadata) = (text(&object["kind"]), &object["metadata"]);
+            if let Err(lack @ ApiError::UnknownKind(_)) = self.kind_is_served(object, objects).await {
+                self.journal.record(Event::Note(format!("skipped {}: {lack}", text(&metadata["name"]))));
+                continue;
+            }
+            if kind == "Service" && object["spec"]["selector"].is_object() {
+                let namespace = metadata["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE).into();
+                self.cluster.pods().unplace(&ServiceName { namespace, name: text(&metadata["name"]).into() });
+            }
+            self.apply(&self.cluster.harmless(object)).await?;
+        }
+        Ok(())
+    }
+
+    /// A real API server takes a moment to serve a kind that was only just defined.
+    async fn kind_is_served(&self, object: &Value, batch: &[Value]) -> Result<(), ApiError> {
+        let is_defined_here = batch.iter().any(|other| other["spec"]["names"]["kind"] == object["kind"]);
+        for _ in 0..if is_defined_here { 50 } else { 0 } {
+            if self.cluster.editor.client.kind_of(object).await.is_ok() {
+                break;
+            }
+            tokio::time::sleep(self.pace.tick).await;
+        }
+        self.cluster.editor.client.kind_of(object).await.map(drop)
+    }
+
+    pub async fn apply(&self, object: &Value) -> Result<(), Halt> {
+        let attempt = async || match self.cluster.editor.apply(object).await? {
+            Applied::Done => Ok(Ok(())),
+            Applied::NotYet => {
+                let name = text(&object["metadata"]["name"]);
+                let expected = format!("the earlier {name} is gone, so that it can be applied again");
+                Ok(Err(Violation::new(DELETES_FINISH, expected, "it is still terminating").about(name)))
+            }
+        };
+        self.until(Timing::default(), attempt).await
+    }
+
+    async fn patch(&self, object: &ObjectRef, merge: &Value) -> Result<(), Halt> {
+        let editor = &self.cluster.editor;
+        let path = editor.client.path_of(object).await?;
+        if merge.get("status").is_some() {
+            let live = editor.client.get(&path).await?.unwrap_or_default();
+            let services =
+                [Service::deserialize(&live), Service::deserialize(&json!({ "status": merge["status"] }))];
+            self.journal
+                .record(Event::Tampering(services.iter().flatten().flat_map(Service::addresses).collect()));
+        }
+        Ok(editor.patch(&path, merge).await?)
+    }
+
+    async fn control(&self, process: Process, action: ProcessAction) -> Result<(), Halt> {
+        match (process, action) {
+            (Process::Nodeport, _) => {
+                return Err(Violation::new(STEP, "a nodeport updater", "none runs").into());
+            }
+            (_, ProcessAction::UseOther) => {
+                return Err(Violation::new(STEP, "another controller", "none was given").into());
+            }
+            (_, ProcessAction::Start | ProcessAction::UseOurs) => self.controller.start(),
+            (_, ProcessAction::Stop) => self.controller.stop(),
+            (_, ProcessAction::Restart) => {
+                self.controller.stop();
+                self.controller.start();
+            }
+            (_, ProcessAction::KillLeader) => {
+                let none = || Violation::new(STEP, "a leader to kill", "none");
+                let find = async || Ok(self.journal.view(|view| view.activity.leader()).ok_or_else(none));
+                self.controller.kill(self.until(Timing::default(), find).await?.0);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn service_object(step: &ServiceStep) -> Value {
+    let port = |Port { number, protocol }: &Port| {
+        let protocol = if *protocol == Protocol::Udp { "UDP" } else { "TCP" };
+        json!({ "name": format!("{}-{number}", protocol.to_lowercase()), "port": number, "protocol": protocol })
+    };
+    let mut spec = json!({ "type": "LoadBalancer", "ports": step.ports.iter().map(port).collect::<Value>() });
+    json_patch::merge(&mut spec, &step.spec.clone().into());
+    let metadata =
+        json!({ "name": step.name.name, "namespace": step.name.namespace, "annotations": step.annotations });
+    json!({ "apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec })
+}

@@ -1,0 +1,177 @@
+//! Everything that one run is made of, and the order in which it is played.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::body::Body;
+use http::Request;
+use lbsim_fakecloud::clock::Clock;
+use lbsim_fakecloud::cloud::{Cloud, Server};
+use lbsim_fakecloud::faults::{Backend, BoxError, FaultId, Faults, Latency, backend};
+use lbsim_fakecloud::network::Network;
+use serde_json::json;
+use tokio::sync::Notify;
+use tower::{ServiceExt, service_fn};
+
+use super::{Halt, Pace, Run, Snapshot};
+use crate::checks;
+use crate::cluster::Cluster;
+use crate::format::{Probe, Scenario, Variables};
+use crate::journal::{Event, Journal};
+use crate::launcher::{Blueprint, Supervisor};
+use crate::providers::{self, CloudSetup, Provider, Rules};
+use crate::seeds::derive;
+
+pub enum Stage {
+    Simulated,
+}
+
+pub struct World<'a> {
+    pub run: &'a Run,
+    pub pace: Pace,
+    pub clock: Clock,
+    pub journal: Journal,
+    pub provider: &'static dyn Provider,
+    pub rules: Arc<dyn Rules>,
+    pub cloud: Arc<dyn Cloud>,
+    pub cluster: Cluster,
+    pub faults: Faults,
+    pub controller: Supervisor,
+    pub memory: RefCell<Memory>,
+    pub keeps_changed: Notify,
+    pub snapshots: RefCell<Vec<Snapshot>>,
+}
+
+/// What earlier steps leave for later ones.
+#[derive(Default)]
+pub struct Memory {
+    pub variables: Variables,
+    /// By name, a place in the journal.
+    pub marks: BTreeMap<String, usize>,
+    /// Faults that must fire, each with the step that armed it.
+    pub awaited_faults: Vec<(FaultId, String)>,
+    pub keeps: Vec<Probe>,
+    /// By node name.
+    pub servers: BTreeMap<String, Server>,
+    /// What `${nodes}` shows. A removed node stays, so that a step can expect its address to be gone.
+    pub node_facts: serde_json::Map<String, serde_json::Value>,
+}
+
+impl<'a> World<'a> {
+    pub async fn new(run: &'a Run, journal: &Journal, clock: Clock, stage: Stage) -> Result<Self, Halt> {
+        let (scenario, seed) = (&run.loaded.scenario, run.seed);
+        let provider = providers::find(scenario.provider)
+            .ok_or_else(|| Halt::Broken(format!("{} is not available in this version", scenario.provider)))?;
+        let (pace, kubernetes_minor) = match stage {
+            Stage::Simulated => (Pace::SIMULATED, scenario.kubernetes.minor),
+        };
+        let pace = pace.adjusted_to(scenario);
+        let rules = provider.rules(scenario, kubernetes_minor);
+        journal.begin(clock, checks::at_each_change(&rules, &pace));
+
+        let (network, recorder) = (Network::default(), journal.clone());
+        let cloud = provider.start_cloud(CloudSetup {
+            seed: derive(seed, "cloud"),
+            clock,
+            settings: pace.cloud_settings(scenario),
+            network: network.clone(),
+            observer: Arc::new(move |change| recorder.record(Event::Cloud(change))),
+        });
+        // Half of all seeds make many things happen at the same instant, where order is easiest to get wrong.
+        let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
+        let (cluster, cluster_latency, launch) = match stage {
+            Stage::Simulated => (
+                Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, journal, network),
+                latency,
+                run.subject.in_process(scenario.provider, journal),
+            ),
+        };
+
+        let faults = Faults::new(derive(seed, "faults"));
+        let blueprint = Blueprint {
+            launch,
+            kubernetes: (cluster.editor.client.server(), cluster_latency),
+            cloud: (
+                only_host(provider.url(), &*cloud),
+                scenario.cloud.latency.map_or(latency, Latency::Fixed),
+            ),
+            faults: faults.clone(),
+            args: pace.controller_args(scenario),
+            env: provider.controller_env().into_iter().chain(scenario.controller.env.clone()).collect(),
+            seed,
+            clock,
+            journal: journal.clone(),
+        };
+        let controller = Supervisor::new(blueprint, scenario.controller.replicas);
+        let mut memory = Memory::default();
+        memory.variables.set("cloud", json!({ "url": provider.url() }));
+        let (journal, memory, snapshots) = (journal.clone(), memory.into(), RefCell::default());
+        Ok(Self {
+            run,
+            pace,
+            clock,
+            journal,
+            provider,
+            rules,
+            cloud,
+            cluster,
+            faults,
+            controller,
+            memory,
+            keeps_changed: Notify::new(),
+            snapshots,
+        })
+    }
+
+    pub fn scenario(&self) -> &'a Scenario {
+        &self.run.loaded.scenario
+    }
+
+    /// Ends at the first check that fails, at whatever step.
+    pub async fn play(&self) -> Result<(), Halt> {
+        let ended = tokio::select! { biased;
+            violation = self.journal.violation() => Err(violation.into()),
+            violation = self.first_interruption() => Err(violation.into()),
+            ended = self.play_steps() => ended,
+        };
+        self.journal.end();
+        self.journal.violation_so_far().map_or(ended, |violation| Err(violation.into()))
+    }
+
+    async fn play_steps(&self) -> Result<(), Halt> {
+        let scenario = self.scenario();
+        self.journal
+            .record(Event::Step { index: None, text: "nodes join, and the controller starts".into() });
+        for node in &scenario.nodes {
+            self.add_node(node).await?;
+        }
+        self.controller.start();
+        for (index, step) in scenario.steps.iter().enumerate() {
+            self.journal.record(Event::Step { index: Some(index), text: step.to_string() });
+            self.take_step(step).await?;
+        }
+        self.journal.record(Event::Step { index: None, text: "heal, settle and stay quiet".into() });
+        self.faults.heal();
+        self.check_faults_fired()?;
+        self.controller.start();
+        self.settle(None).await?;
+        self.stay_quiet().await
+    }
+}
+
+/// The front door in process: a request for any other host goes nowhere.
+fn only_host(url: &'static str, cloud: &dyn Cloud) -> Backend {
+    let (server, own_host) = (backend(cloud.router()), url.rsplit('/').next());
+    Backend::new(service_fn(move |request: Request<Body>| {
+        let server = server.clone();
+        async move {
+            match request.uri().host() {
+                Some(host) if Some(host) != own_host => {
+                    Err(BoxError::from(format!("no route to host {host}")))
+                }
+                _ => server.oneshot(request).await,
+            }
+        }
+    }))
+}
