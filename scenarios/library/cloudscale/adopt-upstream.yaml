@@ -32,7 +32,7 @@ steps:
       owner: web
   - cloud: {create: listeners, with: {name: tcp/80, pool: "${pool.uuid}", protocol: tcp, protocol_port: 80}, owner: web}
   - cloud: {create: health-monitors, with: {pool: "${pool.uuid}", type: tcp}, owner: web}
-  - controller: use-ours
+  - controller: start
   - settle
   - expect: {cloud: load-balancers, matches: {uuid: "${lb.uuid}", tags: {lbsim-service-uid: "${web.metadata.uid}"}}}
   - expect: {requests: WRITE /**, count: 1}

@@ -1,9 +1,13 @@
 //! The `lbsim` command line.
 
 mod inputs;
+mod list;
 mod manifests;
+mod new;
 mod output;
 mod run;
+mod schema;
+mod validate;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -28,6 +32,14 @@ struct Cli {
 enum Command {
     /// Run scenarios, or plain Kubernetes manifests; with no argument, the embedded library
     Run(run::Args),
+    /// List the scenarios of the embedded library
+    List(list::Args),
+    /// Check scenarios and manifests without running them
+    Validate(validate::Args),
+    /// Print the JSON Schema of a scenario file, for editors
+    Schema(schema::Args),
+    /// Write a scenario to start from
+    New(new::Args),
 }
 
 /// Why a command ends with a status other than 0.
@@ -47,6 +59,10 @@ enum Error {
 pub fn main() -> ExitCode {
     let ended = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::List(args) => list::run(args),
+        Command::Validate(args) => validate::run(args),
+        Command::Schema(args) => schema::run(args),
+        Command::New(args) => new::run(args),
     };
     let Err(error) = ended else { return ExitCode::SUCCESS };
     match &error {

@@ -141,6 +141,7 @@ pub const NODE_STEP: Keys = &[
 const MATCHES: Key = may("matches", Object, "A partial pattern.");
 const SAVE: Key = may("save", Text, "Keeps the first match as ${name.path.to.field}.");
 const WITH: Key = must("with", Object, "The provider's own request body.");
+const OPTIONAL: Key = may("optional", Flag, "No match, or a refusal, is then no failure.");
 const WITHIN: Key = may("within", Time, "How long it may take (15m simulated, 2m on a real cluster).");
 const FOR: Key = may("for", Time, "How long it must then last.");
 const COUNT: Key = may("count", Whole, "Exactly this many (at least one).");
@@ -152,10 +153,11 @@ pub const CLOUD_STEP: &[Keys] = &[
         must("create", Collection, "Creates a resource."),
         WITH,
         may("owner", Text, "Hands the resource to this Service, present or future."),
+        OPTIONAL,
         SAVE,
     ],
-    &[must("update", Collection, "Changes every match."), MATCHES, WITH, SAVE],
-    &[must("delete", Collection, "Deletes every match."), MATCHES, SAVE],
+    &[must("update", Collection, "Changes every match."), MATCHES, WITH, OPTIONAL, SAVE],
+    &[must("delete", Collection, "Deletes every match."), MATCHES, OPTIONAL, SAVE],
 ];
 
 pub const EFFECTS: &[&str] =

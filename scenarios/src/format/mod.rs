@@ -24,8 +24,8 @@ mod yaml;
 
 pub use error::{Error, suggest};
 pub use load::{Files, Input, Loaded, files_in, load, load_any, load_manifests, parse};
-pub use matching::{Mismatch, matches};
+pub use matching::matches;
 pub use model::*;
 pub use schema::json_schema;
-pub use variables::{VariableError, Variables};
+pub use variables::Variables;
 pub use vocabulary::Vocabulary;

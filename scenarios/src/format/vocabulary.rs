@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use http::Method;
 
-use super::Provider;
+use super::{Keyword, Provider};
+use crate::checks::names;
+use crate::providers;
 
 pub struct Vocabulary {
     pub checks: Vec<&'static str>,
@@ -25,34 +27,36 @@ impl Vocabulary {
     pub fn of_this_build() -> Self {
         Self {
             checks: vec![
-                "foreign-untouched",
-                "address-exclusive",
-                "address-stable",
-                "no-dangling-route",
-                "node-kept",
-                "no-crash",
-                "served",
-                "no-leak",
-                "deletes-finish",
-                "explained",
-                "quiet",
-                "no-spin",
-                "settles",
-                "fault-fired",
-                "step",
-                "uninterrupted",
-                "same-outcome",
+                names::FOREIGN_UNTOUCHED,
+                names::ADDRESS_EXCLUSIVE,
+                names::ADDRESS_STABLE,
+                names::NODE_KEPT,
+                names::NO_CRASH,
+                names::NO_SPIN,
+                names::PERMITTED,
+                names::SERVED,
+                names::NO_LEAK,
+                names::DELETES_FINISH,
+                names::EXPLAINED,
+                names::QUIET,
+                names::SETTLES,
+                names::FAULT_FIRED,
+                names::STEP,
+                names::UNINTERRUPTED,
+                names::SAME_OUTCOME,
             ],
-            providers: BTreeMap::from([(Provider::Cloudscale, cloudscale())]),
+            providers: Provider::ALL.iter().filter_map(|&name| Some((name, of_provider(name)?))).collect(),
             has_nodeport: false,
         }
     }
 }
 
-fn cloudscale() -> ProviderVocabulary {
-    ProviderVocabulary {
-        collections: lbsim_fakecloud::cloudscale::COLLECTIONS.to_vec(),
-        routes: lbsim_fakecloud::cloudscale::route_patterns(),
-        reserved_env: vec!["CLOUDSCALE_API_URL"],
-    }
+fn of_provider(name: Provider) -> Option<ProviderVocabulary> {
+    let (collections, reserved_env) = match name {
+        Provider::Cloudscale => {
+            (lbsim_fakecloud::cloudscale::COLLECTIONS.to_vec(), vec!["CLOUDSCALE_API_URL"])
+        }
+        Provider::Equinix | Provider::Paperlb => return None,
+    };
+    Some(ProviderVocabulary { collections, routes: providers::find(name)?.routes(), reserved_env })
 }

@@ -152,7 +152,9 @@ fn cloud_step(step: &CloudStep) -> Record {
         }
         CloudAction::Delete { matches } => verb("delete").unless_empty("matches", matches),
     };
-    record.and_some("save", step.save.as_ref().map(Out::text))
+    record
+        .and_if(step.optional, "optional", Out::bare(true))
+        .and_some("save", step.save.as_ref().map(Out::text))
 }
 
 fn fault(fault: &Fault) -> Record {

@@ -144,8 +144,8 @@ fn the_smoke_set_is_small_runs_anywhere_and_has_every_step_and_effect() {
     wanted.extend(["create", "update", "delete"].map(|verb| format!("cloud {verb}")));
     wanted.extend(NodeChange::words().iter().chain(&["add"]).map(|change| format!("node {change}")));
     wanted.extend(ProcessAction::words().iter().map(|action| format!("controller {action}")));
-    // This needs a second controller, which the library cannot assume.
-    wanted.remove("controller use-other");
+    // Swapping needs a second controller, which the library cannot assume.
+    wanted.retain(|kind| !kind.starts_with("controller use-"));
 
     let found: BTreeSet<String> = smoke.iter().flat_map(|loaded| &loaded.scenario.steps).map(kind).collect();
     assert_eq!(Vec::from_iter(wanted.symmetric_difference(&found)), Vec::<&String>::new());

@@ -60,6 +60,8 @@ keywords! {
 pub struct CloudStep {
     pub collection: String,
     pub action: CloudAction,
+    /// No match, or a refusal, is then no failure.
+    pub optional: bool,
     pub save: Option<String>,
 }
 

@@ -188,7 +188,11 @@ impl Reader<'_> {
             "update" => CloudAction::Update { matches: pattern(fields)?, with: with()? },
             _ => CloudAction::Delete { matches: pattern(fields)? },
         };
-        Ok(CloudStep { collection, action, save: self.save(fields)? })
+        let optional = fields.or_default("optional", Node::flag)?;
+        if optional {
+            fields.forbid("save", "`optional`")?;
+        }
+        Ok(CloudStep { collection, action, optional, save: self.save(fields)? })
     }
 }
 

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::format::variables::VariableError;
 
 fn filled(text: &str) -> Result<Step, VariableError> {
     let mut variables = Variables::default();

@@ -1,0 +1,57 @@
+//! `lbsim new`: a scenario to start from.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::Error;
+use super::output::{quoted, say};
+use crate::format::{self, Step, Vocabulary};
+use crate::library;
+
+const STARTER: &str = include_str!("starter.yaml");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to create; without it, the scenario is printed
+    file: Option<PathBuf>,
+    /// Start from this scenario of the library
+    #[arg(long, value_name = "NAME")]
+    from: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
+    let text = args.from.as_deref().map(copy_of).transpose()?.unwrap_or_else(|| STARTER.to_owned());
+    let Some(mut path) = args.file else {
+        say(&text);
+        return Ok(());
+    };
+    if path.extension().is_none() && !path.is_dir() {
+        path.set_extension("yaml");
+    }
+    let shown = path.display().to_string();
+    create(&path, &text).map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists if path.exists() => Error::Usage(format!("{shown} already exists")),
+        _ => Error::Usage(format!("cannot write {shown}: {error}")),
+    })?;
+    say(&format!("Wrote {shown}. Run it with: lbsim run {} -v", quoted(&shown)));
+    Ok(())
+}
+
+fn copy_of(name: &str) -> Result<String, Error> {
+    let entry = library::find(name).ok_or_else(|| {
+        let names: Vec<_> = library::all().iter().map(|entry| entry.name).collect();
+        format::Error::about(name, "there is no such library scenario", Some(format::suggest(name, &names)))
+    })?;
+    let scenario = entry.load(&Vocabulary::of_this_build())?.scenario;
+    // The files that it applies would not lie beside the copy.
+    if scenario.steps.iter().any(|step| matches!(step, Step::Apply(_))) {
+        return Ok(scenario.to_yaml());
+    }
+    Ok(String::from_utf8_lossy(entry.text()).into_owned())
+}
+
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    File::create_new(path)?.write_all(text.as_bytes())
+}

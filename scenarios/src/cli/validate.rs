@@ -1,0 +1,61 @@
+//! `lbsim validate`: reads files as a run would, and runs nothing.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::output::{counted, say, warn};
+use super::{Error, uses_colour};
+use crate::format::{self, Input, Vocabulary};
+use crate::report::printable;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Scenarios, Kubernetes manifests, or folders of them
+    #[arg(required = true, value_name = "FILE|DIR")]
+    paths: Vec<PathBuf>,
+    /// Print each file as it was understood, with anchors and applied files filled in
+    #[arg(long)]
+    print: bool,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
+    let mut files = Vec::new();
+    for path in &args.paths {
+        files.extend(if path.is_dir() { format::files_in(path)? } else { vec![path.clone()] });
+    }
+    if files.is_empty() {
+        return Err(Error::Usage("there is no YAML or JSON file to check".into()));
+    }
+    let vocabulary = Vocabulary::of_this_build();
+    let mut bad = 0;
+    for file in &files {
+        match format::load_any(file, &vocabulary) {
+            Ok(input) if args.print => say(&documents(&input)),
+            Ok(input) => say(&printable(&summary(file, &input))),
+            Err(error) => {
+                bad += 1;
+                warn(&error.render(uses_colour(&io::stderr())));
+            }
+        }
+    }
+    if bad == 0 {
+        Ok(())
+    } else {
+        Err(Error::Usage(format!("bad input in {bad} of {}", counted(files.len(), "file"))))
+    }
+}
+
+fn summary(file: &Path, input: &Input) -> String {
+    let content = match input {
+        Input::Scenario(loaded) => format!("a scenario of {}", counted(loaded.scenario.steps.len(), "step")),
+        Input::Manifests(objects) => format!("a manifest of {}", counted(objects.len(), "object")),
+    };
+    format!("ok  {}: {content}", file.display())
+}
+
+fn documents(input: &Input) -> String {
+    match input {
+        Input::Scenario(loaded) => format!("---\n{}", loaded.scenario.to_yaml()),
+        Input::Manifests(objects) => objects.iter().map(|object| format!("---\n{object:#}\n")).collect(),
+    }
+}
