@@ -1,3 +1,4 @@
+mod cloudscale_api;
 mod loopback;
 mod process;
 mod transport;
