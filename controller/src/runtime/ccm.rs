@@ -107,13 +107,16 @@ fn lease(values: &Values, class: Option<&str>) -> Result<leader::Settings, Error
     Err(values.invalid(flag, expected))
 }
 
-/// A readable name, with a checksum to tell apart classes such as `a/b` and `a.b`. Replicas of different
-/// versions must agree on it, so it can never change.
+/// A readable name, with a checksum to tell apart classes such as `a/b` and `a.b`. It is Adler-32 because the
+/// Helm chart has to work out the same name. Replicas of different versions must agree, so it can never change.
 fn class_lease_name(class: &str) -> String {
-    let fnv1a =
-        class.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    const MODULUS: u32 = 65521;
+    let (low, high) = class.bytes().fold((1, 0), |(low, high), byte| {
+        let low = (low + u32::from(byte)) % MODULUS;
+        (low, (high + low) % MODULUS)
+    });
     let readable = class.to_ascii_lowercase().replace(['/', '.', '_'], "-");
-    format!("lbsim-{readable:.48}-{fnv1a:08x}")
+    format!("lbsim-{readable:.48}-{}", (high << 16) | low)
 }
 
 fn is_qualified_name(text: &str) -> bool {
@@ -172,7 +175,7 @@ mod tests {
     fn a_class_leaves_nodes_and_upstreams_lease_alone_unless_told() {
         assert_eq!(running("--load-balancer-class=a"), [true, false, false]);
         assert_eq!(running("--load-balancer-class=a --controllers=*"), [true, true, true]);
-        assert_eq!(lease_name("--load-balancer-class=a"), "lbsim-a-e40c292c");
+        assert_eq!(lease_name("--load-balancer-class=example.com/Lb_1"), "lbsim-example-com-lb-1-881984967");
         assert_eq!(lease_name("--load-balancer-class=a --leader-elect-resource-name=mine"), "mine");
         assert_ne!(lease_name("--load-balancer-class=a/b"), lease_name("--load-balancer-class=a.b"));
     }

@@ -28,6 +28,7 @@ impl Identity {
         let dir = TempDir::new().expect("a directory");
         std::fs::write(dir.path().join("cert.pem"), made.cert.pem()).expect("a file");
         std::fs::write(dir.path().join("key.pem"), made.signing_key.serialize_pem()).expect("a file");
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]
         let config = ServerConfig::builder()
             .with_no_client_auth()
             .with_single_cert(vec![made.cert.into()], made.signing_key.into())

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
+use wiremock::matchers::path_regex;
+use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::loopback::{Identity, Server, free_address, reply};
 use crate::transport::get;
@@ -55,6 +57,11 @@ impl Launch {
 
     fn kubeconfig(self, text: &str) -> Self {
         std::fs::write(self.dir.path().join("config"), text).expect("a file");
+        self
+    }
+
+    fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
         self
     }
 
@@ -196,4 +203,36 @@ async fn without_a_certificate_it_signs_its_own_and_logs_can_be_json() {
         let record: Value = serde_json::from_str(line).unwrap();
         assert!(["timestamp", "level", "message"].iter().all(|field| record[field].is_string()), "{line}");
     }
+}
+
+#[tokio::test]
+async fn a_loopback_api_server_is_reached_directly_and_an_echoed_token_is_hidden() {
+    let identity = Identity::new("127.0.0.1");
+    let refusal =
+        json!({"kind": "Status", "status": "Failure", "code": 403, "message": format!("not {SECRET}")});
+    let cluster = Server::start(Some(&identity), reply(403, refusal.to_string())).await;
+    let proxy = Server::proxy(None, &cluster).await;
+    let server = format!("https://{}", cluster.address);
+    let entry = json!({"server": format!("https://{}", free_address()), "certificate-authority": identity.path("cert.pem")});
+    let running = Launch::without_cluster()
+        .kubeconfig(&kubeconfig(entry, json!({"token": "kube-token"})))
+        .env("HTTPS_PROXY", &format!("http://me:hunter2@{}", proxy.address))
+        .start(&format!("--master={server} --v=9 --leader-elect-retry-period=50ms"));
+    let request = eventually(async || cluster.requests().get(1).cloned()).await;
+    running.stop(Signal::TERM).await.assert(0, "not [hidden]");
+    assert_eq!(
+        request.uri().path(),
+        "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager"
+    );
+    assert_eq!(request.headers()["authorization"], "Bearer kube-token");
+    assert!(proxy.requests().is_empty());
+}
+
+#[tokio::test]
+async fn losing_the_lease_has_its_own_exit_status() {
+    let cluster = MockServer::start().await;
+    let lease = ResponseTemplate::new(200).set_body_json(json!({"metadata": {"name": "x"}}));
+    Mock::given(path_regex("/leases/")).respond_with(lease).up_to_n_times(2).mount(&cluster).await;
+    let args = "--leader-elect-renew-deadline=3s --leader-elect-retry-period=500ms";
+    Launch::new(&cluster.uri()).start(args).end().await.assert(3, "lost the leader Lease");
 }
