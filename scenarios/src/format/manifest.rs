@@ -19,6 +19,15 @@ const SERVER_METADATA: &[&str] = &[
 ];
 const SERVER_ANNOTATIONS: &[&str] =
     &["kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"];
+/// The kinds that decide where traffic goes. Misspelt, one would be skipped as a kind that the cluster lacks.
+const MODELLED_KINDS: &[(&str, &str)] = &[
+    ("v1", "Service"),
+    ("v1", "Pod"),
+    ("v1", "Node"),
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "DaemonSet"),
+    ("apps/v1", "StatefulSet"),
+];
 const CLEANUP_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
 
 pub fn is_manifest(document: &Node) -> bool {
@@ -75,6 +84,7 @@ fn collect(node: &Node, implied: Option<(&str, &str)>, objects: &mut Vec<Value>)
         let implied = Some((version, item_kind)).filter(|_| !item_kind.is_empty());
         return node.get("items").map_or(Ok(()), |items| collect(items, implied, objects));
     }
+    check_kind(node.get("kind").unwrap_or(node), version, kind)?;
     let metadata = node.get("metadata").unwrap_or(node);
     let name = node.get("metadata").and_then(|metadata| metadata.get("name"));
     let name =
@@ -94,6 +104,22 @@ fn required<'a>(object: &'a Node, key: &str, implied: Option<&'a str>) -> Result
         let help = "every Kubernetes object has `apiVersion`, `kind` and `metadata.name`";
         object.problem(format!("this object has no `{key}`")).help(help)
     })
+}
+
+fn check_kind(node: &Node, version: &str, kind: &str) -> Result<()> {
+    if !kind.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-') {
+        return Err(node
+            .problem(format!("`{kind}` is not a kind"))
+            .help("use ASCII letters and digits, as in `Service`"));
+    }
+    let is_built_in = MODELLED_KINDS.iter().any(|(known, _)| known.eq_ignore_ascii_case(version));
+    let is_near = |known: &str| strsim::osa_distance(&known.to_lowercase(), &kind.to_lowercase()) <= 1;
+    match MODELLED_KINDS.iter().find(|(_, known)| is_built_in && is_near(known)) {
+        Some(&meant) if meant != (version, kind) => Err(node
+            .problem(format!("`{version}` has no kind `{kind}`"))
+            .help(format!("did you mean `apiVersion: {}` and `kind: {}`?", meant.0, meant.1))),
+        _ => Ok(()),
+    }
 }
 
 /// The API server would refuse the same, but without saying where.

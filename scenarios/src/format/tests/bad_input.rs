@@ -34,6 +34,9 @@ const STEPS: &[[&str; 4]] = &[
     ["delete: web", "web", "`web` is not an object", "`service/web`"],
     ["apply: gone.yaml", "gone", "cannot read gone.yaml", "relative"],
     ["apply: {kind: Service}", "{", "this object has no `apiVersion`", "metadata.name"],
+    ["apply: {apiVersion: v1, kind: service}", "service", "`v1` has no kind `service`", "`kind: Service`"],
+    ["apply: {apiVersion: v1, kind: Deployment}", "Dep", "`v1` has no kind", "`apiVersion: apps/v1`"],
+    ["apply: {apiVersion: v1, kind: Service.}", "Service", "`Service.` is not a kind", "ASCII"],
     ["node: {remove: node-9}", "node-9", "unknown node `node-9`", "node-1"],
     ["node: {stop: node-1, start: node-2}", "{", "a `node` step does one thing", "`add`"],
     ["node: {add: {name: a, taints: [k]}}", "k]", "expected a taint", "NoSchedule"],
@@ -144,6 +147,8 @@ fn a_file_of_the_wrong_kind_says_how_to_run_it() {
 fn broken_yaml_names_the_likely_cause() {
     assert_refused(read("steps:\n\t- settle"), "test.yaml:2:", "not tabs");
     assert_refused(read(with_steps(&["expect: {log: ${cloud.url}}"])), "test.yaml:3:", "in quotes");
+    assert_refused(read("```yaml\nprovider: cloudscale\n```"), "test.yaml:1:1:", "Markdown");
+    assert_refused(read("description:\u{a0}a\nprovider: cloudscale"), "test.yaml:2:", "no-break space");
     assert_refused(read("name: {{ .Values.name }}"), "test.yaml:1:", "Helm");
     assert_refused(read(b"provider: cloudscale\n# caf\xe9"), "test.yaml:2:6: this is not UTF-8", "UTF-8");
     assert_refused(read("provider: cloudscale\n\0steps: []"), "test.yaml:2:1: this is not UTF-8", "control");

@@ -158,13 +158,19 @@ fn syntax_problem(text: &str, error: &ScanError) -> Problem {
     let start = error.marker().byte_offset().unwrap_or_default();
     let span = Span { start, end: start + 1 };
     let line = text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
+    // A colon before a no-break space ends no key, which only shows on the next line.
+    let mut nearby = text.lines().skip(error.marker().line().saturating_sub(2)).take(2);
+    let has_no_break_space = nearby.any(|line| line.contains('\u{a0}'));
     let help = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(span),
         ErrorKind::UnknownAnchor => {
             "define the `&anchor` earlier in this document, or quote text that starts with `*`"
         }
         _ if line.trim_start_matches(' ').starts_with('\t') => "indent with spaces, not tabs",
-        _ if line.contains('\u{a0}') => "this line has a no-break space in it: use an ordinary one",
+        _ if line.starts_with("```") => "remove the Markdown fence around the YAML",
+        _ if has_no_break_space => {
+            "there is a no-break space on this line or the one before: use an ordinary one"
+        }
         _ if line.contains(['“', '”', '‘', '’']) => {
             "this line has curly quotes in it: use straight ones"
         }
