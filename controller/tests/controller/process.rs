@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
-use wiremock::matchers::path_regex;
+use wiremock::matchers::{any, path_regex};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::loopback::{Identity, Server, free_address, reply};
@@ -74,9 +74,13 @@ impl Launch {
 }
 
 impl Running {
-    async fn stop(self, signal: Signal) -> Ended {
+    fn signal(&self, signal: Signal) {
         let pid = self.child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a running child");
         kill_process(pid, signal).expect("our own child");
+    }
+
+    async fn stop(self, signal: Signal) -> Ended {
+        self.signal(signal);
         self.end().await
     }
 
@@ -229,10 +233,36 @@ async fn a_loopback_api_server_is_reached_directly_and_an_echoed_token_is_hidden
 }
 
 #[tokio::test]
-async fn losing_the_lease_has_its_own_exit_status() {
+async fn a_proxy_that_the_kubeconfig_names_is_used() {
+    let cluster = Server::start(None, reply(503, "")).await;
+    let proxy = Server::proxy(None, &cluster).await;
+    let entry = json!({"server": format!("http://{}", free_address()), "proxy-url": format!("http://{}", proxy.address)});
+    let running = Launch::without_cluster().kubeconfig(&kubeconfig(entry, json!({}))).start("");
+    eventually(async || cluster.requests().pop()).await;
+    running.stop(Signal::TERM).await.assert(0, "stopped");
+}
+
+/// An API server that hands out the Lease, and then stops answering.
+async fn failing_cluster() -> MockServer {
     let cluster = MockServer::start().await;
     let lease = ResponseTemplate::new(200).set_body_json(json!({"metadata": {"name": "x"}}));
     Mock::given(path_regex("/leases/")).respond_with(lease).up_to_n_times(2).mount(&cluster).await;
+    Mock::given(any()).respond_with(ResponseTemplate::new(503).set_delay(PATIENCE)).mount(&cluster).await;
+    cluster
+}
+
+#[tokio::test]
+async fn losing_the_lease_has_its_own_exit_status() {
+    let cluster = failing_cluster().await;
     let args = "--leader-elect-renew-deadline=3s --leader-elect-retry-period=500ms";
     Launch::new(&cluster.uri()).start(args).end().await.assert(3, "lost the leader Lease");
+}
+
+#[tokio::test]
+async fn a_second_signal_cuts_a_slow_shutdown_short() {
+    let cluster = failing_cluster().await;
+    let running = Launch::new(&cluster.uri()).start("");
+    eventually(async || cluster.received_requests().await.filter(|requests| requests.len() > 2)).await;
+    running.signal(Signal::TERM);
+    running.stop(Signal::INT).await.assert(1, "a second signal came");
 }
