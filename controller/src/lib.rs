@@ -9,7 +9,7 @@ mod host;
 mod node;
 mod process;
 mod program;
-pub mod runtime;
+mod runtime;
 mod service;
 
 pub use host::{BoxError, Clock, Host, HttpService, Output};
