@@ -45,7 +45,7 @@ impl Provider for Cloudscale<'_> {
 
     async fn ensure(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
         let result = self.converge(pass, memory).await;
-        if matches!(result, Ok(Progress::Done)) {
+        if matches!(result, Ok(Progress::Done) | Err(Failure::Refused(_))) {
             memory.stop_waiting();
         }
         result

@@ -45,7 +45,7 @@ impl Situation<'_> {
 }
 
 impl Planner<'_> {
-    /// Adds before it removes. Returns whether that leaves no outdated member.
+    /// Adds before it removes. Returns whether every wanted member then exists as it should.
     pub(super) fn members(&mut self, port: &Port, backend: Option<&Backend>) -> bool {
         let situation = self.situation;
         let targets = situation.targets_for(port, backend);
@@ -89,8 +89,9 @@ impl Planner<'_> {
             .into_iter()
             .chain(outdated.iter().copied().take(batch))
             .for_each(|member| self.delete(subject(backend, member)));
-        self.plan.waiting |= lingering > 0 || !outdated.is_empty() || !held.is_empty();
-        batch == outdated.len()
+        let replacing = lingering > 0 || !outdated.is_empty();
+        self.plan.waiting |= replacing || !held.is_empty();
+        !replacing
     }
 
     fn create_member(&mut self, port: &Port, backend: Option<&Backend>, target: &Target) {

@@ -155,8 +155,8 @@ fn a_new_traffic_policy_always_leaves_a_member_that_serves() {
         Model::serving(&[], local()).rounds(&[], json!({}), &nodes(&[1, 2])),
         [
             "delete monitor http, delete member 10.0.0.1:30080",
-            "create member 10.0.0.1:30080, delete member 10.0.0.2:30080, create monitor tcp",
-            "create member 10.0.0.2:30080",
+            "create member 10.0.0.1:30080, delete member 10.0.0.2:30080",
+            "create member 10.0.0.2:30080, create monitor tcp",
         ],
     );
 }
