@@ -3,6 +3,7 @@
 //! **This library is internal** and may change in any release. The stable interface is the `lbsim` crate.
 #![doc(hidden)]
 
+pub mod admin;
 pub mod clock;
 pub mod cloud;
 pub mod cloudscale;

@@ -41,11 +41,16 @@ pub enum Answer {
     Health(u16),
 }
 
-/// The nodes and their ports, with enough of their past for health monitors to lag. Clones share one state.
+/// The nodes and their ports, with their past, so that health monitors can lag. Clones share one state.
 #[derive(Clone, Debug, Default)]
 pub struct Network(Arc<Mutex<History>>);
 
 impl Network {
+    /// Nodes that serve each port that is not set, where the default ones refuse it.
+    pub fn serving_every_port() -> Self {
+        Self(Arc::new(Mutex::new(History { serves_unset_ports: true, ..History::default() })))
+    }
+
     /// A node is up unless told otherwise.
     pub fn set_node_up(&self, name: &str, up: bool) {
         let mut history = self.history();
@@ -76,6 +81,7 @@ pub(crate) struct History {
     down: BTreeMap<String, Timeline<bool>>,
     ports: BTreeMap<Port, Timeline<Option<NodePort>>>,
     nodes_revision: u64,
+    serves_unset_ports: bool,
 }
 
 impl History {
@@ -84,7 +90,7 @@ impl History {
             return Answer::Silent;
         }
         let Some(open) = self.ports.get(&port).and_then(|port| port.at(time).as_ref()) else {
-            return Answer::Refused;
+            return if self.serves_unset_ports { Answer::Served } else { Answer::Refused };
         };
         let ready = match &open.ready_on {
             ReadyOn::AllNodes => true,

@@ -1,48 +1,42 @@
-//! A value and its recent past.
-
-use std::collections::VecDeque;
+//! A value and its past.
 
 use tokio::time::Instant;
 
-/// How many changes are kept. The last value to drop out counts as having always held.
-const REMEMBERED: usize = 32;
-
+/// Nothing is forgotten: the status of a member that flaps can depend on probes of any age.
 #[derive(Debug, Default)]
 pub struct Timeline<T> {
-    oldest: T,
-    changes: VecDeque<(Instant, T)>,
-    revision: u64,
+    initial: T,
+    changes: Vec<(Instant, T)>,
 }
 
 impl<T: PartialEq> Timeline<T> {
     /// Sets the value from now on, and tells whether that is a change.
     pub fn set(&mut self, value: T) -> bool {
         let now = Instant::now();
-        if *self.at(now) == value {
-            return false;
+        let changed = *self.at(now) != value;
+        if changed {
+            self.changes.push((now, value));
         }
-        // A value that held for no time was never seen, and must not crowd out those that were.
-        self.changes.pop_back_if(|(at, _)| *at == now);
-        self.changes.push_back((now, value));
-        if self.changes.len() > REMEMBERED
-            && let Some((_, forgotten)) = self.changes.pop_front()
-        {
-            self.oldest = forgotten;
-        }
-        self.revision += 1;
-        true
+        changed
     }
 
     pub fn at(&self, time: Instant) -> &T {
-        self.changes.iter().rev().find(|(at, _)| *at <= time).map_or(&self.oldest, |(_, value)| value)
+        self.split(time).0.last().map_or(&self.initial, |(_, value)| value)
     }
 
     pub fn changes_after(&self, time: Instant) -> impl Iterator<Item = Instant> {
-        self.changes.iter().map(|(at, _)| *at).filter(move |at| *at > time)
+        self.split(time).1.iter().map(|(at, _)| *at)
     }
 
     /// How often the value has changed.
     pub fn revision(&self) -> u64 {
-        self.revision
+        self.changes.len() as u64
+    }
+
+    /// The changes up to `time`, and those after it.
+    fn split(&self, time: Instant) -> (&Changes<T>, &Changes<T>) {
+        self.changes.split_at(self.changes.partition_point(|(at, _)| *at <= time))
     }
 }
+
+type Changes<T> = [(Instant, T)];

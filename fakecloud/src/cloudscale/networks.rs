@@ -66,7 +66,7 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
     let mtu = body.optional("mtu", mtu)?.unwrap_or(MTU_MAX);
     let cidr = match body.optional("auto_create_ipv4_subnet", fields::boolean)? {
         Some(false) => None,
-        _ => Some(state.unused_cidr().ok_or_else(addresses::none_left)?),
+        _ => Some(state.unused_cidrs().next().ok_or_else(addresses::none_left)?),
     };
     let meta = state.new_meta("/v1/networks", body.tags()?);
     let id =
@@ -109,8 +109,13 @@ impl State {
     pub fn first_networks(&mut self, zone: Zone, count: usize) -> Option<Vec<Uuid>> {
         let in_zone = self.networks.iter().filter(|network| network.zone == zone);
         let mut ids: Vec<_> = in_zone.map(|network| network.meta.uuid).take(count).collect();
-        while ids.len() < count {
-            let (name, cidr) = (format!("private-{}-{}", zone.slug, ids.len() + 1), self.unused_cidr()?);
+        let missing = count - ids.len();
+        let cidrs: Vec<_> = self.unused_cidrs().take(missing).collect();
+        if cidrs.len() < missing {
+            return None;
+        }
+        for cidr in cidrs {
+            let name = format!("private-{}-{}", zone.slug, ids.len() + 1);
             let meta = self.new_meta("/v1/networks", Tags::new());
             let network = PrivateNetwork { name, zone, mtu: MTU_MAX, meta, subnets: Vec::new() };
             let id = self.add_network(network, Some(cidr), Actor::Provider);
@@ -129,7 +134,8 @@ impl State {
         id
     }
 
-    fn unused_cidr(&self) -> Option<IpNet> {
-        addresses::automatic_subnets().find(|cidr| !self.subnets.iter().any(|subnet| subnet.overlaps(*cidr)))
+    fn unused_cidrs(&self) -> impl Iterator<Item = IpNet> {
+        addresses::automatic_subnets()
+            .filter(|cidr| !self.subnets.iter().any(|subnet| subnet.overlaps(*cidr)))
     }
 }

@@ -30,7 +30,8 @@ pub struct FrontDoor {
 
 impl FrontDoor {
     /// `routes` is asked for each request, with its host in lower case and without port or brackets. A request that
-    /// is sent straight to the listener goes by its `Host` header. A host without a service gets a 502.
+    /// is sent straight to the listener goes by its `Host` header. A host without a service gets a 502, or
+    /// a 403 if the request was direct.
     ///
     /// A service always sees an absolute URL, with the scheme and port that the client asked for.
     pub fn open<S: HttpService>(
@@ -74,6 +75,9 @@ impl Door {
         let Some(authority) = request.uri().authority().cloned().or_else(from_header) else {
             return Ok((StatusCode::BAD_REQUEST, "The request names no host.\n").into_response());
         };
+        if request.uri().authority().is_none() && (self.routes)(&host(&authority)).is_none() {
+            return Ok((StatusCode::FORBIDDEN, format!("This server is not {authority}.\n")).into_response());
+        }
         if request.method() != Method::CONNECT {
             let scheme = request.uri().scheme().cloned().unwrap_or(Scheme::HTTP);
             return self.deliver(scheme, authority, request).await;

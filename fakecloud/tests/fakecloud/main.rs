@@ -1,5 +1,6 @@
 //! The fakes, through their public interfaces.
 #![allow(clippy::unwrap_used)]
 
+mod cloudscale;
 mod faults;
 mod front_door;

@@ -1,0 +1,102 @@
+//! The fake providers without a cluster, for any client, with admin routes under `/_lbsim/` to steer them.
+
+mod request_log;
+mod routes;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::body::Body;
+use http::Request;
+use serde_json::Value;
+use tower::{Layer, ServiceExt, service_fn};
+
+use self::request_log::RequestLog;
+use crate::clock::Clock;
+use crate::cloud::{Cloud, ServerError, ServerSpec, Settings};
+use crate::cloudscale::{self, Cloudscale};
+use crate::faults::{Api, Backend, Fault, Faults, Latency, Link, backend};
+use crate::network::Network;
+
+const CLOUDSCALE_HOST: &str = "api.cloudscale.ch";
+
+/// Reads the JSON form of a scenario's `fault` step, or says what is wrong with it.
+pub type ReadFault = fn(&Value) -> Result<Fault, String>;
+
+pub struct Options {
+    /// Where the front door listens.
+    pub address: SocketAddr,
+    pub seed: u64,
+    pub clock: Clock,
+    pub settings: Settings,
+    /// How many servers exist at the start and after a reset.
+    pub nodes: usize,
+    pub read_fault: ReadFault,
+}
+
+/// Clones share one state.
+#[derive(Clone)]
+pub struct Standalone {
+    options: Arc<Options>,
+    world: Arc<Mutex<World>>,
+}
+
+/// Everything that a reset replaces.
+struct World {
+    cloud: Cloudscale,
+    faults: Faults,
+    requests: Arc<RequestLog>,
+    /// The cloud behind the fault layer.
+    api: Backend,
+}
+
+impl Standalone {
+    pub fn new(options: Options) -> Result<Self, ServerError> {
+        Ok(Self { world: Arc::new(Mutex::new(World::new(&options)?)), options: Arc::new(options) })
+    }
+
+    /// The routes of a [`FrontDoor`](crate::front_door::FrontDoor): its own address, and the real API's name.
+    pub fn into_routes(self) -> impl Fn(&str) -> Option<Backend> + Send + Sync + 'static {
+        let (this, admin) = (self.clone(), backend(routes::router(self.clone())));
+        let service = Backend::new(service_fn(move |request: Request<Body>| {
+            let is_admin = request.uri().path().starts_with(routes::PREFIX);
+            if is_admin { admin.clone() } else { this.world().api.clone() }.oneshot(request)
+        }));
+        move |host| (host == CLOUDSCALE_HOST || self.is_own_host(host)).then(|| service.clone())
+    }
+
+    fn is_own_host(&self, host: &str) -> bool {
+        host.eq_ignore_ascii_case("localhost")
+            || host.trim_matches(['[', ']']).parse() == Ok(self.options.address.ip())
+    }
+
+    fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl World {
+    fn new(options: &Options) -> Result<Self, ServerError> {
+        let cloud = Cloudscale::new(cloudscale::Options {
+            seed: options.seed,
+            clock: options.clock,
+            settings: options.settings.clone(),
+            // No cluster says which ports are open.
+            network: Network::serving_every_port(),
+            observer: None,
+            base_url: format!("http://{}", options.address),
+        });
+        for number in 1..=options.nodes {
+            cloud.add_server(&ServerSpec {
+                name: format!("node-{number}"),
+                zone: None,
+                private_networks: 1,
+            })?;
+        }
+        let (faults, requests) = (Faults::new(options.seed), Arc::new(RequestLog::default()));
+        let latency = Latency::Fixed(Duration::ZERO);
+        let link = Link { api: Api::Cloud, faults: faults.clone(), latency, witness: requests.clone() };
+        Ok(Self { api: link.layer(cloud.router()), cloud, faults, requests })
+    }
+}

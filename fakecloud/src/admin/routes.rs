@@ -1,0 +1,147 @@
+//! The admin routes. They need no token, meet no fault and are not logged.
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use http::header::{HOST, ORIGIN};
+use http::uri::Authority;
+use http::{HeaderValue, StatusCode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::{Standalone, World};
+use crate::cloud::{Cloud, Server, ServerError, ServerSpec};
+use crate::cloudscale::COLLECTIONS;
+use crate::faults::{Api, Effect, Trigger};
+
+pub const PREFIX: &str = "/_lbsim/";
+const BODY_BYTES_MAX: usize = 64 << 10;
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("admin routes take only requests for this server's own address, and none from another origin")]
+    Foreign,
+    #[error("there is no such admin route; there are reset, state, servers, faults and requests")]
+    NoRoute,
+    #[error("the body could not be read, or is larger than {BODY_BYTES_MAX} bytes")]
+    TooLarge,
+    #[error("bad body: {0}")]
+    Body(#[from] serde_json::Error),
+    #[error("bad fault: {0}")]
+    Fault(String),
+    #[error("a server needs a name")]
+    NoName,
+    #[error(transparent)]
+    Server(#[from] ServerError),
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = match self {
+            Self::Foreign => StatusCode::FORBIDDEN,
+            Self::NoRoute => StatusCode::NOT_FOUND,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Body(_) | Self::Fault(_) | Self::NoName | Self::Server(_) => StatusCode::BAD_REQUEST,
+        };
+        (status, Json(json!({ "detail": self.to_string() }))).into_response()
+    }
+}
+
+pub fn router(fakes: Standalone) -> Router {
+    let path = |name| format!("{PREFIX}{name}");
+    Router::new()
+        .route(&path("reset"), post(reset))
+        .route(&path("state"), get(state))
+        .route(&path("servers"), post(add_server))
+        .route(&path("faults"), post(arm).delete(heal))
+        .route(&path("requests"), get(requests))
+        .fallback(async || Refusal::NoRoute)
+        .layer(from_fn_with_state(fakes.clone(), refuse_foreign))
+        .with_state(fakes)
+}
+
+/// Keeps out web pages, which can reach loopback from a browser under a name or an origin of their own.
+async fn refuse_foreign(
+    State(fakes): State<Standalone>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    let is_own = |authority: &str| {
+        authority.parse().is_ok_and(|authority: Authority| {
+            fakes.is_own_host(authority.host())
+                && authority.port_u16().unwrap_or(80) == fakes.options.address.port()
+        })
+    };
+    let is_own_after = |prefix: &str, value: &HeaderValue| {
+        value.to_str().ok().and_then(|value| value.strip_prefix(prefix)).is_some_and(is_own)
+    };
+    let allowed = request.uri().authority().is_some_and(|authority| is_own(authority.as_str()))
+        && request.headers().get_all(HOST).iter().all(|host| is_own_after("", host))
+        && request.headers().get_all(ORIGIN).iter().all(|origin| is_own_after("http://", origin));
+    if allowed { Ok(next.run(request).await) } else { Err(Refusal::Foreign) }
+}
+
+async fn reset(State(fakes): State<Standalone>) -> Result<StatusCode, Refusal> {
+    *fakes.world() = World::new(&fakes.options)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn state(State(fakes): State<Standalone>) -> Json<Value> {
+    let cloud = fakes.world().cloud.clone();
+    let mut state: Map<_, _> =
+        COLLECTIONS.iter().map(|name| (name.to_string(), cloud.list(name).into())).collect();
+    state.insert("busy".to_owned(), cloud.is_busy().into());
+    state.insert("overlapping-writes".to_owned(), cloud.overlapping_writes().into());
+    Json(json!({ "cloudscale": state }))
+}
+
+async fn add_server(
+    State(fakes): State<Standalone>,
+    body: Body,
+) -> Result<(StatusCode, Json<Server>), Refusal> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "an object with a name")]
+    struct NewServer {
+        name: String,
+        zone: Option<String>,
+        private_networks: Option<u8>,
+    }
+    let NewServer { name, zone, private_networks } = read(body).await?;
+    if name.trim().is_empty() {
+        return Err(Refusal::NoName);
+    }
+    let spec = ServerSpec { name, zone, private_networks: private_networks.unwrap_or(1).into() };
+    Ok((StatusCode::CREATED, Json(fakes.world().cloud.add_server(&spec)?)))
+}
+
+async fn arm(State(fakes): State<Standalone>, body: Body) -> Result<StatusCode, Refusal> {
+    let fault = (fakes.options.read_fault)(&read(body).await?).map_err(Refusal::Fault)?;
+    if fault.api != Api::Cloud {
+        return Err(Refusal::Fault("there is no Kubernetes API here".to_owned()));
+    }
+    if let Trigger::Request { effect: effect @ (Effect::CrashBefore | Effect::CrashAfter), .. } =
+        fault.trigger
+    {
+        return Err(Refusal::Fault(format!("`{effect}` kills a controller, and none runs here")));
+    }
+    fakes.world().faults.arm(fault);
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn heal(State(fakes): State<Standalone>) -> StatusCode {
+    fakes.world().faults.heal();
+    StatusCode::NO_CONTENT
+}
+
+async fn requests(State(fakes): State<Standalone>) -> Json<Value> {
+    Json(fakes.world().requests.to_json())
+}
+
+async fn read<T: DeserializeOwned>(body: Body) -> Result<T, Refusal> {
+    let bytes = axum::body::to_bytes(body, BODY_BYTES_MAX).await.map_err(|_| Refusal::TooLarge)?;
+    Ok(serde_json::from_slice(&bytes)?)
+}
