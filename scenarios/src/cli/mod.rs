@@ -1,5 +1,6 @@
 //! The `lbsim` command line.
 
+mod fakecloud;
 mod inputs;
 mod list;
 mod manifests;
@@ -32,6 +33,8 @@ struct Cli {
 enum Command {
     /// Run scenarios, or plain Kubernetes manifests; with no argument, the embedded library
     Run(run::Args),
+    /// Serve the fake providers alone, for any client
+    Fakecloud(fakecloud::Args),
     /// List the scenarios of the embedded library
     List(list::Args),
     /// Check scenarios and manifests without running them
@@ -59,6 +62,7 @@ enum Error {
 pub fn main() -> ExitCode {
     let ended = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Fakecloud(args) => fakecloud::run(args),
         Command::List(args) => list::run(args),
         Command::Validate(args) => validate::run(args),
         Command::Schema(args) => schema::run(args),

@@ -1,0 +1,154 @@
+//! `lbsim fakecloud`: the fake providers alone, for any client.
+
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use lbsim_fakecloud::admin::{self, Standalone};
+use lbsim_fakecloud::clock::Clock;
+use lbsim_fakecloud::cloud::Settings;
+use lbsim_fakecloud::front_door::FrontDoor;
+use lbsim_fakecloud::{cloudscale, faults};
+use miette::Diagnostic;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Error;
+use super::output::{quoted, say, warn};
+use crate::format::{self, Files, Step, Vocabulary, duration};
+use crate::runner::to_fault;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A loopback address and port; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = loopback)]
+    listen: SocketAddr,
+    /// Write `env` and `ca.pem` into this folder
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// How many servers exist at the start and after a reset
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(..=2000))]
+    nodes: u16,
+    /// How long a new load balancer is `changing`
+    #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = duration::parse)]
+    provisioning: Duration,
+    /// How long a deleted pool, member, listener or monitor lingers
+    #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = duration::parse)]
+    delete_lag: Duration,
+    /// Decides the ids, and faults with a `chance`
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(failed("start a runtime"))?.block_on(serve(args))
+}
+
+async fn serve(args: Args) -> Result<(), Error> {
+    // Before anything says that the server is up, so that a signal from then on is a clean stop.
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(failed("handle SIGINT"))?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(failed("handle SIGTERM"))?;
+
+    let door = open(&args).await?;
+    let env = env(door.url());
+    if let Some(dir) = &args.dir {
+        write_files(dir, &env, door.ca_pem())
+            .map_err(|error| Error::Usage(format!("cannot write into {}: {error}", dir.display())))?;
+    }
+    say(&env);
+    warn(&format!(
+        "The fake providers listen on {}, with admin routes under /_lbsim/. Ctrl-C stops them.",
+        door.url()
+    ));
+    tokio::select! { biased;
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+async fn open(args: &Args) -> Result<FrontDoor, Error> {
+    let listener =
+        TcpListener::bind(args.listen).await.map_err(failed(format!("listen on {}", args.listen)))?;
+    #[allow(clippy::disallowed_methods, reason = "this command runs only in real time")]
+    let clock = Clock::starting_at(jiff::Timestamp::now());
+    let fakes = Standalone::new(admin::Options {
+        address: listener.local_addr().map_err(failed("tell the listener's address"))?,
+        seed: args.seed,
+        clock,
+        settings: Settings {
+            provisioning: args.provisioning,
+            delete_lag: args.delete_lag,
+            child_changing: Duration::ZERO,
+            address_quota: None,
+        },
+        nodes: args.nodes.into(),
+        read_fault,
+    });
+    let routes = fakes.map_err(failed("create the servers"))?.into_routes();
+    FrontDoor::open(listener, routes).map_err(failed("serve"))
+}
+
+fn env(url: &str) -> String {
+    let variables = [
+        ("LBSIM_URL", url),
+        ("CLOUDSCALE_API_URL", &format!("{url}/v1")),
+        ("CLOUDSCALE_API_TOKEN", cloudscale::TOKEN),
+        ("CLOUDSCALE_ACCESS_TOKEN", cloudscale::TOKEN),
+    ];
+    variables.map(|(name, value)| format!("export {name}={}\n", quoted(value))).concat()
+}
+
+/// `env` comes last and whole, so a script can wait for it.
+fn write_files(dir: &Path, env: &str, ca_pem: &str) -> io::Result<()> {
+    fs::create_dir_all(dir)?;
+    fs::write(dir.join("ca.pem"), ca_pem)?;
+    let draft = tempfile::NamedTempFile::new_in(dir)?;
+    fs::write(&draft, env)?;
+    draft.persist(dir.join("env"))?;
+    Ok(())
+}
+
+fn loopback(text: &str) -> Result<SocketAddr, String> {
+    let address: SocketAddr = match text.strip_prefix("localhost:") {
+        Some(port) => format!("127.0.0.1:{port}").parse(),
+        None => text.parse(),
+    }
+    .map_err(|_| "write an address and a port, such as 127.0.0.1:8080")?;
+    if address.ip().is_loopback() {
+        Ok(address)
+    } else {
+        Err("the admin routes need no token, so only a loopback address such as 127.0.0.1 is allowed".into())
+    }
+}
+
+/// Reads the fault as the only step of a scenario, so that both take the same words.
+fn read_fault(fault: &Value) -> Result<faults::Fault, String> {
+    struct NoFiles;
+    impl Files for NoFiles {
+        fn read(&self, relative: &str) -> (String, io::Result<Vec<u8>>) {
+            (relative.to_owned(), Err(io::ErrorKind::NotFound.into()))
+        }
+    }
+    let step = if fault.get("fault").is_some() { fault.clone() } else { json!({ "fault": fault }) };
+    let scenario = json!({ "provider": "cloudscale", "steps": [step] }).to_string();
+    let loaded = format::parse("body", scenario.as_bytes(), &NoFiles, &Vocabulary::of_this_build());
+    match &loaded.map_err(|error| without_place(&error))?.scenario.steps[..] {
+        [Step::Fault(fault)] => Ok(to_fault(fault)),
+        _ => Err("this is not a fault".into()),
+    }
+}
+
+/// The line and column are those of the wrapping scenario, which the client never saw.
+fn without_place(error: &format::Error) -> String {
+    let text = error.to_string();
+    let message = text.split_once(": ").map_or(&*text, |(_, message)| message);
+    error.help().map_or_else(|| message.to_owned(), |help| format!("{message}; {help}"))
+}
+
+fn failed<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
+    move |error| Error::Environment(format!("cannot {action}: {error}"))
+}

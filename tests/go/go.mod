@@ -1,0 +1,5 @@
+module lbsim/tests/sdk
+
+go 1.24
+
+require github.com/cloudscale-ch/cloudscale-go-sdk/v4 v4.0.0
