@@ -28,7 +28,7 @@ impl<'a> Fields<'a> {
 
     pub fn patch(object: &'a Object, changeable: &[&str]) -> Result<Self> {
         if Self(object).attributes() > 1 {
-            return Err(ApiError::bad_request("Only one attribute can be changed at a time."));
+            return Err(ApiError::bad_request("To keep changes atomic: Only one attribute at a time."));
         }
         Self(object).only(changeable, "This field cannot be changed.")
     }

@@ -125,18 +125,20 @@ impl State {
             return known.status;
         }
         let enabled = || pool.members.iter().filter(|member| member.enabled);
+        let mut ports = enabled().map(|member| probed_port(monitor, member));
+        let only_port = ports.next().filter(|first| ports.all(|other| other == *first));
+        // Read before the replay, since another thread may change the network meanwhile.
+        let probed = only_port.map(|port| (port, self.revision(port)));
         let findings: Vec<_> = enabled().map(|member| self.probe(pool, monitor, member)).collect();
         let status = match findings.iter().filter(|finding| finding.status == MemberStatus::Down).count() {
             down if down == findings.len() => BalancerStatus::Error,
             0 => BalancerStatus::Running,
             _ => BalancerStatus::Degraded,
         };
-        let mut ports = enabled().map(|member| probed_port(monitor, member));
-        if let Some(port) = ports.next()
-            && ports.all(|other| other == port)
+        if let Some((port, revision)) = probed
             && findings.iter().all(|finding| finding.steady)
         {
-            pool.steady_health.set(Some(SteadyHealth { status, port, revision: self.revision(port) }));
+            pool.steady_health.set(Some(SteadyHealth { status, port, revision }));
         }
         status
     }

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::addresses::{self, Lease};
 use super::call::{Call, no_content};
 use super::catalog::{self, DEFAULT_ZONE, NODE_FLAVOR, ServerFlavor, ZONES, Zone};
-use super::error::Result;
+use super::error::{ApiError, Result};
 use super::fields;
 use super::floating_ips::Target;
 use super::resource::{Meta, Tags};
@@ -74,6 +74,7 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
     const USED: &[&str] =
         &["name", "flavor", "image", "zone", "use_public_network", "use_private_network", "tags"];
     const IGNORED: &[&str] = &["ssh_keys", "password", "user_data", "volume_size_gb", "use_ipv6"];
+    refuse_unmodelled(call)?;
     let body = call.fields(&[USED, IGNORED].concat())?;
     let name = body.required("name", fields::name)?;
     let flavor = body.required("flavor", catalog::server_flavor)?;
@@ -90,6 +91,7 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
 pub fn update(state: &mut State, call: &Call) -> Result<Response> {
     let id = call.id(0)?;
     let server = state.servers.writable(id)?;
+    refuse_unmodelled(call)?;
     let patch = call.patch(&["name", "flavor", "tags"])?;
     patch.assign("name", fields::name, &mut server.name)?;
     patch.assign("flavor", catalog::server_flavor, &mut server.flavor)?;
@@ -111,6 +113,15 @@ pub fn stop(state: &mut State, call: &Call) -> Result<Response> {
 pub fn delete(state: &mut State, call: &Call) -> Result<Response> {
     state.remove_server(existing(state, call)?, call.actor);
     no_content()
+}
+
+/// The real API takes these, so calling them unknown would send the client looking for a mistake of its own.
+fn refuse_unmodelled(call: &Call) -> Result<()> {
+    let unmodelled = ["interfaces", "volumes", "bulk_volume_size_gb", "server_groups", "anti_affinity_with"];
+    match unmodelled.iter().find(|field| call.body.get(**field).is_some_and(|value| !value.is_null())) {
+        Some(field) => Err(ApiError::field(field, "The lbsim fake does not model this field.")),
+        None => Ok(()),
+    }
 }
 
 fn existing(state: &State, call: &Call) -> Result<Uuid> {

@@ -68,6 +68,10 @@ async fn a_bad_create_names_its_cause_and_changes_nothing() {
         (json!({"prefix_length": 56}), "only for IPv6"),
         (json!({"region": "lpg", "load_balancer": stack.balancer["uuid"]}), "not in the region lpg"),
     ];
+    let servers = vec![
+        (json!({"flavor": "flex-1-1"}), "not a valid choice"),
+        (json!({"interfaces": []}), "does not model"),
+    ];
 
     let before = COLLECTIONS.map(|name| project.cloud.list(name));
     project.take_changes();
@@ -78,6 +82,7 @@ async fn a_bad_create_names_its_cause_and_changes_nothing() {
         (LISTENERS, listener(&stack.pool), listeners),
         (MONITORS, monitor(&stack.pool), monitors),
         (FLOATING_IPS, json!({"ip_version": 4}), floating_ips),
+        ("/v1/servers", json!({"name": "a", "flavor": "flex-4-2", "image": "debian-12"}), servers),
     ] {
         for (change, fragment) in cases {
             project.refuse("POST", url, with(valid.clone(), change), fragment).await;
