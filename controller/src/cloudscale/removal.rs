@@ -66,7 +66,7 @@ impl Cloudscale<'_> {
             self.services.cache.refresh(Moment::now()).await.map_err(Failure::Cluster)?;
         }
         let orphans = self.custody.left_by(uid, &all);
-        if orphans.is_empty() {
+        if orphans.is_empty() || self.services.rebind(uid).await? {
             return Ok(Progress::Done);
         }
         self.destroy(&orphans, memory).await?;

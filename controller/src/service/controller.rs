@@ -272,7 +272,10 @@ impl<'a, P: Provider> Controller<'a, P> {
         let mut closing = None;
         match result {
             Ok(Progress::Done) => closing = pass.announced.take().map(Errand::closing),
-            Ok(Progress::Waiting(_)) | Err(Failure::Stale) => {}
+            Ok(Progress::Waiting(_)) => {}
+            Err(Failure::Stale) => {
+                tracing::debug!(service = %pass.service.metadata, "changed during the pass")
+            }
             Err(failure) => pass.warn_that(&failure.to_string()),
         }
         let known = warned.take().filter(|(since, _)| *since == pass.since).map(|(_, known)| known);
