@@ -14,7 +14,7 @@ mod report;
 mod runner;
 mod seeds;
 
-pub use api::{Body, BoxError, Context, Transport};
+pub use api::{Body, BoxError, Context, Failure, Outcome, Scenario, ScenarioError, Simulation, Transport};
 
 /// The `lbsim` binary. Not part of the API.
 #[doc(hidden)]

@@ -106,6 +106,11 @@ impl ControlPlane {
         &self.kubeconfig
     }
 
+    /// Leaves the control plane running, and returns the shell command that stops and removes it.
+    pub fn detach(mut self) -> String {
+        self.processes.detach()
+    }
+
     async fn start_programs(programs: Programs, options: Options) -> Result<Self, Error> {
         let mut attempt = 1;
         loop {

@@ -73,6 +73,13 @@ impl Processes {
         Ok(())
     }
 
+    /// Lets the children and their directory outlive this process. Returns the shell command that ends them.
+    pub fn detach(&mut self) -> String {
+        self.children.clear();
+        self.directory.disable_cleanup(true);
+        format!("kill -s KILL -- -{}; rm -r {}", self.killer.0.id(), self.directory().display())
+    }
+
     pub fn check_running(&mut self) -> Result<(), Error> {
         let ended = self.children.iter_mut().find_map(|(name, child)| Some((*name, child.try_wait().ok()??)));
         ended.map_or(Ok(()), |(name, status)| Err(self.failure(name, format!("ended ({status})"))))

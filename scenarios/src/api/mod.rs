@@ -1,5 +1,9 @@
 //! The crate's public API. Whatever is here must keep working in every later release.
 
 mod context;
+mod scenario;
+mod simulation;
 
 pub use context::{Body, BoxError, Context, Transport};
+pub use scenario::{Scenario, ScenarioError};
+pub use simulation::{Failure, Outcome, Simulation};

@@ -92,16 +92,13 @@ impl Args {
             "provider": provider.to_string(), "nodes": nodes, "controller": { "env": env }, "steps": ["settle"],
         });
         let text = format!("{file:#}");
-        Ok(format::parse("--nodes and --env", text.as_bytes(), &NoFiles, &Vocabulary::of_this_build())?
-            .scenario)
-    }
-}
-
-struct NoFiles;
-
-impl format::Files for NoFiles {
-    fn read(&self, relative: &str) -> (String, std::io::Result<Vec<u8>>) {
-        (relative.into(), Err(std::io::ErrorKind::NotFound.into()))
+        Ok(format::parse(
+            "--nodes and --env",
+            text.as_bytes(),
+            &format::NoFiles,
+            &Vocabulary::of_this_build(),
+        )?
+        .scenario)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `lbsim` command line.
 
+mod cluster;
 mod fakecloud;
 mod inputs;
 mod list;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::format;
+use crate::launcher::child;
 use crate::report::printable;
 
 /// A simulation-first testbed for Kubernetes LoadBalancer controllers.
@@ -35,6 +37,11 @@ enum Command {
     Run(run::Args),
     /// Serve the fake providers alone, for any client
     Fakecloud(fakecloud::Args),
+    #[command(name = child::SUBCOMMAND, hide = true, disable_help_flag = true)]
+    ControllerProcess {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
     /// List the scenarios of the embedded library
     List(list::Args),
     /// Check scenarios and manifests without running them
@@ -63,6 +70,7 @@ pub fn main() -> ExitCode {
     let ended = match Cli::parse().command {
         Command::Run(args) => run::run(args),
         Command::Fakecloud(args) => fakecloud::run(args),
+        Command::ControllerProcess { args } => return child::main(args),
         Command::List(args) => list::run(args),
         Command::Validate(args) => validate::run(args),
         Command::Schema(args) => schema::run(args),

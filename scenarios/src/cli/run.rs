@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::inputs::{self, Named};
 use super::output::{ReportArgs, ReportFile, Reports, counted, indented};
-use super::{Error, manifests};
+use super::{Error, cluster, manifests};
 use crate::launcher::Subject;
 use crate::report::{self, Record, Status, Summary, printable};
-use crate::runner::{Run, default_jobs, in_order, simulate};
+use crate::runner::{Run, Testbed, in_order};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,9 +35,11 @@ pub struct Args {
     /// Write every run's journal as JSON Lines
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
-    /// How many runs at once [default: the number of cores]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    jobs: Option<u16>,
+    /// Stop at the first failure, and leave the real cluster up
+    #[arg(long)]
+    keep: bool,
+    #[command(flatten)]
+    cluster: cluster::Args,
     #[command(flatten)]
     manifests: manifests::Args,
     #[command(flatten)]
@@ -60,17 +62,18 @@ pub fn run(args: Args) -> Result<(), Error> {
     let last_seed = args.seed.checked_add(args.seeds - 1);
     let seeds =
         args.seed..=last_seed.ok_or_else(|| Error::Usage("--seed plus --seeds is too large".into()))?;
+    let testbed = args.cluster.open_keeping(args.keep)?;
     let reports = args.reports.open()?;
     let mut trace = args.trace.as_deref().map(ReportFile::create).transpose()?;
 
     let (mut summary, mut traced) = (Summary::default(), Ok(()));
     let mut tally = Tally { reports: &reports, seeds: seeds.clone(), failures: 0 };
     let runs = scenarios.iter().flat_map(|named| seeds.clone().map(move |seed| (named, seed)));
-    let jobs = args.jobs.map_or_else(default_jobs, usize::from);
+    let jobs = if args.keep { 1 } else { args.cluster.jobs() };
     in_order(
         jobs,
         runs,
-        |(named, seed)| args.play(named, seed),
+        |(named, seed)| args.play(&testbed, named, seed),
         |finished| {
             if let (Some(file), Some(lines)) = (&mut trace, &finished.trace) {
                 traced = file.append(lines);
@@ -78,7 +81,7 @@ pub fn run(args: Args) -> Result<(), Error> {
             tally.show(&finished);
             let must_stop = match finished.record.status {
                 Status::Broken(_) => true,
-                Status::Failed { .. } => args.fail_fast,
+                Status::Failed { .. } => args.fail_fast || args.keep,
                 Status::Passed | Status::Skipped(_) => false,
             };
             summary.records.push(finished.record);
@@ -92,18 +95,18 @@ pub fn run(args: Args) -> Result<(), Error> {
 }
 
 impl Args {
-    fn play(&self, named: &Named, seed: u64) -> Finished {
+    fn play(&self, testbed: &Testbed, named: &Named, seed: u64) -> Finished {
         let is_manifest = self.manifests.provider.is_some();
         let run =
             Run { takes_snapshots: is_manifest, ..Run::new(named.loaded.clone(), seed, Subject::Bundled) };
-        let mut outcome = simulate(&run);
+        let mut outcome = testbed.run(&run);
         let mut story = if self.verbose { report::timeline(&outcome.entries) } else { String::new() };
         let built = if is_manifest { manifests::review(&mut outcome) } else { String::new() };
-        if seed == self.seed {
+        if seed == self.seed || outcome.violation().is_some() {
             story.extend(outcome.notes().map(|note| printable(&format!("note: {note}\n"))));
             story += &built;
         }
-        let replay = format!("lbsim run {} --seed {seed} -v", named.argument);
+        let replay = format!("lbsim run {} --seed {seed} -v{}", named.argument, self.cluster.replay_flags());
         Finished {
             record: Record::new(&outcome, &replay),
             story,

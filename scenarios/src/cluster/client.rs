@@ -1,6 +1,6 @@
 //! The scenario's own way to the Kubernetes API: plain JSON, past every fault.
 
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use axum::body::Body;
 use http::{Method, Request, Response, StatusCode, header};
@@ -55,7 +55,7 @@ fn root_of(api_version: &str) -> String {
 
 pub struct Client {
     server: Backend,
-    kinds: RefCell<Vec<Kind>>,
+    kinds: Mutex<Vec<Kind>>,
 }
 
 impl Client {
@@ -66,7 +66,7 @@ impl Client {
             plural: kind.plural.into(),
             namespaced: kind.namespaced,
         });
-        Self { server, kinds: RefCell::new(kinds.collect()) }
+        Self { server, kinds: Mutex::new(kinds.collect()) }
     }
 
     pub fn server(&self) -> Backend {
@@ -121,8 +121,12 @@ impl Client {
         self.known(is_it).ok_or_else(|| ApiError::UnknownKind(format!("{name} ({api_version})")))
     }
 
+    fn kinds(&self) -> MutexGuard<'_, Vec<Kind>> {
+        self.kinds.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn known(&self, is_it: impl Fn(&Kind) -> bool) -> Option<Kind> {
-        self.kinds.borrow().iter().find(|kind| is_it(kind)).cloned()
+        self.kinds().iter().find(|kind| is_it(kind)).cloned()
     }
 
     async fn discover(&self, api_version: &str) -> Result<(), ApiError> {
@@ -139,7 +143,7 @@ impl Client {
                     plural: plural.into(),
                     namespaced,
                 };
-                self.kinds.borrow_mut().push(kind);
+                self.kinds().push(kind);
             }
         }
         Ok(())

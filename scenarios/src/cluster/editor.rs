@@ -29,8 +29,11 @@ pub enum Applied {
 }
 
 impl Editor {
-    pub fn new(client: Client, journal: Journal, is_shared: bool) -> Self {
-        Self { client, journal, is_shared, applied: RefCell::default(), namespaces: RefCell::default() }
+    /// `inherited` is what earlier runs made in a cluster that outlives them.
+    pub fn new(client: Client, journal: Journal, inherited: Option<&BTreeSet<String>>) -> Self {
+        let applied =
+            RefCell::new(inherited.into_iter().flatten().map(|path| (path.clone(), Value::Null)).collect());
+        Self { client, journal, is_shared: inherited.is_some(), applied, namespaces: RefCell::default() }
     }
 
     pub async fn apply(&self, wanted: &Value) -> Result<Applied, ApiError> {

@@ -4,6 +4,7 @@ mod client;
 mod editor;
 mod merge;
 mod pods;
+pub mod real;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +26,8 @@ use crate::journal::{Event, Journal};
 pub struct Cluster {
     pub editor: Editor,
     pods: Arc<Mutex<Pods>>,
+    /// The in-memory server needs none: it reports each change as it makes it.
+    mirror: Option<real::Mirror>,
 }
 
 impl Cluster {
@@ -42,7 +45,11 @@ impl Cluster {
             clock,
             observer: Some(observer),
         });
-        Self { editor: Editor::new(Client::new(backend(server.router())), journal.clone(), false), pods }
+        Self {
+            editor: Editor::new(Client::new(backend(server.router())), journal.clone(), None),
+            pods,
+            mirror: None,
+        }
     }
 
     pub fn pods(&self) -> MutexGuard<'_, Pods> {
@@ -51,12 +58,20 @@ impl Cluster {
 
     /// A workload that no scheduler picks up, since pods are modelled and a real cluster would run them.
     pub fn harmless(&self, object: &Value) -> Value {
-        object.clone()
+        let mut object = object.clone();
+        let pod_spec = if object["kind"] == "Pod" { "/spec" } else { "/spec/template/spec" };
+        if let (Some(_), Some(Value::Object(spec))) = (&self.mirror, object.pointer_mut(pod_spec)) {
+            spec.insert("schedulerName".into(), "lbsim-modelled".into());
+        }
+        object
     }
 
     /// Returns once the journal shows the cluster as it is.
     pub async fn catch_up(&self) -> Result<(), ApiError> {
-        Ok(())
+        match &self.mirror {
+            Some(mirror) => mirror.catch_up().await,
+            None => Ok(()),
+        }
     }
 }
 

@@ -98,6 +98,10 @@ impl Pods {
         self.nodes.entry(name.into()).or_default();
     }
 
+    pub fn ready(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.nodes.values().flatten().filter(|node| node.is_ready())
+    }
+
     pub fn place(&mut self, service: &ServiceName, nodes: Option<Vec<String>>) {
         self.placed.insert(service.clone(), nodes);
         self.services.get(service).into_iter().for_each(|service| self.open_ports(service));
@@ -158,11 +162,10 @@ impl Pods {
 
     /// `None` is every node.
     fn ready_nodes(&self, service: &Service) -> Option<BTreeSet<String>> {
-        let ready = || self.nodes.values().flatten().filter(|node| node.is_ready());
         let name = |node: &Arc<Node>| node.metadata.name.clone();
         if let Some(placed) = self.placed.get(&service.name()) {
             let placed = placed.as_ref()?;
-            return Some(ready().map(name).filter(|name| placed.contains(name)).collect());
+            return Some(self.ready().map(name).filter(|name| placed.contains(name)).collect());
         }
         let selector = &service.spec.selector;
         let selected = self.workloads.values().filter(|workload| {
@@ -171,7 +174,7 @@ impl Pods {
                 && has_labels(&workload.labels, selector)
         });
         let hosts = selected.flat_map(|workload| {
-            ready().filter(|node| workload.fits(node)).take(workload.replicas.unwrap_or(usize::MAX))
+            self.ready().filter(|node| workload.fits(node)).take(workload.replicas.unwrap_or(usize::MAX))
         });
         Some(hosts.map(name).collect())
     }

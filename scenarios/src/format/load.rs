@@ -42,6 +42,15 @@ pub trait Files {
     fn read(&self, relative: &str) -> (String, io::Result<Vec<u8>>);
 }
 
+/// For a scenario that comes from no file.
+pub struct NoFiles;
+
+impl Files for NoFiles {
+    fn read(&self, relative: &str) -> (String, io::Result<Vec<u8>>) {
+        (relative.into(), Err(io::Error::other("this scenario is not in a folder")))
+    }
+}
+
 /// The folder of the scenario at this path.
 struct Beside<'a>(&'a Path);
 

@@ -54,6 +54,13 @@ impl Journal {
         self.lock().clock = None;
     }
 
+    /// Records something after the end.
+    pub fn add_afterword(&self, event: Event) {
+        let entries = &mut self.lock().entries;
+        let at = entries.last().map_or(Duration::ZERO, |last| last.at);
+        entries.push(Entry { seq: entries.len(), at, event });
+    }
+
     pub fn record(&self, event: Event) {
         self.append(|_, _, _| Some(event));
     }

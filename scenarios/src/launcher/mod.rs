@@ -1,6 +1,7 @@
 //! Starting and killing controllers. Only this module knows the `lbsim-controller` crate.
 
 mod bundled;
+pub mod child;
 mod logs;
 mod supervisor;
 
@@ -27,6 +28,14 @@ pub enum Subject {
 }
 
 impl Subject {
+    pub fn as_child(&self, provider: Provider, journal: &Journal) -> Launch {
+        let journal = journal.clone();
+        match self {
+            Self::Bundled => Arc::new(move |context| child::run(provider, context, journal.clone()).boxed()),
+            Self::Custom(launch) => launch.clone(),
+        }
+    }
+
     pub fn in_process(&self, provider: Provider, journal: &Journal) -> Launch {
         let journal = journal.clone();
         match self {

@@ -17,9 +17,8 @@ use crate::providers::CloudCall;
 impl World<'_> {
     pub async fn change_cloud(
         &self,
-        CloudStep { collection, action, save, .. }: &CloudStep,
+        CloudStep { collection, action, save, optional }: &CloudStep,
     ) -> Result<(), Halt> {
-        let optional = &false;
         let subject = match action {
             CloudAction::Create { with, owner } => {
                 let call = self.provider.create(collection, with);

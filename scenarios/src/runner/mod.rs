@@ -11,6 +11,7 @@ mod probe;
 mod settle;
 mod simulated;
 mod steps;
+mod testbed;
 mod world;
 
 use std::sync::Arc;
@@ -20,10 +21,11 @@ pub use outcome::{Outcome, ServiceSnapshot, Snapshot, Verdict};
 pub use pace::Pace;
 pub use parallel::{default_jobs, in_order};
 pub use simulated::simulate;
+pub use testbed::Testbed;
 
 use crate::checks::Violation;
 use crate::checks::names::STEP;
-use crate::cluster::ApiError;
+use crate::cluster::{ApiError, real};
 use crate::format::{Loaded, ProcessAction, Requirement, Step};
 use crate::journal::Journal;
 use crate::launcher::Subject;
@@ -54,6 +56,12 @@ impl From<ApiError> for Halt {
             ApiError::Unreachable(_) => Self::Broken(error.to_string()),
             _ => Self::Failed(Violation::new(STEP, "the cluster accepts the step", error)),
         }
+    }
+}
+
+impl From<real::Error> for Halt {
+    fn from(error: real::Error) -> Self {
+        Self::Broken(error.to_string())
     }
 }
 

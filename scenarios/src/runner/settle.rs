@@ -108,6 +108,8 @@ impl World<'_> {
             let nodes = view.nodes.iter().map(|(name, node)| {
                 let labels = node.metadata.labels.iter().map(|(key, value)| format!("{key}={value}"));
                 let mut taints: Vec<&str> = node.spec.taints.iter().map(|taint| taint.key.as_str()).collect();
+                // A full cluster adds these by itself, in its own time.
+                taints.retain(|key| !key.starts_with("node.kubernetes.io/"));
                 taints.sort_unstable();
                 (name.clone(), format!("labels {}; taints {}", listed(labels), listed(taints)))
             });

@@ -36,7 +36,7 @@ impl World<'_> {
             Step::Wait(duration) => tokio::time::sleep(*duration).await,
             Step::Settle { within } => self.settle(*within).await?,
             Step::Mark(name) => {
-                drop(self.memory.borrow_mut().marks.insert(name.clone(), self.journal.entries(<[_]>::len)))
+                self.memory.borrow_mut().marks.insert(name.clone(), self.journal.entries(<[_]>::len));
             }
             Step::Expect(expect) => self.expect(expect).await?,
             Step::Connect(connect) => self.connect(connect).await?,

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use http::Request;
@@ -17,14 +18,17 @@ use tower::{ServiceExt, service_fn};
 use super::{Halt, Pace, Run, Snapshot};
 use crate::checks;
 use crate::cluster::Cluster;
+use crate::cluster::real::RealCluster;
 use crate::format::{Probe, Scenario, Variables};
 use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Supervisor};
 use crate::providers::{self, CloudSetup, Provider, Rules};
 use crate::seeds::derive;
 
-pub enum Stage {
+#[derive(Clone, Copy)]
+pub enum Stage<'a> {
     Simulated,
+    Real(&'a RealCluster),
 }
 
 pub struct World<'a> {
@@ -59,12 +63,13 @@ pub struct Memory {
 }
 
 impl<'a> World<'a> {
-    pub async fn new(run: &'a Run, journal: &Journal, clock: Clock, stage: Stage) -> Result<Self, Halt> {
+    pub async fn new(run: &'a Run, journal: &Journal, clock: Clock, stage: Stage<'_>) -> Result<Self, Halt> {
         let (scenario, seed) = (&run.loaded.scenario, run.seed);
         let provider = providers::find(scenario.provider)
             .ok_or_else(|| Halt::Broken(format!("{} is not available in this version", scenario.provider)))?;
         let (pace, kubernetes_minor) = match stage {
             Stage::Simulated => (Pace::SIMULATED, scenario.kubernetes.minor),
+            Stage::Real(cluster) => (Pace::REAL, cluster.minor),
         };
         let pace = pace.adjusted_to(scenario);
         let rules = provider.rules(scenario, kubernetes_minor);
@@ -80,18 +85,27 @@ impl<'a> World<'a> {
         });
         // Half of all seeds make many things happen at the same instant, where order is easiest to get wrong.
         let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
-        let (cluster, cluster_latency, launch) = match stage {
-            Stage::Simulated => (
-                Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, journal, network),
-                latency,
-                run.subject.in_process(scenario.provider, journal),
-            ),
+        let (cluster, kubernetes, launch) = match stage {
+            Stage::Simulated => {
+                let cluster =
+                    Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, journal, network);
+                let server = cluster.editor.client.server();
+                (cluster, (server, latency), run.subject.in_process(scenario.provider, journal))
+            }
+            Stage::Real(real) => {
+                let (cluster, server) = real.join(clock, journal, network).await?;
+                (
+                    cluster,
+                    (server, Latency::Fixed(Duration::ZERO)),
+                    run.subject.as_child(scenario.provider, journal),
+                )
+            }
         };
 
         let faults = Faults::new(derive(seed, "faults"));
         let blueprint = Blueprint {
             launch,
-            kubernetes: (cluster.editor.client.server(), cluster_latency),
+            kubernetes,
             cloud: (
                 only_host(provider.url(), &*cloud),
                 scenario.cloud.latency.map_or(latency, Latency::Fixed),

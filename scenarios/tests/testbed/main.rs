@@ -1,1 +1,7 @@
+//! The testbed, through its command line and its public API.
+#![allow(clippy::unwrap_used)]
+
 mod authoring;
+mod checks;
+mod determinism;
+mod wrong;

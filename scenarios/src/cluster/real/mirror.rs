@@ -1,0 +1,160 @@
+//! Watches a real cluster, and reports its changes as the in-memory server would.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::body::Body;
+use futures::StreamExt;
+use http::{Method, Request};
+use lbsim_fakecloud::faults::{Backend, BoxError};
+use lbsim_fakecloud::kubernetes::{ObjectChange, Observer};
+use serde_json::Value;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+use tower::ServiceExt;
+
+use crate::cluster::client::{ApiError, Client, text};
+
+/// The checks compare the first two with the cloud.
+const WATCHED: [(&str, &str); 6] = [
+    ("Service", "/api/v1/services"),
+    ("Node", "/api/v1/nodes"),
+    ("Event", "/api/v1/events"),
+    ("Pod", "/api/v1/pods"),
+    ("Deployment", "/apis/apps/v1/deployments"),
+    ("DaemonSet", "/apis/apps/v1/daemonsets"),
+];
+const COMPARED: usize = 2;
+const RETRY: Duration = Duration::from_millis(20);
+/// A cluster that never stands still cannot be caught up with, and fails to settle anyway.
+const CATCH_UP_TRIES: usize = 100;
+
+type Objects = BTreeMap<String, Arc<Value>>;
+
+pub struct Mirror {
+    feeds: Vec<Arc<Feed>>,
+    tasks: JoinSet<()>,
+}
+
+struct Feed {
+    kind: &'static str,
+    path: &'static str,
+    client: Client,
+    observer: Observer,
+    /// By UID.
+    known: Mutex<Objects>,
+}
+
+impl Mirror {
+    /// Returns once what is there has been reported, but for Events, which belong to earlier runs.
+    pub async fn start(server: Backend, observer: Observer) -> Result<Self, ApiError> {
+        let mut mirror = Self { feeds: Vec::new(), tasks: JoinSet::new() };
+        for (kind, path) in WATCHED {
+            let client = Client::new(server.clone());
+            let feed =
+                Arc::new(Feed { kind, path, client, observer: observer.clone(), known: Mutex::default() });
+            let (objects, version) = feed.list().await?;
+            if kind == "Event" {
+                *feed.known() = objects;
+            } else {
+                feed.replace(objects);
+            }
+            mirror.run_beside(feed.clone().follow(version));
+            mirror.feeds.push(feed);
+        }
+        Ok(mirror)
+    }
+
+    /// Runs `task` for as long as the mirror lasts.
+    pub fn run_beside(&mut self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(task);
+    }
+
+    pub async fn catch_up(&self) -> Result<(), ApiError> {
+        for feed in &self.feeds[..COMPARED] {
+            for _ in 0..CATCH_UP_TRIES {
+                let (objects, _) = feed.list().await?;
+                if objects.values().map(version_of).eq(feed.known().values().map(version_of)) {
+                    break;
+                }
+                sleep(RETRY).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Feed {
+    async fn follow(self: Arc<Self>, mut version: String) {
+        loop {
+            // However the watch ends, a list makes up for what it missed.
+            let _ = self.watch(&version).await;
+            sleep(RETRY).await;
+            if let Ok((objects, listed_at)) = self.list().await {
+                self.replace(objects);
+                version = listed_at;
+            }
+        }
+    }
+
+    async fn list(&self) -> Result<(Objects, String), ApiError> {
+        let mut list = self.client.call(Method::GET, self.path, None).await?;
+        let items =
+            list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+        let objects = items.into_iter().map(|item| (text(&item["metadata"]["uid"]).into(), Arc::new(item)));
+        Ok((objects.collect(), text(&list["metadata"]["resourceVersion"]).into()))
+    }
+
+    async fn watch(&self, version: &str) -> Result<(), BoxError> {
+        let request =
+            Request::get(format!("{}?watch=true&resourceVersion={version}", self.path)).body(Body::empty())?;
+        let mut chunks = self.client.server().oneshot(request).await?.into_body().into_data_stream();
+        let mut buffer = Vec::new();
+        while let Some(chunk) = chunks.next().await {
+            buffer.extend(chunk?);
+            while let Some(end) = buffer.iter().position(|byte| *byte == b'\n') {
+                let mut event: Value = serde_json::from_slice(buffer.drain(..=end).as_slice())?;
+                let object = Arc::new(event.get_mut("object").map(Value::take).unwrap_or_default());
+                match text(&event["type"]) {
+                    "ADDED" | "MODIFIED" => self.report(object, false),
+                    "DELETED" => self.report(object, true),
+                    _ => return Ok(()),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn replace(&self, objects: Objects) {
+        let before = self.known().clone();
+        for (_, gone) in before.iter().filter(|(uid, _)| !objects.contains_key(*uid)) {
+            self.report(gone.clone(), true);
+        }
+        for (uid, object) in objects {
+            if before.get(&uid).map(version_of) != Some(version_of(&object)) {
+                self.report(object, false);
+            }
+        }
+    }
+
+    fn report(&self, object: Arc<Value>, deleted: bool) {
+        let metadata = &object["metadata"];
+        let uid = text(&metadata["uid"]).to_owned();
+        match deleted {
+            true => self.known().remove(&uid),
+            false => self.known().insert(uid, object.clone()),
+        };
+        let (name, namespace) =
+            (text(&metadata["name"]).into(), metadata["namespace"].as_str().map(String::from));
+        (self.observer)(ObjectChange { kind: self.kind.into(), namespace, name, object, deleted });
+    }
+
+    fn known(&self) -> MutexGuard<'_, Objects> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn version_of(object: &Arc<Value>) -> &str {
+    text(&object["metadata"]["resourceVersion"])
+}

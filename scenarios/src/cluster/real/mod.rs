@@ -1,0 +1,199 @@
+//! A real Kubernetes cluster that serves one run after another, each starting clean.
+
+mod connection;
+mod heartbeat;
+mod kind;
+mod mirror;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use connection::Connection;
+use http::{Method, StatusCode};
+use kind::KindCluster;
+use lbsim_fakecloud::clock::Clock;
+use lbsim_fakecloud::control_plane::{self, ControlPlane};
+use lbsim_fakecloud::faults::Backend;
+use lbsim_fakecloud::network::Network;
+pub use mirror::Mirror;
+use serde_json::{Value, json};
+
+use super::client::{ApiError, Client, text};
+use super::{Cluster, Editor, made_by_controller, observed};
+use crate::format::DEFAULT_NAMESPACE;
+use crate::journal::Journal;
+use crate::objects::listed;
+
+/// An API server learns of new roles through a watch of its own.
+const RBAC_LAG: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Settings {
+    pub source: Source,
+    /// A ServiceAccount with its roles and bindings, for the controller to act as.
+    pub rbac: Option<Vec<Value>>,
+}
+
+#[derive(Clone)]
+pub enum Source {
+    Local,
+    Kind,
+    /// A cluster that exists already, by its name in the user's kubeconfig.
+    Context(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    ControlPlane(#[from] control_plane::Error),
+    #[error(transparent)]
+    Kind(#[from] kind::Error),
+    #[error(transparent)]
+    Connection(#[from] connection::Error),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(
+        "the cluster already has LoadBalancer Services ({0}), which the controller under test would take over"
+    )]
+    InUse(String),
+}
+
+enum Host {
+    Local(Box<ControlPlane>),
+    Kind(KindCluster),
+    Borrowed,
+}
+
+pub struct RealCluster {
+    connection: Connection,
+    host: Host,
+    pub minor: u32,
+    /// Who the controller is to the API server, if not the administrator.
+    controller_user: Option<String>,
+    /// Paths of what outlasts a run: the RBAC, and namespaces, which take seconds to delete.
+    lasting: BTreeSet<String>,
+}
+
+impl RealCluster {
+    pub async fn open(settings: &Settings) -> Result<Self, Error> {
+        let (host, connection) = match &settings.source {
+            Source::Local => {
+                let mut plane = ControlPlane::start(control_plane::Options::default()).await?;
+                plane.start_controller_manager().await?;
+                let connection = Connection::from_file(plane.kubeconfig_path()).await?;
+                (Host::Local(plane.into()), connection)
+            }
+            Source::Kind => {
+                let cluster = KindCluster::create().await?;
+                let connection = Connection::from_file(&cluster.kubeconfig()).await?;
+                (Host::Kind(cluster), connection)
+            }
+            Source::Context(name) => (Host::Borrowed, Connection::from_context(name).await?),
+        };
+        let client = Client::new(connection.backend(None)?);
+        refuse_if_in_use(&client).await?;
+        let version = client.call(Method::GET, "/version", None).await?;
+        let minor = text(&version["minor"]).trim_end_matches('+').parse().unwrap_or_default();
+        let mut cluster = Self { connection, host, minor, controller_user: None, lasting: BTreeSet::new() };
+        if let Some(rbac) = &settings.rbac
+            && let Err(error) = cluster.grant(rbac, client).await
+        {
+            cluster.close().await;
+            return Err(error.into());
+        }
+        Ok(cluster)
+    }
+
+    async fn grant(&mut self, rbac: &[Value], client: Client) -> Result<(), ApiError> {
+        let editor = Editor::new(client, Journal::default(), Some(&self.lasting));
+        for object in rbac {
+            let applied = editor.apply(object).await;
+            self.lasting.extend(editor.made());
+            applied?;
+        }
+        self.controller_user = rbac.iter().find(|object| object["kind"] == "ServiceAccount").map(|account| {
+            let namespace = account["metadata"]["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE);
+            format!("system:serviceaccount:{namespace}:{}", text(&account["metadata"]["name"]))
+        });
+        tokio::time::sleep(RBAC_LAG).await;
+        Ok(())
+    }
+
+    /// The cluster as one run sees it, and the server that its controller talks to.
+    pub async fn join(
+        &self,
+        clock: Clock,
+        journal: &Journal,
+        network: Network,
+    ) -> Result<(Cluster, Backend), Error> {
+        let (pods, observer) = observed(journal, network);
+        let server = self.connection.backend(None)?;
+        let mut mirror = Mirror::start(server.clone(), observer).await?;
+        if !matches!(self.host, Host::Local(_)) {
+            mirror.run_beside(heartbeat::keep_nodes_alive(server.clone(), Arc::clone(&pods), clock));
+        }
+        let editor = Editor::new(Client::new(server), journal.clone(), Some(&self.lasting));
+        Ok((
+            Cluster { editor, pods, mirror: Some(mirror) },
+            self.connection.backend(self.controller_user.as_deref())?,
+        ))
+    }
+
+    /// Removes what a run and its controller made.
+    pub async fn clean(&mut self, run: &Cluster, journal: &Journal) -> Result<(), ApiError> {
+        for path in run.editor.made().into_iter().chain(made_by_controller(journal)) {
+            if path.strip_prefix("/api/v1/namespaces/").is_some_and(|name| !name.contains('/')) {
+                self.lasting.insert(path);
+            } else if !self.lasting.contains(&path) {
+                remove(&run.editor.client, &path).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves a borrowed cluster as it was found. Any other goes when this is dropped.
+    pub async fn close(self) {
+        if let (Host::Borrowed, Ok(server)) = (&self.host, self.connection.backend(None)) {
+            let client = Client::new(server);
+            for path in self.lasting.iter().rev() {
+                // The results are in, and there is nobody to retry for.
+                let _ = remove(&client, path).await;
+            }
+        }
+    }
+
+    /// Leaves the cluster up, and says how to reach it and how to be rid of it.
+    pub fn keep(self) -> String {
+        let (kubeconfig, stop): (PathBuf, _) = match self.host {
+            Host::Local(plane) => (plane.kubeconfig_path().into(), plane.detach()),
+            Host::Kind(cluster) => (cluster.kubeconfig(), cluster.detach()),
+            Host::Borrowed => return "the scenario's objects were left in the cluster".into(),
+        };
+        format!("the cluster was kept: export KUBECONFIG={}\nto remove it: {stop}", kubeconfig.display())
+    }
+}
+
+async fn refuse_if_in_use(client: &Client) -> Result<(), Error> {
+    let services = client.call(Method::GET, "/api/v1/services", None).await?;
+    let services = services["items"].as_array().into_iter().flatten();
+    let names: Vec<String> = (services.filter(|service| service["spec"]["type"] == "LoadBalancer"))
+        .map(|service| {
+            format!("{}/{}", text(&service["metadata"]["namespace"]), text(&service["metadata"]["name"]))
+        })
+        .collect();
+    if names.is_empty() { Ok(()) } else { Err(Error::InUse(listed(names))) }
+}
+
+async fn remove(client: &Client, path: &str) -> Result<(), ApiError> {
+    let remove = async {
+        let left = client.call(Method::DELETE, path, Some(&json!({ "gracePeriodSeconds": 0 }))).await?;
+        // The API server lifts its own finalizer from a CRD once the objects are gone.
+        if left["metadata"]["finalizers"].is_array() && left["kind"] != "CustomResourceDefinition" {
+            client.call(Method::PATCH, path, Some(&json!({ "metadata": { "finalizers": null } }))).await?;
+        }
+        Ok(())
+    };
+    remove.await.or_else(|error: ApiError| if error.is(StatusCode::NOT_FOUND) { Ok(()) } else { Err(error) })
+}

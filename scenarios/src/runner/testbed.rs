@@ -1,0 +1,113 @@
+//! Where runs take place: in simulation, or on real clusters that are started as they are needed.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{io, thread};
+
+use jiff::Timestamp;
+use lbsim_fakecloud::clock::Clock;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::world::{Stage, World};
+use super::{Halt, Outcome, Pace, Run, Verdict, simulate};
+use crate::cluster::real::{RealCluster, Settings};
+use crate::journal::{Event, Journal};
+
+pub enum Testbed {
+    Simulated,
+    Real(Pool),
+}
+
+pub struct Pool {
+    settings: Settings,
+    keeps_failed: bool,
+    idle: Mutex<Vec<RealCluster>>,
+    interrupted: CancellationToken,
+}
+
+impl Testbed {
+    /// From here on, SIGINT, SIGTERM and SIGHUP end each run as broken, so that everything is cleaned up.
+    pub fn real(settings: Settings, keeps_failed: bool) -> io::Result<Self> {
+        let (runtime, interrupted) = (runtime()?, CancellationToken::new());
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        let mut signals =
+            runtime.block_on(async { kinds.map(signal).into_iter().collect::<io::Result<Vec<_>>>() })?;
+        let interrupt = interrupted.clone();
+        thread::Builder::new().name("signals".into()).spawn(move || {
+            runtime.block_on(futures::future::select_all(
+                signals.iter_mut().map(|signal| Box::pin(signal.recv())),
+            ));
+            interrupt.cancel();
+        })?;
+        Ok(Self::Real(Pool { settings, keeps_failed, idle: Mutex::default(), interrupted }))
+    }
+
+    pub fn run(&self, run: &Run) -> Outcome {
+        let Self::Real(pool) = self else { return simulate(run) };
+        let journal = Journal::default();
+        match (run.reason_to_skip(&Pace::REAL), runtime()) {
+            (Some(skipped), _) => run.outcome(skipped, &journal, Vec::new()),
+            (None, Ok(runtime)) => runtime.block_on(pool.play(run, &journal)),
+            (None, Err(error)) => run.outcome(Verdict::Broken(error.to_string()), &journal, Vec::new()),
+        }
+    }
+}
+
+impl Pool {
+    async fn play(&self, run: &Run, journal: &Journal) -> Outcome {
+        let idle = self.idle().pop();
+        let opened = match idle {
+            Some(cluster) => Ok(cluster),
+            None => self.unless_interrupted(async { Ok(RealCluster::open(&self.settings).await?) }).await,
+        };
+        let mut cluster = match opened {
+            Ok(cluster) => cluster,
+            Err(halt) => return run.outcome(run.verdict(Err(halt)), journal, Vec::new()),
+        };
+        #[expect(clippy::disallowed_methods, reason = "a real cluster runs in real time")]
+        let clock = Clock::starting_at(Timestamp::now());
+        let world =
+            match self.unless_interrupted(World::new(run, journal, clock, Stage::Real(&cluster))).await {
+                Ok(world) => world,
+                Err(halt) => {
+                    self.idle().push(cluster);
+                    return run.outcome(run.verdict(Err(halt)), journal, Vec::new());
+                }
+            };
+        let mut verdict = run.verdict(self.unless_interrupted(world.play()).await);
+        world.controller.stop();
+        if self.keeps_failed && matches!(verdict, Verdict::Failed(_)) {
+            journal.add_afterword(Event::Note(cluster.keep()));
+            // The next run may have been handed out already, and must not start another cluster.
+            self.interrupted.cancel();
+        } else {
+            if let (Err(error), Verdict::Passed) = (cluster.clean(&world.cluster, journal).await, &verdict) {
+                verdict = Verdict::Broken(format!("cannot clean the cluster for the next run: {error}"));
+            }
+            self.idle().push(cluster);
+        }
+        run.outcome(verdict, journal, world.snapshots.take())
+    }
+
+    async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T, Halt>>) -> Result<T, Halt> {
+        let ended = self.interrupted.run_until_cancelled(work).await;
+        ended.unwrap_or_else(|| Err(Halt::Broken("interrupted".into())))
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<RealCluster>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        if let Ok(runtime) = runtime() {
+            self.idle().drain(..).for_each(|cluster| runtime.block_on(cluster.close()));
+        }
+    }
+}
+
+fn runtime() -> io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

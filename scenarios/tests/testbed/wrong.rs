@@ -1,0 +1,100 @@
+//! Deliberately wrong controllers: ours with its traffic tampered with, or with a saboteur beside it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{Method, Request, Response};
+use http_body_util::{BodyExt, Full};
+use lbsim::{BoxError, Context, Simulation};
+use lbsim_controller::{Clock, Host, HttpService};
+use serde_json::Value;
+use tower::{ServiceExt, service_fn};
+
+#[derive(Clone, Default)]
+pub struct Flaw {
+    /// Requests with this method and this in their path are never sent.
+    pub never_sends: Option<(Method, &'static str)>,
+    /// The controller reads the first text as the second, in whatever Kubernetes tells it.
+    pub misreads: Option<(String, String)>,
+}
+
+pub fn flawed(flaw: Flaw) -> Simulation {
+    Simulation::of(move |context| ours(context, flaw.clone()))
+}
+
+/// `sabotage` runs once, when ours has had a minute to do its work.
+pub fn sabotaged<F: Future<Output = ()> + Send + 'static>(sabotage: fn(Context) -> F) -> Simulation {
+    Simulation::of(move |context: Context| async move {
+        let later = async {
+            tokio::time::sleep(std::time::Duration::from_secs(60)).await;
+            sabotage(context.clone()).await;
+        };
+        tokio::join!(ours(context.clone(), Flaw::default()), later).0
+    })
+}
+
+/// A request to the cloud if the path starts with `/v1`, and otherwise to Kubernetes.
+pub async fn send(context: &Context, method: Method, path: &str, body: Value) -> Value {
+    let request = Request::builder().method(&method);
+    let (transport, request) = if path.starts_with("/v1") {
+        let token = format!("Bearer {}", context.env()["CLOUDSCALE_ACCESS_TOKEN"]);
+        let url = context.env()["CLOUDSCALE_API_URL"].clone() + &path[1..];
+        (
+            context.cloud(),
+            request.uri(url).header("authorization", token).header("content-type", "application/json"),
+        )
+    } else {
+        let media_type =
+            if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        (context.kubernetes(), request.uri(path).header("content-type", media_type))
+    };
+    let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
+    let reply = transport.oneshot(request.body(Full::new(body)).unwrap()).await.unwrap();
+    assert!(reply.status().is_success(), "{method} {path}: {}", reply.status());
+    serde_json::from_slice(&reply.into_body().collect().await.unwrap().to_bytes()).unwrap_or_default()
+}
+
+async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
+    let Flaw { never_sends, misreads } = flaw;
+    let refuse = Arc::new(move |method: &Method, path: &str| match &never_sends {
+        Some((never, part)) if never == method && path.contains(part) => Err(BoxError::from("not sent")),
+        _ => Ok(()),
+    });
+    let (cluster, refuse_too) = (context.kubernetes(), refuse.clone());
+    let kubernetes = service_fn(move |request: Request<kube::client::Body>| {
+        let (allowed, misreads) = (refuse_too(request.method(), request.uri().path()), misreads.clone());
+        let reply = cluster.clone().oneshot(request);
+        let misread = move |data: Bytes| match &misreads {
+            Some((from, to)) => String::from_utf8_lossy(&data).replace(from, to).into(),
+            None => data,
+        };
+        async move {
+            allowed?;
+            Ok::<_, BoxError>(reply.await?.map(|body| body.map_frame(move |frame| frame.map_data(&misread))))
+        }
+    });
+    let provider = context.cloud();
+    let cloud = service_fn(move |request: Request<Bytes>| {
+        let allowed = refuse(request.method(), request.uri().path());
+        let reply = provider.clone().oneshot(request.map(Full::new));
+        async move {
+            allowed?;
+            let (head, body) = reply.await?.into_parts();
+            Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
+        }
+    });
+    let clock = context.clone();
+    let host = Host {
+        kube: kube::Client::new(kubernetes, "default"),
+        http: HttpService::new(cloud),
+        clock: Clock::new(move || clock.now().try_into().unwrap()),
+        seed: context.seed(),
+        hostname: context.hostname().into(),
+        args: context.args().into(),
+        env: context.env().clone(),
+        output: Arc::new(|_| {}),
+        shutdown: Default::default(),
+        metrics: Default::default(),
+    };
+    Ok(lbsim_controller::run("cloudscale", host).await?)
+}
