@@ -1,6 +1,7 @@
 description: Servers cannot be looked up while a node is not ready. No member is removed, and no Node is deleted.
 tags: [upstream-fault-16, nodes, faults]
 provider: cloudscale
+requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle
@@ -8,8 +9,8 @@ steps:
   - node: {not-ready: node-2}
   - controller: restart
   - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-name: renamed}}
-  - wait: 25s
+  - expect: {event: service/web, type: Warning}
+  - expect: {object: node/node-2, for: 7s}
   - heal
   - settle
   - expect: {requests: DELETE /**, count: 0}
-  - expect: {object: node/node-2}
