@@ -61,13 +61,14 @@ pub trait Check: Send {
 }
 
 pub fn at_each_change(rules: &Arc<dyn Rules>, pace: &Pace) -> Vec<Box<dyn Check>> {
-    vec![
+    let mut checks: Vec<Box<dyn Check>> = vec![
         Box::new(foreign::ForeignObjects::new(rules.clone())),
-        rules.foreign_resources(),
         Box::new(addresses::Addresses::new(rules.clone())),
         Box::new(node_kept::NodeKept::new(rules.clone())),
         Box::new(process::NoCrash { lease_doubt: pace.lease_doubt }),
         Box::new(process::NoSpin::new(pace.resync)),
         Box::new(process::Permitted),
-    ]
+    ];
+    checks.extend(rules.own_checks());
+    checks
 }

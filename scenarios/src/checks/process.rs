@@ -49,12 +49,16 @@ impl NoSpin {
 
 impl Check for NoSpin {
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
-        match entry.event {
+        let request = match &entry.event {
+            Event::Request(request) => request,
             // Each step may call for work of its own.
-            Event::Step { .. } => self.sent.clear(),
-            Event::Request(_) => self.sent.push_back(entry.at),
+            Event::Step { .. } => {
+                self.sent.clear();
+                return Ok(());
+            }
             _ => return Ok(()),
-        }
+        };
+        self.sent.push_back(entry.at);
         while self.sent.pop_front_if(|at| *at + self.window < entry.at).is_some() {}
         self.largest_world = self.largest_world.max(before.size());
         let budget = Self::REQUESTS_BASE + Self::REQUESTS_PER_OBJECT * self.largest_world;
@@ -63,7 +67,8 @@ impl Check for NoSpin {
                 NO_SPIN,
                 format_args!("at most {budget} requests in {:?}", self.window),
                 format_args!("{} requests in {:?}", self.sent.len(), entry.at - *first),
-            )),
+            )
+            .about(request)),
             _ => Ok(()),
         }
     }

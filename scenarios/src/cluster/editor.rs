@@ -103,6 +103,11 @@ impl Editor {
         self.applied.borrow().keys().cloned().collect()
     }
 
+    /// Whether this run applied the object, rather than inheriting it.
+    pub fn has_applied(&self, path: &str) -> bool {
+        self.applied.borrow().get(path).is_some_and(|object| !object.is_null())
+    }
+
     /// Creates the namespace if it is missing.
     async fn has_namespace(&self, name: &str) -> Result<bool, ApiError> {
         if self.namespaces.borrow().contains(name) {

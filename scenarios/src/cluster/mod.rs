@@ -15,7 +15,7 @@ pub use editor::{Applied, Editor};
 use http::{Method, StatusCode};
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::{Api, backend};
-use lbsim_fakecloud::kubernetes::{self, ApiServer, Observer};
+use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer};
 use lbsim_fakecloud::network::Network;
 use pods::Pods;
 use serde_json::Value;
@@ -31,25 +31,16 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn in_memory(
-        version: KubernetesVersion,
-        seed: u64,
-        clock: Clock,
-        journal: &Journal,
-        network: Network,
-    ) -> Self {
-        let (pods, observer) = observed(journal, network);
+    pub fn in_memory(version: KubernetesVersion, seed: u64, clock: Clock, audience: Audience) -> Self {
+        let journal = audience.journal.clone();
+        let (pods, observer) = audience.seat();
         let server = ApiServer::new(kubernetes::Options {
             version: version.to_string(),
             seed,
             clock,
             observer: Some(observer),
         });
-        Self {
-            editor: Editor::new(Client::new(backend(server.router())), journal.clone(), None),
-            pods,
-            mirror: None,
-        }
+        Self { editor: Editor::new(Client::new(backend(server.router())), journal, None), pods, mirror: None }
     }
 
     pub fn pods(&self) -> MutexGuard<'_, Pods> {
@@ -75,16 +66,26 @@ impl Cluster {
     }
 }
 
-/// The model of pods, and what feeds both it and the journal with the cluster's changes.
-fn observed(journal: &Journal, network: Network) -> (Arc<Mutex<Pods>>, Observer) {
-    let pods = Arc::new(Mutex::new(Pods::new(network)));
-    let (model, journal) = (pods.clone(), journal.clone());
-    let observer = move |change| {
-        let event = Event::object(change);
-        model.lock().unwrap_or_else(PoisonError::into_inner).take_in(&event);
-        journal.record(event);
-    };
-    (pods, Arc::new(observer))
+/// Whatever follows the cluster's changes.
+pub struct Audience {
+    pub journal: Journal,
+    pub network: Network,
+    pub cloud: Option<Observer>,
+}
+
+impl Audience {
+    /// Returns the model of pods, and what tells it and the others of a change.
+    fn seat(self) -> (Arc<Mutex<Pods>>, Observer) {
+        let pods = Arc::new(Mutex::new(Pods::new(self.network)));
+        let model = pods.clone();
+        let observer = move |change: ObjectChange| {
+            self.cloud.iter().for_each(|cloud| cloud(change.clone()));
+            let event = Event::object(change);
+            model.lock().unwrap_or_else(PoisonError::into_inner).take_in(&event);
+            self.journal.record(event);
+        };
+        (pods, Arc::new(observer))
+    }
 }
 
 /// The paths of the objects that the controller has created.

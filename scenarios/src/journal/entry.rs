@@ -136,6 +136,8 @@ pub struct Request {
     pub uri: Uri,
     pub body: Bytes,
     pub fault: Option<Effect>,
+    /// What it is about, if it only says again what the last push about that said.
+    pub repeats: Option<String>,
 }
 
 impl Request {
@@ -147,9 +149,10 @@ impl Request {
         self.api == Api::Kubernetes && self.uri.path().starts_with("/apis/coordination.k8s.io/")
     }
 
-    /// A write to anything but a Lease or an Event.
+    /// A write to anything but a Lease or an Event, and no mere repeat.
     pub fn is_work(&self) -> bool {
         self.is_write()
+            && self.repeats.is_none()
             && !self.is_for_lease()
             && self.kubernetes_target().map(|(kind, _)| kind) != Some("events")
     }

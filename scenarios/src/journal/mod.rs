@@ -4,6 +4,7 @@ mod activity;
 mod entry;
 mod view;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use tokio::sync::Notify;
 pub use view::{Origin, View, finalizers};
 
 use crate::checks::{Check, Violation};
+use crate::providers::Rules;
 
 /// A controller that logs in a hot loop must not fill the memory before it is caught.
 const LOGS_IN_A_ROW_MAX: usize = 100_000;
@@ -40,12 +42,16 @@ struct State {
     view: View,
     checks: Vec<Box<dyn Check>>,
     violation: Option<Violation>,
+    rules: Option<Arc<dyn Rules>>,
+    /// By subject, the body of the last push.
+    pushed: BTreeMap<String, Bytes>,
 }
 
 impl Journal {
-    pub fn begin(&self, clock: Clock, checks: Vec<Box<dyn Check>>) {
+    pub fn begin(&self, clock: Clock, rules: Arc<dyn Rules>, checks: Vec<Box<dyn Check>>) {
         let mut state = self.lock();
         state.clock = Some(clock);
+        state.rules = Some(rules);
         state.checks = checks;
     }
 
@@ -67,9 +73,17 @@ impl Journal {
 
     /// Returns the request's place in the journal.
     pub fn record_request(&self, from: Start, sent: Sent<'_>) -> usize {
+        let repeats = {
+            let State { rules, pushed, .. } = &mut *self.lock();
+            let subject = rules.as_ref().and_then(|rules| rules.subject_of_push(&sent));
+            subject.filter(|subject| {
+                pushed.insert(subject.clone(), sent.body.clone()).as_ref() == Some(sent.body)
+            })
+        };
         self.append(|_, seq, at| {
             let (method, uri, body) = (sent.method.clone(), sent.uri.clone(), sent.body.clone());
-            let request = Request { seq, at, from, api: sent.api, method, uri, body, fault: sent.effect };
+            let request =
+                Request { seq, at, from, api: sent.api, method, uri, body, fault: sent.effect, repeats };
             Some(Event::Request(request.into()))
         })
     }
@@ -83,7 +97,8 @@ impl Journal {
     }
 
     fn append(&self, event: impl FnOnce(&[Entry], usize, Duration) -> Option<Event>) -> usize {
-        let State { clock, entries, progress, logs_in_a_row, view, checks, violation } = &mut *self.lock();
+        let State { clock, entries, progress, logs_in_a_row, view, checks, violation, .. } =
+            &mut *self.lock();
         let seq = entries.len();
         let Some(at) = clock.map(|clock| clock.elapsed()) else { return seq };
         let Some(event) = event(entries, seq, at) else { return seq };

@@ -10,10 +10,9 @@ use lbsim_controller::{Clock, Host, HttpService};
 use tower::{ServiceExt, service_fn};
 
 use crate::api::{BoxError, Context};
-use crate::format::Provider;
 use crate::journal::{Event, Journal};
 
-pub async fn run(provider: Provider, context: Context, journal: Journal) -> Result<(), BoxError> {
+pub async fn run(program: String, context: Context, journal: Journal) -> Result<(), BoxError> {
     let kube = kube::Client::new(context.kubernetes(), "default");
     let Context { cloud, args, env, hostname, seed, clock, .. } = context;
     let send = move |request: Request<Bytes>| {
@@ -35,5 +34,5 @@ pub async fn run(provider: Provider, context: Context, journal: Journal) -> Resu
         shutdown: Default::default(),
         metrics: Default::default(),
     };
-    Ok(lbsim_controller::run(&provider.to_string(), host).await?)
+    Ok(lbsim_controller::run(&program, host).await?)
 }

@@ -16,13 +16,17 @@ use tokio::process::Command;
 use tower::{ServiceExt, service_fn};
 
 use crate::api::{BoxError, Context};
-use crate::format::Provider;
 use crate::journal::{Event, Journal};
 
 pub const SUBCOMMAND: &str = "controller-process";
 
 /// Each start gets listeners of its own, so that the journal knows who sent what.
-pub async fn run(provider: Provider, context: Context, journal: Journal) -> Result<(), BoxError> {
+pub async fn run(
+    program: String,
+    confine: impl Fn(&str) -> Vec<String>,
+    context: Context,
+    journal: Journal,
+) -> Result<(), BoxError> {
     let listener = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
     let home = tempfile::Builder::new().prefix("lbsim-controller-").tempdir()?;
     #[expect(clippy::disallowed_methods, reason = "a secret must not follow the seed")]
@@ -43,11 +47,11 @@ pub async fn run(provider: Provider, context: Context, journal: Journal) -> Resu
     fs::write(&provider_ca, front_door.ca_pem())?;
 
     let mut child = Command::new(std::env::current_exe()?)
-        .args([SUBCOMMAND, &provider.to_string()])
+        .args([SUBCOMMAND, &program])
         .args(&context.args)
         // Last, so that no argument of the scenario's can open a port or name another cluster.
         .arg(format!("--kubeconfig={}", kubeconfig.display()))
-        .args([format!("--master={}", cluster.url()).as_str(), "--secure-port=0"])
+        .args(confine(cluster.url()))
         .env_clear()
         .envs(&context.env)
         .envs([("HTTP_PROXY", front_door.url()), ("HTTPS_PROXY", front_door.url())])

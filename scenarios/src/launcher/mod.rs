@@ -13,7 +13,6 @@ pub use logs::capture_logs;
 pub use supervisor::{Blueprint, Supervisor};
 
 use crate::api::{BoxError, Context};
-use crate::format::Provider;
 use crate::journal::Journal;
 
 /// Runs one start of a controller until it exits. Dropping the future kills it.
@@ -28,19 +27,27 @@ pub enum Subject {
 }
 
 impl Subject {
-    pub fn as_child(&self, provider: Provider, journal: &Journal) -> Launch {
-        let journal = journal.clone();
+    /// `confine` gives the flags that tie the program to the API server at a URL, and keep it from listening.
+    pub fn as_child(
+        &self,
+        program: &str,
+        confine: impl Fn(&str) -> Vec<String> + Copy + Send + Sync + 'static,
+        journal: &Journal,
+    ) -> Launch {
+        let (program, journal) = (program.to_owned(), journal.clone());
         match self {
-            Self::Bundled => Arc::new(move |context| child::run(provider, context, journal.clone()).boxed()),
+            Self::Bundled => Arc::new(move |context| {
+                child::run(program.clone(), confine, context, journal.clone()).boxed()
+            }),
             Self::Custom(launch) => launch.clone(),
         }
     }
 
-    pub fn in_process(&self, provider: Provider, journal: &Journal) -> Launch {
-        let journal = journal.clone();
+    pub fn in_process(&self, program: &str, journal: &Journal) -> Launch {
+        let (program, journal) = (program.to_owned(), journal.clone());
         match self {
             Self::Bundled => {
-                Arc::new(move |context| bundled::run(provider, context, journal.clone()).boxed())
+                Arc::new(move |context| bundled::run(program.clone(), context, journal.clone()).boxed())
             }
             Self::Custom(launch) => launch.clone(),
         }

@@ -2,8 +2,21 @@
 
 use super::flag_value;
 use crate::objects::Service;
+use crate::runner::Pace;
 
 const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
+
+/// In real time, a takeover and a node's retirement are hurried too.
+pub fn pacing_args(pace: &Pace) -> Vec<String> {
+    let hurried = [
+        "--leader-elect-lease-duration=4s",
+        "--leader-elect-renew-deadline=3s",
+        "--leader-elect-retry-period=500ms",
+        "--node-monitor-period=500ms",
+    ];
+    let hurried = hurried.into_iter().filter(|_| !pace.is_simulated).map(String::from);
+    [pace.resync_flag()].into_iter().chain(hurried).collect()
+}
 
 pub struct Duties {
     serves_services: bool,

@@ -16,9 +16,13 @@ use serde_json::Value;
 
 use crate::checks::Check;
 use crate::checks::settled::Assessment;
-use crate::format::{self, Scenario};
+use crate::format::{self, Keyword, Scenario};
 use crate::journal::View;
+use crate::objects::ServicePort;
 use crate::objects::{Node, Service};
+use crate::runner::Pace;
+use lbsim_fakecloud::faults::Sent;
+use lbsim_fakecloud::kubernetes;
 
 /// `None` for a provider that the format names and this version lacks.
 pub fn find(provider: format::Provider) -> Option<&'static dyn Provider> {
@@ -28,13 +32,27 @@ pub fn find(provider: format::Provider) -> Option<&'static dyn Provider> {
     }
 }
 
-pub struct CloudSetup {
+pub fn all() -> impl Iterator<Item = &'static dyn Provider> {
+    format::Provider::ALL.iter().copied().filter_map(find)
+}
+
+pub struct CloudSetup<'a> {
+    pub scenario: &'a Scenario,
     pub seed: u64,
     pub clock: Clock,
     pub settings: cloud::Settings,
     pub network: Network,
     pub observer: cloud::Observer,
 }
+
+pub struct StartedCloud {
+    pub cloud: Arc<dyn Cloud>,
+    /// For a fake whose traffic depends on objects in the cluster. It hears of each change before the journal.
+    pub cluster_observer: Option<kubernetes::Observer>,
+}
+
+/// A kind, and the path that lists it across namespaces.
+pub type WatchedKind = (&'static str, &'static str);
 
 /// A request that another user of the provider's API would make.
 pub struct CloudCall {
@@ -46,9 +64,34 @@ pub struct CloudCall {
 pub trait Provider: Sync {
     /// The origin of the fake's API. Its host name can never resolve: only the front door knows it.
     fn url(&self) -> &'static str;
-    fn start_cloud(&self, setup: CloudSetup) -> Arc<dyn Cloud>;
+    /// Whether the front door leads a request for `host` to the fake. Any other goes nowhere.
+    fn answers_at(&self, host: &str) -> bool {
+        self.url().rsplit('/').next() == Some(host)
+    }
+    fn start_cloud(&self, setup: CloudSetup<'_>) -> StartedCloud;
+    /// Its CustomResourceDefinitions. A real cluster gets those of all providers, once.
+    fn definitions(&self) -> &'static [Value] {
+        &[]
+    }
+    /// Objects that each run starts with.
+    fn prerequisites(&self, _scenario: &Scenario) -> Vec<Value> {
+        Vec::new()
+    }
+    /// What its rules and its fake need to see of a real cluster, beyond Services, Nodes and Events.
+    fn watched_kinds(&self) -> &'static [WatchedKind] {
+        &[]
+    }
+    /// The flags that go before the scenario's own.
+    fn pacing_args(&self, pace: &Pace) -> Vec<String> {
+        ccm::pacing_args(pace)
+    }
+    /// The flags that keep a child process from listening, and from any other API server than this.
+    fn confining_args(&self, api_server: &str) -> Vec<String> {
+        vec![format!("--master={api_server}"), "--secure-port=0".into()]
+    }
     fn routes(&self) -> Vec<(Method, String)>;
-    fn controller_env(&self) -> BTreeMap<String, String>;
+    /// The scenario's own variables go on top.
+    fn controller_env(&self, scenario: &Scenario) -> BTreeMap<String, String>;
     fn auth_header(&self) -> (&'static str, String);
     fn provider_id(&self, server_id: &str) -> String;
     fn rules(&self, scenario: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules>;
@@ -74,8 +117,17 @@ pub trait Rules: Send + Sync {
     /// Where clients arrive for a Service that publishes only a hostname.
     fn addresses_behind_hostname(&self, service: &Service, view: &View) -> Vec<IpAddr>;
     fn server_may_exist(&self, node: &Node, view: &View) -> bool;
-    /// `foreign-untouched`, for the cloud.
-    fn foreign_resources(&self) -> Box<dyn Check>;
+    /// What else runs at each change, `foreign-untouched` for the cloud among it.
+    fn own_checks(&self) -> Vec<Box<dyn Check>>;
+    /// The port that clients dial to reach this port of the Service, if it has one.
+    fn front_port(&self, _service: &Service, port: &ServicePort, _view: &View) -> Option<u16> {
+        Some(port.port)
+    }
+    /// For a server that cannot be read back: the thing that this write is about. A write with the same body as
+    /// the last one about it is a repeat, which is no unrest and may happen once in each resync period.
+    fn subject_of_push(&self, _request: &Sent<'_>) -> Option<String> {
+        None
+    }
     fn assess(&self, view: &View) -> Assessment;
     /// Called each time that the run has settled, for rules that compare with how things were.
     fn settled(&self, view: &View);

@@ -39,6 +39,7 @@ fn relevant_requests(entries: &[Entry], violation: &Violation) -> Vec<String> {
         violation.about.iter().any(|subject| text.contains(subject))
     };
     let rank = |request: &Request| match request.is_work() || !replies.went_well(request) {
+        _ if violation.about.contains(&request.to_string()) => Some(0),
         true if request.fault.is_some() || is_about(request) => Some(0),
         true => Some(1),
         false => (!request.is_write() && !request.is_for_lease()).then_some(2),

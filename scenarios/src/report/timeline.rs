@@ -45,8 +45,9 @@ impl<'a> Replies<'a> {
 pub fn timeline(entries: &[Entry]) -> String {
     let replies = Replies::of(entries);
     let line = |entry: &Entry| {
-        let is_routine =
-            |request: &Request| request.is_for_lease() || request.is_write() && !request.is_work();
+        let is_routine = |request: &Request| {
+            request.is_for_lease() || matches!(request.kubernetes_target(), Some(("events", _)))
+        };
         let (source, text) = match &entry.event {
             Event::Step { text, .. } => ("step".into(), text.clone()),
             Event::Note(note) => ("note".into(), note.clone()),

@@ -79,18 +79,23 @@ impl World<'_> {
                 |taint| json!({ "key": taint.key, "value": taint.value, "effect": taint.effect.to_string() }),
             )
             .collect();
-        let mut provider_id = node.provider_id.clone();
+        let (mut provider_id, mut status) = (node.provider_id.clone(), self.readiness(true));
         if self.rules.initialises_nodes() {
             taints.push(json!({ "key": Node::UNINITIALIZED, "value": "true", "effect": "NoSchedule" }));
         } else if let Some(server) = self.memory.borrow().servers.get(&node.name) {
             provider_id.get_or_insert_with(|| self.provider.provider_id(&server.id));
+            let addresses = [("InternalIP", server.private_ip), ("ExternalIP", Some(server.public_ip))];
+            let addresses =
+                addresses.into_iter().filter_map(|(kind, ip)| Some(json!({ "type": kind, "address": ip? })));
+            status["addresses"] =
+                addresses.chain([json!({ "type": "Hostname", "address": node.name })]).collect();
         }
         let mut object = json!({ "apiVersion": "v1", "kind": "Node" });
         // Merging drops the nulls.
         let content = json!({
             "metadata": { "name": node.name, "labels": labels },
             "spec": { "providerID": provider_id, "taints": taints },
-            "status": self.readiness(true),
+            "status": status,
         });
         json_patch::merge(&mut object, &content);
         object

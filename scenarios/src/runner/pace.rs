@@ -52,17 +52,8 @@ impl Pace {
         Self { resync: own.unwrap_or(self.resync), ..self }
     }
 
-    pub fn controller_args(&self, scenario: &Scenario) -> Vec<String> {
-        let hurried = [
-            "--leader-elect-lease-duration=4s",
-            "--leader-elect-renew-deadline=3s",
-            "--leader-elect-retry-period=500ms",
-            "--node-monitor-period=500ms",
-        ];
-        let mut args = vec![format!("--resync-period={}ms", self.resync.as_millis())];
-        args.extend(hurried.into_iter().filter(|_| !self.is_simulated).map(String::from));
-        args.extend(scenario.controller.args.iter().cloned());
-        args
+    pub fn resync_flag(&self) -> String {
+        format!("--resync-period={}ms", self.resync.as_millis())
     }
 
     pub fn cloud_settings(&self, scenario: &Scenario) -> cloud::Settings {

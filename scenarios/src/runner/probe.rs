@@ -91,6 +91,8 @@ impl World<'_> {
         let from = from.unwrap_or(if to.is_ipv4() { CLIENT_V4.into() } else { CLIENT_V6.into() });
         let (port, protocol) = (probe.port.number, probe.port.protocol);
         let own = service.spec.ports.iter().find(|own| own.port == port && own.carried() == Some(protocol));
+        let front_port = own.map_or(Some(port), |own| self.rules.front_port(service, own, view));
+        let port = front_port.ok_or("the Service publishes no such port")?;
         Ok((Connection { from, to, port, protocol }, own.and_then(|own| own.node_port)))
     }
 }

@@ -1,5 +1,7 @@
 //! Waiting for the controller to finish, and then for it to stay finished.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
@@ -11,7 +13,7 @@ use crate::checks::names::{QUIET, SETTLES};
 use crate::checks::settled::{self, Trouble};
 use crate::format::duration::Human;
 use crate::format::{Port, Probe};
-use crate::journal::{Entry, Event, View};
+use crate::journal::{Entry, Event, Request, View};
 use crate::objects::listed;
 
 /// The longest that a controller is expected to wait for a reply that never comes.
@@ -84,14 +86,7 @@ impl World<'_> {
             let judged = self.judge();
             // Trying again for a Service that the cloud refuses is how a controller learns that it no longer does.
             let may_be_refused = !judged.as_ref().is_ok_and(Vec::is_empty);
-            let last_write = |entries: &[Entry]| {
-                entries[first..].iter().rev().find_map(|entry| match &entry.event {
-                    Event::Reply { request, status, .. } if request.is_work() => {
-                        (status.is_success() || !may_be_refused).then(|| request.clone())
-                    }
-                    _ => None,
-                })
-            };
+            let last_write = |entries: &[Entry]| last_unquiet_write(&entries[first..], may_be_refused);
             match self.journal.entries(last_write) {
                 None => return Ok(judged.map(drop)?),
                 Some(write) if Some(write.at) <= owed_until => self.settle(None).await?,
@@ -138,4 +133,23 @@ impl World<'_> {
         };
         Snapshot { services: outline.into_iter().filter_map(describe).collect(), nodes }
     }
+}
+
+fn last_unquiet_write(entries: &[Entry], may_be_refused: bool) -> Option<Arc<Request>> {
+    // Two periods, with both of their ends.
+    const REPEATS_MAX: usize = 3;
+    let mut repeats: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut last = None;
+    for entry in entries {
+        let Event::Reply { request, status, .. } = &entry.event else { continue };
+        let is_excessive = request.repeats.as_ref().is_some_and(|subject| {
+            let count = repeats.entry(subject).or_default();
+            *count += 1;
+            *count > REPEATS_MAX
+        });
+        if (request.is_work() || is_excessive) && (status.is_success() || !may_be_refused) {
+            last = Some(request);
+        }
+    }
+    last.cloned()
 }

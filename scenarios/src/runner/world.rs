@@ -17,12 +17,12 @@ use tower::{ServiceExt, service_fn};
 
 use super::{Halt, Pace, Run, Snapshot};
 use crate::checks;
-use crate::cluster::Cluster;
 use crate::cluster::real::RealCluster;
+use crate::cluster::{Audience, Cluster};
 use crate::format::{Probe, Scenario, Variables};
 use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Supervisor};
-use crate::providers::{self, CloudSetup, Provider, Rules};
+use crate::providers::{self, CloudSetup, Provider, Rules, StartedCloud};
 use crate::seeds::derive;
 
 #[derive(Clone, Copy)]
@@ -73,10 +73,11 @@ impl<'a> World<'a> {
         };
         let pace = pace.adjusted_to(scenario);
         let rules = provider.rules(scenario, kubernetes_minor);
-        journal.begin(clock, checks::at_each_change(&rules, &pace));
+        journal.begin(clock, rules.clone(), checks::at_each_change(&rules, &pace));
 
         let (network, recorder) = (Network::default(), journal.clone());
-        let cloud = provider.start_cloud(CloudSetup {
+        let StartedCloud { cloud, cluster_observer } = provider.start_cloud(CloudSetup {
+            scenario,
             seed: derive(seed, "cloud"),
             clock,
             settings: pace.cloud_settings(scenario),
@@ -85,19 +86,24 @@ impl<'a> World<'a> {
         });
         // Half of all seeds make many things happen at the same instant, where order is easiest to get wrong.
         let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
+        let audience = Audience { journal: journal.clone(), network, cloud: cluster_observer };
         let (cluster, kubernetes, launch) = match stage {
             Stage::Simulated => {
                 let cluster =
-                    Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, journal, network);
+                    Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, audience);
                 let server = cluster.editor.client.server();
-                (cluster, (server, latency), run.subject.in_process(scenario.provider, journal))
+                (cluster, (server, latency), run.subject.in_process(&scenario.provider.to_string(), journal))
             }
             Stage::Real(real) => {
-                let (cluster, server) = real.join(clock, journal, network).await?;
+                let (cluster, server) = real.join(clock, audience, provider.watched_kinds()).await?;
                 (
                     cluster,
                     (server, Latency::Fixed(Duration::ZERO)),
-                    run.subject.as_child(scenario.provider, journal),
+                    run.subject.as_child(
+                        &scenario.provider.to_string(),
+                        move |server| provider.confining_args(server),
+                        journal,
+                    ),
                 )
             }
         };
@@ -106,13 +112,14 @@ impl<'a> World<'a> {
         let blueprint = Blueprint {
             launch,
             kubernetes,
-            cloud: (
-                only_host(provider.url(), &*cloud),
-                scenario.cloud.latency.map_or(latency, Latency::Fixed),
-            ),
+            cloud: (front_door(provider, &*cloud), scenario.cloud.latency.map_or(latency, Latency::Fixed)),
             faults: faults.clone(),
-            args: pace.controller_args(scenario),
-            env: provider.controller_env().into_iter().chain(scenario.controller.env.clone()).collect(),
+            args: [provider.pacing_args(&pace), scenario.controller.args.clone()].concat(),
+            env: provider
+                .controller_env(scenario)
+                .into_iter()
+                .chain(scenario.controller.env.clone())
+                .collect(),
             seed,
             clock,
             journal: journal.clone(),
@@ -157,6 +164,10 @@ impl<'a> World<'a> {
         let scenario = self.scenario();
         self.journal
             .record(Event::Step { index: None, text: "nodes join, and the controller starts".into() });
+        let definitions = if self.pace.is_simulated { self.provider.definitions() } else { &[] };
+        for object in definitions.iter().chain(&self.provider.prerequisites(scenario)) {
+            self.apply(object).await?;
+        }
         for node in &scenario.nodes {
             self.add_node(node).await?;
         }
@@ -175,13 +186,13 @@ impl<'a> World<'a> {
 }
 
 /// The front door in process: a request for any other host goes nowhere.
-fn only_host(url: &'static str, cloud: &dyn Cloud) -> Backend {
-    let (server, own_host) = (backend(cloud.router()), url.rsplit('/').next());
+fn front_door(provider: &'static dyn Provider, cloud: &dyn Cloud) -> Backend {
+    let server = backend(cloud.router());
     Backend::new(service_fn(move |request: Request<Body>| {
         let server = server.clone();
         async move {
             match request.uri().host() {
-                Some(host) if Some(host) != own_host => {
+                Some(host) if !provider.answers_at(host) => {
                     Err(BoxError::from(format!("no route to host {host}")))
                 }
                 _ => server.oneshot(request).await,

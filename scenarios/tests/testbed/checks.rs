@@ -112,7 +112,7 @@ fn no_crash_catches_an_exit_and_a_panic() {
 fn served_catches_what_is_missing() {
     for (part, saying) in [
         ("members", "has a listener"),
-        ("/status", "in its status"),
+        ("/web/status", "in its status"),
         ("/nodes/", "node node-1 is initialised"),
     ] {
         let method = if part == "members" { Method::POST } else { Method::PATCH };
@@ -162,14 +162,20 @@ fn served_catches_each_setting_that_is_ignored() {
 
 #[test]
 fn ignoring_any_annotation_fails_its_library_scenario() {
-    let library = Scenario::library().unwrap();
-    let scenarios: Vec<_> =
-        library.iter().filter_map(|s| Some((s.name().strip_prefix("annotation-")?, s))).collect();
-    assert_eq!(scenarios.len(), 24);
-    for (suffix, scenario) in scenarios {
-        let outcome = ignoring(suffix).run(scenario, 1);
-        assert!(outcome.failure().is_some(), "{outcome}");
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/library/cloudscale")).unwrap();
+    let mut tried = 0;
+    for path in files.map(|file| file.unwrap().path()) {
+        let Some(suffix) = path.file_stem().unwrap().to_str().unwrap().strip_prefix("annotation-") else {
+            continue;
+        };
+        // A flawed copy of our controller would be skipped as someone else's.
+        let text = std::fs::read_to_string(&path).unwrap().replace("\nrequires:", "\n#");
+        let scenario = Scenario::from_yaml(&text).unwrap();
+        flawed(Flaw::default()).run(&scenario, 1).assert_passed();
+        assert!(ignoring(suffix).run(&scenario, 1).failure().is_some(), "{suffix} can be ignored");
+        tried += 1;
     }
+    assert_eq!(tried, 24);
 }
 
 fn key(suffix: &str) -> String {
@@ -235,7 +241,7 @@ fn no_spin_catches_a_loop_of_requests_in_which_no_time_passes() {
     });
     let instant =
         Scenario::from_yaml("{provider: cloudscale, cloud: {latency: 0s}, steps: [settle]}").unwrap();
-    assert_caught("no-spin", "requests in 0ns", &polls, &instant);
+    assert_caught("no-spin", "60.000s  GET /v1/servers", &polls, &instant);
 }
 
 #[test]

@@ -15,17 +15,16 @@ use tokio::time::sleep;
 use tower::ServiceExt;
 
 use crate::cluster::client::{ApiError, Client, text};
+use crate::providers::WatchedKind;
 
-/// The checks compare the first two with the cloud.
-const WATCHED: [(&str, &str); 6] = [
-    ("Service", "/api/v1/services"),
-    ("Node", "/api/v1/nodes"),
+/// What the checks compare with the cloud, beside a provider's own kinds.
+const COMPARED: [WatchedKind; 2] = [("Service", "/api/v1/services"), ("Node", "/api/v1/nodes")];
+const OTHERS: [WatchedKind; 4] = [
     ("Event", "/api/v1/events"),
     ("Pod", "/api/v1/pods"),
     ("Deployment", "/apis/apps/v1/deployments"),
     ("DaemonSet", "/apis/apps/v1/daemonsets"),
 ];
-const COMPARED: usize = 2;
 const RETRY: Duration = Duration::from_millis(20);
 /// A cluster that never stands still cannot be caught up with, and fails to settle anyway.
 const CATCH_UP_TRIES: usize = 100;
@@ -48,9 +47,9 @@ struct Feed {
 
 impl Mirror {
     /// Returns once what is there has been reported, but for Events, which belong to earlier runs.
-    pub async fn start(server: Backend, observer: Observer) -> Result<Self, ApiError> {
+    pub async fn start(server: Backend, observer: Observer, own: &[WatchedKind]) -> Result<Self, ApiError> {
         let mut mirror = Self { feeds: Vec::new(), tasks: JoinSet::new() };
-        for (kind, path) in WATCHED {
+        for &(kind, path) in OTHERS.iter().chain(&COMPARED).chain(own) {
             let client = Client::new(server.clone());
             let feed =
                 Arc::new(Feed { kind, path, client, observer: observer.clone(), known: Mutex::default() });
@@ -72,7 +71,7 @@ impl Mirror {
     }
 
     pub async fn catch_up(&self) -> Result<(), ApiError> {
-        for feed in &self.feeds[..COMPARED] {
+        for feed in &self.feeds[OTHERS.len()..] {
             for _ in 0..CATCH_UP_TRIES {
                 let (objects, _) = feed.list().await?;
                 if objects.values().map(version_of).eq(feed.known().values().map(version_of)) {

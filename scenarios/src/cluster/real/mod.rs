@@ -16,18 +16,18 @@ use kind::KindCluster;
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::control_plane::{self, ControlPlane};
 use lbsim_fakecloud::faults::Backend;
-use lbsim_fakecloud::network::Network;
 pub use mirror::Mirror;
 use serde_json::{Value, json};
 
 use super::client::{ApiError, Client, text};
-use super::{Cluster, Editor, made_by_controller, observed};
+use super::{Audience, Cluster, Editor, made_by_controller};
 use crate::format::DEFAULT_NAMESPACE;
 use crate::journal::Journal;
 use crate::objects::listed;
+use crate::providers::{self, WatchedKind};
 
-/// An API server learns of new roles through a watch of its own.
-const RBAC_LAG: Duration = Duration::from_secs(1);
+/// An API server learns of new roles and CRDs through watches of its own.
+const INSTALL_LAG: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Settings {
@@ -72,7 +72,7 @@ pub struct RealCluster {
     pub minor: u32,
     /// Who the controller is to the API server, if not the administrator.
     controller_user: Option<String>,
-    /// Paths of what outlasts a run: the RBAC, and namespaces, which take seconds to delete.
+    /// Paths of what outlasts a run: CRDs, the RBAC, and namespaces, which take seconds to delete.
     lasting: BTreeSet<String>,
 }
 
@@ -80,8 +80,7 @@ impl RealCluster {
     pub async fn open(settings: &Settings) -> Result<Self, Error> {
         let (host, connection) = match &settings.source {
             Source::Local => {
-                let mut plane = ControlPlane::start(control_plane::Options::default()).await?;
-                plane.start_controller_manager().await?;
+                let plane = ControlPlane::start(control_plane::Options::default()).await?;
                 let connection = Connection::from_file(plane.kubeconfig_path()).await?;
                 (Host::Local(plane.into()), connection)
             }
@@ -97,27 +96,35 @@ impl RealCluster {
         let version = client.call(Method::GET, "/version", None).await?;
         let minor = text(&version["minor"]).trim_end_matches('+').parse().unwrap_or_default();
         let mut cluster = Self { connection, host, minor, controller_user: None, lasting: BTreeSet::new() };
-        if let Some(rbac) = &settings.rbac
-            && let Err(error) = cluster.grant(rbac, client).await
-        {
-            cluster.close().await;
-            return Err(error.into());
+        match cluster.prepare(settings.rbac.as_deref().unwrap_or_default(), client).await {
+            Ok(()) => Ok(cluster),
+            Err(error) => {
+                cluster.close().await;
+                Err(error)
+            }
         }
-        Ok(cluster)
     }
 
-    async fn grant(&mut self, rbac: &[Value], client: Client) -> Result<(), ApiError> {
+    async fn prepare(&mut self, rbac: &[Value], client: Client) -> Result<(), Error> {
         let editor = Editor::new(client, Journal::default(), Some(&self.lasting));
-        for object in rbac {
+        for object in definitions().chain(rbac) {
             let applied = editor.apply(object).await;
             self.lasting.extend(editor.made());
-            applied?;
+            match applied {
+                // What the cluster's owner installed will have to do.
+                Ok(_) | Err(ApiError::Borrowed(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
         }
         self.controller_user = rbac.iter().find(|object| object["kind"] == "ServiceAccount").map(|account| {
             let namespace = account["metadata"]["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE);
             format!("system:serviceaccount:{namespace}:{}", text(&account["metadata"]["name"]))
         });
-        tokio::time::sleep(RBAC_LAG).await;
+        tokio::time::sleep(INSTALL_LAG).await;
+        // Started any sooner, its garbage collector would learn of the CRDs only half a minute later.
+        if let Host::Local(plane) = &mut self.host {
+            plane.start_controller_manager().await?;
+        }
         Ok(())
     }
 
@@ -125,16 +132,17 @@ impl RealCluster {
     pub async fn join(
         &self,
         clock: Clock,
-        journal: &Journal,
-        network: Network,
+        audience: Audience,
+        watched: &[WatchedKind],
     ) -> Result<(Cluster, Backend), Error> {
-        let (pods, observer) = observed(journal, network);
+        let journal = audience.journal.clone();
+        let (pods, observer) = audience.seat();
         let server = self.connection.backend(None)?;
-        let mut mirror = Mirror::start(server.clone(), observer).await?;
+        let mut mirror = Mirror::start(server.clone(), observer, watched).await?;
         if !matches!(self.host, Host::Local(_)) {
             mirror.run_beside(heartbeat::keep_nodes_alive(server.clone(), Arc::clone(&pods), clock));
         }
-        let editor = Editor::new(Client::new(server), journal.clone(), Some(&self.lasting));
+        let editor = Editor::new(Client::new(server), journal, Some(&self.lasting));
         Ok((
             Cluster { editor, pods, mirror: Some(mirror) },
             self.connection.backend(self.controller_user.as_deref())?,
@@ -148,6 +156,15 @@ impl RealCluster {
                 self.lasting.insert(path);
             } else if !self.lasting.contains(&path) {
                 remove(&run.editor.client, &path).await?;
+            }
+        }
+        for definition in definitions() {
+            let path = format!(
+                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}",
+                text(&definition["metadata"]["name"])
+            );
+            if run.editor.has_applied(&path) {
+                run.editor.client.call(Method::PATCH, &path, Some(definition)).await?;
             }
         }
         Ok(())
@@ -173,6 +190,10 @@ impl RealCluster {
         };
         format!("the cluster was kept: export KUBECONFIG={}\nto remove it: {stop}", kubeconfig.display())
     }
+}
+
+fn definitions<'a>() -> impl Iterator<Item = &'a Value> {
+    providers::all().flat_map(|provider| provider.definitions())
 }
 
 async fn refuse_if_in_use(client: &Client) -> Result<(), Error> {

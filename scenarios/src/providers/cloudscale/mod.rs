@@ -13,11 +13,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::Method;
-use lbsim_fakecloud::cloud::Cloud;
 use lbsim_fakecloud::cloudscale as fake;
 use serde_json::{Value, json};
 
-use super::{CloudCall, CloudSetup, Provider, Rules};
+use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud};
 use crate::format::Scenario;
 
 const PROVIDER_ID_SCHEME: &str = "cloudscale://";
@@ -31,17 +30,19 @@ impl Provider for Cloudscale {
 
     fn start_cloud(
         &self,
-        CloudSetup { seed, clock, settings, network, observer }: CloudSetup,
-    ) -> Arc<dyn Cloud> {
+        CloudSetup { seed, clock, settings, network, observer, .. }: CloudSetup<'_>,
+    ) -> StartedCloud {
         let (observer, base_url) = (Some(observer), self.url().into());
-        Arc::new(fake::Cloudscale::new(fake::Options { seed, clock, settings, network, observer, base_url }))
+        let cloud =
+            fake::Cloudscale::new(fake::Options { seed, clock, settings, network, observer, base_url });
+        StartedCloud { cloud: Arc::new(cloud), cluster_observer: None }
     }
 
     fn routes(&self) -> Vec<(Method, String)> {
         fake::route_patterns()
     }
 
-    fn controller_env(&self) -> BTreeMap<String, String> {
+    fn controller_env(&self, _: &Scenario) -> BTreeMap<String, String> {
         BTreeMap::from([
             ("CLOUDSCALE_API_URL".into(), format!("{}/", self.url())),
             ("CLOUDSCALE_ACCESS_TOKEN".into(), fake::TOKEN.into()),

@@ -84,8 +84,8 @@ impl Rules for CloudscaleRules {
         server_uuid(node).is_none_or(|uuid| view.resource("servers", &uuid.to_string()).is_some())
     }
 
-    fn foreign_resources(&self) -> Box<dyn Check> {
-        Box::new(foreign::ForeignResources::default())
+    fn own_checks(&self) -> Vec<Box<dyn Check>> {
+        vec![Box::new(foreign::ForeignResources::default())]
     }
 
     fn assess(&self, view: &View) -> Assessment {
