@@ -80,6 +80,9 @@ impl Cluster {
 
     pub fn create(&mut self, target: Target, mut object: Value) -> Result<Arc<Stored>> {
         self.decode(target, &mut object, ApiError::bad_request)?;
+        if object["metadata"]["resourceVersion"].is_string() {
+            return Err(ApiError::unclassified("resourceVersion should not be set on objects to be created"));
+        }
         self.insert(target, object)
     }
 
@@ -87,9 +90,12 @@ impl Cluster {
     pub fn replace(&mut self, target: Target, mut object: Value) -> Result<(Arc<Stored>, bool)> {
         self.decode(target, &mut object, ApiError::bad_request)?;
         let old = match self.get(target) {
-            Err(_) if target.kind.put_creates() && target.part == Part::Main => {
+            Err(missing) if target.kind.put_creates() => {
                 check_precondition(target, "UID", object["metadata"]["uid"].as_str(), "")?;
-                object["metadata"].unset("resourceVersion");
+                if target.part == Part::Status {
+                    return Err(missing);
+                }
+
                 return Ok((self.insert(target, object)?, true));
             }
             found => found?,
@@ -102,7 +108,7 @@ impl Cluster {
         let old = self.get(target)?;
         let mut object = Value::clone(&old.object);
         patch.apply(target.kind, &mut object, body)?;
-        self.decode(target, &mut object, ApiError::unprocessable)?;
+        self.decode(target, &mut object, ApiError::invalid_patch)?;
         self.update(target, object, old)
     }
 
@@ -183,9 +189,7 @@ impl Cluster {
         let uid = uuid::Builder::from_random_bytes(self.rng.random()).into_uuid();
         metadata::initialize(kind, &mut object, uid, self.now());
         self.admit(target, &mut object, None)?;
-        if object["metadata"]["resourceVersion"].is_string() {
-            return Err(ApiError::unclassified("resourceVersion should not be set on objects to be created"));
-        }
+
         if let Some(existing) = self.find(kind, target.namespace, object.name()) {
             return Err(ApiError::already_exists(kind, &existing.object));
         }

@@ -53,7 +53,8 @@ pub fn page(store: &Store, kind: &Kind, filter: &Filter, from: &Cursor, limit: u
     while let Some((key, stored)) = rest.find(|(_, stored)| filter.matches(&stored.object)) {
         page.items.push(stored.clone());
         if page.items.len() == limit {
-            let remaining = rest.count();
+            let unique = filter.asks_for_one_name() && !(kind.namespaced && filter.namespace.is_empty());
+            let remaining = if unique { 0 } else { rest.count() };
             page.next = (remaining > 0).then(|| Cursor { revision, after: key.clone() });
             page.remaining = (remaining > 0 && !filter.has_selectors()).then_some(remaining);
             break;

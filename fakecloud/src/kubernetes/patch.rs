@@ -85,7 +85,8 @@ fn merge_map(shape: &Shape, target: &mut Value, mut patch: Map<String, Value>) -
             }
         } else if value.is_null() {
             target.unset(&key);
-        } else {
+        } else if target.get(&key).is_some() || value[DIRECTIVE].is_null() {
+            // A directive for a map that is not there is dropped, with all that it holds.
             merge_value(shape.child(&key), &mut target[&key], value)?;
         }
     }

@@ -54,6 +54,10 @@ impl Filter {
         !self.labels.is_empty() || !self.fields.is_empty()
     }
 
+    pub fn asks_for_one_name(&self) -> bool {
+        self.fields.iter().any(|term| term.equal && term.path == "metadata.name")
+    }
+
     pub fn matches(&self, object: &Value) -> bool {
         (self.namespace.is_empty() || object.namespace() == self.namespace)
             && self.labels.iter().all(|term| term.matches(&object["metadata"]["labels"]))

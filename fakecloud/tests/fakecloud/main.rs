@@ -4,3 +4,4 @@
 mod cloudscale;
 mod faults;
 mod front_door;
+mod kubernetes;

@@ -1,5 +1,7 @@
 //! The programs, run as their users run them.
 #![allow(clippy::unwrap_used)]
 
+mod control_plane;
 mod fakecloud;
 mod go_sdk;
+mod kubernetes_fidelity;

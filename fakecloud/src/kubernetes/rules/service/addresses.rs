@@ -39,6 +39,9 @@ pub fn allocate(
         return Ok(());
     }
     validate_request(spec, causes);
+    if let Some(old) = old.filter(|_| causes.is_empty()) {
+        release_second_family(spec, old, causes);
+    }
     if causes.is_empty() {
         choose_families(spec, causes);
     }
@@ -73,7 +76,11 @@ fn validate_request(spec: &Value, causes: &mut Causes) {
     for (i, address) in
         addresses.items().iter().enumerate().filter(|(i, address)| *i > 0 || *address != "None")
     {
-        IP.check(format_args!("spec.clusterIPs[{i}]"), address, causes);
+        let path = format_args!("spec.clusterIPs[{i}]");
+        IP.check(path, address, causes);
+        if spec["ipFamilies"].get(i).is_some_and(|family| family != family_of(address)) {
+            causes.invalid(path, address, format_args!("must be of the family in `ipFamilies[{i}]`"));
+        }
     }
     let families = spec["ipFamilies"].items();
     for (i, family) in families.iter().enumerate() {
@@ -86,12 +93,30 @@ fn validate_request(spec: &Value, causes: &mut Causes) {
     causes.one_of("spec.ipFamilyPolicy", &spec["ipFamilyPolicy"], &policies);
 }
 
+fn family_of(address: &Value) -> &'static str {
+    if address.text().contains(':') { "IPv6" } else { "IPv4" }
+}
+
+/// Asking for a single stack is the one way to go from two families to one.
+fn release_second_family(spec: &mut Value, old: &Value, causes: &mut Causes) {
+    let [first, _] = old["ipFamilies"].items() else { return };
+    let policy = &spec["ipFamilyPolicy"];
+    if policy == "SingleStack" && spec["ipFamilies"] == old["ipFamilies"] {
+        spec.set("ipFamilies", json!([first]));
+    } else if policy != "SingleStack" && spec["ipFamilies"].items().len() == 1 {
+        causes.invalid(
+            "spec.ipFamilyPolicy",
+            policy,
+            "must be 'SingleStack' to release the secondary IP family",
+        );
+    }
+}
+
 fn choose_families(spec: &mut Value, causes: &mut Causes) {
     // Nothing is allocated or selected for such a Service, so it may have families that the cluster lacks.
     let unconstrained = is_headless(spec) && spec["selector"].is_null();
     spec.set_default("ipFamilyPolicy", if unconstrained { "RequireDualStack" } else { "SingleStack" });
-    let first = if spec["clusterIP"].text().contains(':') { "IPv6" } else { "IPv4" };
-    spec.set_default("ipFamilies", json!([first]));
+    spec.set_default("ipFamilies", json!([family_of(&spec["clusterIP"])]));
 
     let policy = &spec["ipFamilyPolicy"];
     let asks_for_two = spec["ipFamilies"].items().len() > 1 || spec["clusterIPs"].items().len() > 1;

@@ -19,8 +19,9 @@ pub fn of_ports(spec: &Value) -> impl Iterator<Item = i64> {
     spec["ports"].items().iter().filter_map(|port| port["nodePort"].as_i64())
 }
 
+/// An ExternalName Service may name node ports, but holds none.
 pub fn held_by(spec: &Value) -> impl Iterator<Item = i64> {
-    of_ports(spec).chain(spec["healthCheckNodePort"].as_i64())
+    of_ports(spec).chain(spec["healthCheckNodePort"].as_i64()).filter(|_| has_node_ports(spec))
 }
 
 pub fn allocate(

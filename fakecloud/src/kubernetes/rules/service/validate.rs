@@ -18,7 +18,7 @@ pub fn validate(service: &Value, old: Option<&Value>, causes: &mut Causes) {
     validate_type(spec, causes);
     validate_ports(spec, causes);
     validate_traffic(spec, causes);
-    validate_source_ranges(service, causes);
+    validate_source_ranges(service, old, causes);
     check_labels("spec.selector", &spec["selector"], causes);
     for (i, address) in spec["externalIPs"].items().iter().enumerate() {
         ROUTABLE_IP.check(format_args!("spec.externalIPs[{i}]"), address, causes);
@@ -151,7 +151,7 @@ fn validate_traffic(spec: &Value, causes: &mut Causes) {
     causes.one_of("spec.trafficDistribution", &spec["trafficDistribution"], &distributions);
 }
 
-fn validate_source_ranges(service: &Value, causes: &mut Causes) {
+fn validate_source_ranges(service: &Value, old: Option<&Value>, causes: &mut Causes) {
     let spec = &service["spec"];
     let annotation = service["metadata"]["annotations"][SOURCE_RANGES_ANNOTATION].as_str();
     let path = if let Some(ranges) = spec["loadBalancerSourceRanges"].as_array() {
@@ -163,7 +163,11 @@ fn validate_source_ranges(service: &Value, causes: &mut Causes) {
         path.to_owned()
     } else if let Some(ranges) = annotation.map(str::trim) {
         let path = format!("metadata.annotations[{SOURCE_RANGES_ANNOTATION}]");
-        for range in ranges.split(',').filter(|_| !ranges.is_empty()) {
+        // A bad value can be stored through /status, or while the field is set, and is then tolerated.
+        let unchanged = old.is_some_and(|old| {
+            old["metadata"]["annotations"][SOURCE_RANGES_ANNOTATION].as_str() == annotation
+        });
+        for range in ranges.split(',').filter(|_| !ranges.is_empty() && !unchanged) {
             CIDR.check_text(&path, range.trim(), causes);
         }
         path
