@@ -4,6 +4,7 @@ mod api;
 mod checks;
 mod cli;
 mod cluster;
+mod explore;
 mod format;
 mod journal;
 mod launcher;
@@ -14,7 +15,10 @@ mod report;
 mod runner;
 mod seeds;
 
-pub use api::{Body, BoxError, Context, Failure, Outcome, Scenario, ScenarioError, Simulation, Transport};
+pub use api::{
+    Body, BoxError, Context, Exploration, Failure, Finding, Outcome, Report, Scenario, ScenarioError,
+    Simulation, Topic, Transport,
+};
 
 /// The `lbsim` binary. Not part of the API.
 #[doc(hidden)]

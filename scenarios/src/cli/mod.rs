@@ -1,6 +1,7 @@
 //! The `lbsim` command line.
 
 mod cluster;
+mod explore;
 mod fakecloud;
 mod inputs;
 mod list;
@@ -9,6 +10,8 @@ mod new;
 mod output;
 mod run;
 mod schema;
+mod search;
+mod sweep;
 mod validate;
 
 use std::io::{self, IsTerminal};
@@ -35,6 +38,10 @@ struct Cli {
 enum Command {
     /// Run scenarios, or plain Kubernetes manifests; with no argument, the embedded library
     Run(run::Args),
+    /// Run generated scenarios, and shrink each failure to a small file
+    Explore(explore::Args),
+    /// Run scenarios once for each fault effect at each of their requests
+    Sweep(sweep::Args),
     /// Serve the fake providers alone, for any client
     Fakecloud(fakecloud::Args),
     #[command(name = child::SUBCOMMAND, hide = true, disable_help_flag = true)]
@@ -69,6 +76,8 @@ enum Error {
 pub fn main() -> ExitCode {
     let ended = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Explore(args) => explore::run(args),
+        Command::Sweep(args) => sweep::run(args),
         Command::Fakecloud(args) => fakecloud::run(args),
         Command::ControllerProcess { args } => return child::main(args),
         Command::List(args) => list::run(args),

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use crate::checks::Check;
 use crate::checks::settled::Assessment;
+use crate::explore::Generator;
 use crate::format::{self, Keyword, Scenario};
 use crate::journal::View;
 use crate::objects::ServicePort;
@@ -95,6 +96,7 @@ pub trait Provider: Sync {
     fn auth_header(&self) -> (&'static str, String);
     fn provider_id(&self, server_id: &str) -> String;
     fn rules(&self, scenario: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules>;
+    fn generator(&self) -> &'static dyn Generator;
 
     fn id_of(&self, collection: &str, resource: &Value) -> String;
     /// The error says what `with` lacks.

@@ -1,6 +1,7 @@
 //! cloudscale.ch: one managed load balancer for each Service.
 
 mod foreign;
+mod generate;
 mod inventory;
 mod nodes;
 mod outline;
@@ -17,6 +18,7 @@ use lbsim_fakecloud::cloudscale as fake;
 use serde_json::{Value, json};
 
 use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud};
+use crate::explore::Generator;
 use crate::format::Scenario;
 
 const PROVIDER_ID_SCHEME: &str = "cloudscale://";
@@ -59,6 +61,10 @@ impl Provider for Cloudscale {
 
     fn rules(&self, scenario: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules> {
         Arc::new(rules::CloudscaleRules::new(scenario, kubernetes_minor))
+    }
+
+    fn generator(&self) -> &'static dyn Generator {
+        &Self
     }
 
     fn id_of(&self, collection: &str, resource: &Value) -> String {

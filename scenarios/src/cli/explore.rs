@@ -1,0 +1,83 @@
+//! `lbsim explore`.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Error, inputs, search};
+use crate::api::Topic;
+use crate::explore::{Recipe, Trial};
+use crate::format::{self, Keyword, Provider, duration};
+use crate::providers;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep the steps of these scenarios, and vary faults and timing [default: generate whole scenarios]
+    #[arg(value_name = "FILE|DIR|NAME")]
+    inputs: Vec<String>,
+    /// The provider to generate scenarios for [default: each in turn]
+    #[arg(long, value_parser = keyword::<Provider>, conflicts_with = "inputs")]
+    provider: Option<Provider>,
+    /// Beyond creating and deleting Services, generate only these: ports, settings, types, tampering, nodes, cloud,
+    /// faults, replicas
+    #[arg(long, value_name = "TOPIC,...", value_parser = keyword::<Topic>, value_delimiter = ',', conflicts_with = "inputs")]
+    only: Vec<Topic>,
+    /// How many runs, across all shards
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Start runs for this long, such as 60s, in place of --runs
+    #[arg(long = "for", value_name = "TIME", value_parser = time, conflicts_with = "runs")]
+    time: Option<Duration>,
+    /// The first run's seed; each later run takes the next
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    search: search::Args,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
+    let scenarios = if args.inputs.is_empty() { Vec::new() } else { inputs::scenarios(&args.inputs, &[])? };
+    let scenarios: Vec<_> = scenarios.into_iter().map(|named| named.loaded).collect();
+    let providers = args.providers()?;
+    let topics = if args.only.is_empty() { Topic::ALL } else { &args.only };
+    args.search.search(|search, findings, bar| {
+        let given = search.survey(&scenarios, args.seed, findings);
+        let recipe = |provider: &Provider| Recipe::new(*provider, topics, search.is_simulated());
+        let recipes: Vec<Recipe> = providers.iter().filter_map(recipe).collect();
+        // A seed picks the same scenario or provider in any shard, and from any first seed.
+        let turn = |seed: u64, count: usize| (seed % count as u64) as usize;
+        let trial = |seed| match given.len() {
+            0 => Trial::generated(&recipes[turn(seed, recipes.len())], seed),
+            count => given[turn(seed, count)].varied(seed),
+        };
+        let runs = if args.time.is_some() { usize::MAX } else { args.runs as usize };
+        let seeds = args.search.shard.of((0..runs).map(|run| args.seed.wrapping_add(run as u64)));
+        bar.expect(args.time.is_none().then(|| seeds.len()));
+        let began = Instant::now();
+        let seeds = seeds.take_while(|_| args.time.is_none_or(|time| began.elapsed() < time));
+        if scenarios.is_empty() || !given.is_empty() {
+            search.run(seeds, trial, findings, |progress| bar.show(progress));
+        }
+    })
+}
+
+impl Args {
+    fn providers(&self) -> Result<Vec<Provider>, Error> {
+        let is_available = |provider: &Provider| providers::find(*provider).is_some();
+        match self.provider {
+            Some(one) if !is_available(&one) => {
+                Err(Error::Usage(format!("{one} is not available in this version")))
+            }
+            Some(one) => Ok(vec![one]),
+            None => Ok(Provider::ALL.iter().copied().filter(is_available).collect()),
+        }
+    }
+}
+
+fn keyword<K: Keyword>(word: &str) -> Result<K, String> {
+    K::from_word(word).ok_or_else(|| format::suggest(word, &K::words()))
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    duration::parse(text).map_err(|error| format!("{error}; {}", error.help))
+}

@@ -1,0 +1,153 @@
+//! Which routes the runs reached, and with which fault effects.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Write};
+use std::time::Duration;
+
+use lbsim_fakecloud::faults;
+use serde_json::{Value, json};
+
+use super::routes::{self, Route, Router};
+use crate::format::{Api, Effect, Provider};
+use crate::journal::Event;
+use crate::providers;
+use crate::runner::Outcome;
+
+/// In the order of `routes::effects`.
+const EFFECTS: [&str; 11] = [
+    "409",
+    "429",
+    "5xx",
+    "lose-request",
+    "lose-reply",
+    "hang",
+    "garble",
+    "delay",
+    "late",
+    "crash-before",
+    "crash-after",
+];
+
+#[derive(Default)]
+pub struct Coverage {
+    routes: BTreeMap<(Provider, Route), Tally>,
+    /// By resource, then by effect.
+    watches: BTreeMap<String, BTreeMap<String, usize>>,
+}
+
+#[derive(Default)]
+struct Tally {
+    requests: usize,
+    faults: [usize; EFFECTS.len()],
+}
+
+impl Coverage {
+    pub fn of(outcome: &Outcome) -> Self {
+        let provider = outcome.loaded.scenario.provider;
+        let (router, mut coverage) = (Router::of(provider), Self::default());
+        for entry in &outcome.entries {
+            match &entry.event {
+                Event::Request(request) => {
+                    let tally = coverage.routes.entry((provider, router.route(request))).or_default();
+                    tally.requests += 1;
+                    if let Some(column) = request.fault.and_then(column) {
+                        tally.faults[column] += 1;
+                    }
+                }
+                Event::WatchFault { resource, effect } => {
+                    *coverage
+                        .watches
+                        .entry(resource.clone())
+                        .or_default()
+                        .entry(effect.to_string())
+                        .or_default() += 1;
+                }
+                _ => {}
+            }
+        }
+        coverage
+    }
+
+    pub fn add(&mut self, other: Self) {
+        for (route, more) in other.routes {
+            let tally = self.routes.entry(route).or_default();
+            tally.requests += more.requests;
+            tally.faults.iter_mut().zip(more.faults).for_each(|(count, more)| *count += more);
+        }
+        for (resource, effects) in other.watches {
+            let counts = self.watches.entry(resource).or_default();
+            effects.into_iter().for_each(|(effect, more)| *counts.entry(effect).or_default() += more);
+        }
+    }
+
+    /// Each route with its requests, and for each effect how often it struck, or `None` if it does not apply.
+    fn rows(&self) -> impl Iterator<Item = (&Route, usize, Vec<Option<usize>>)> {
+        self.routes.iter().map(|((provider, route), tally)| {
+            let generator = providers::find(*provider).map(|provider| provider.generator());
+            let cell = |(effect, count): (Effect, usize)| {
+                let applies =
+                    generator.is_some_and(|own| routes::may_meet(own, route.api, &route.pattern(), effect));
+                (applies || count > 0).then_some(count)
+            };
+            let effects = routes::effects(500, Duration::ZERO, Duration::ZERO);
+            (route, tally.requests, effects.into_iter().zip(tally.faults).map(cell).collect())
+        })
+    }
+
+    /// Routes that a controller has a use for, and that no run requested.
+    fn unreached(&self) -> BTreeSet<&'static str> {
+        let reached = self.routes.keys().filter(|(_, route)| route.api == Api::Cloud);
+        let reached: BTreeSet<String> = reached.map(|(_, route)| route.pattern().to_string()).collect();
+        let providers = self.routes.keys().filter_map(|(provider, _)| providers::find(*provider));
+        let useful = providers.flat_map(|provider| provider.generator().routes()).copied();
+        useful.filter(|route| !reached.contains(*route)).collect()
+    }
+
+    pub fn json(&self) -> Value {
+        let row = |(route, requests, cells): (&Route, usize, Vec<Option<usize>>)| {
+            let faults = EFFECTS.into_iter().zip(cells).filter_map(|(effect, count)| Some((effect, count?)));
+            let (api, route) = (route.api.to_string(), route.pattern().to_string());
+            json!({ "api": api, "route": route, "requests": requests, "faults": BTreeMap::from_iter(faults) })
+        };
+        json!({ "routes": self.rows().map(row).collect::<Value>(), "watches": self.watches, "unreached": self.unreached() })
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Two lines of headings keep the table narrow.
+        let halves = EFFECTS.map(|effect| effect.split_once('-').unwrap_or(("", effect)));
+        let widths = halves.map(|(upper, lower)| upper.len().max(lower.len()).max(4));
+        let line = |first: &str, cells: Vec<String>, last: &str| {
+            let mut line = format!("{first:>9}");
+            cells.iter().zip(widths).for_each(|(cell, width)| _ = write!(line, " {cell:>width$}"));
+            format!("{line}  {last}").trim_end().to_owned()
+        };
+        writeln!(f, "{}", line("", halves.iter().map(|(upper, _)| upper.to_string()).collect(), ""))?;
+        writeln!(
+            f,
+            "{}",
+            line("requests", halves.iter().map(|(_, lower)| lower.to_string()).collect(), "route")
+        )?;
+        let (mut struck, mut pairs) = (0, 0);
+        for (route, requests, cells) in self.rows() {
+            pairs += cells.iter().flatten().count();
+            struck += cells.iter().flatten().filter(|count| **count > 0).count();
+            let cells = cells.iter().map(|cell| cell.map_or("-".into(), |count| count.to_string()));
+            writeln!(f, "{}", line(&requests.to_string(), cells.collect(), &route.pattern().to_string()))?;
+        }
+        writeln!(f, "{struck} of these {pairs} pairs of route and effect were reached")?;
+        for (resource, effects) in &self.watches {
+            let effects: Vec<String> =
+                effects.iter().map(|(effect, count)| format!("{count} {effect}")).collect();
+            writeln!(f, "watches of {resource}: {}", effects.join(", "))?;
+        }
+        self.unreached().into_iter().try_for_each(|route| writeln!(f, "never requested: {route}"))
+    }
+}
+
+fn column(effect: faults::Effect) -> Option<usize> {
+    let is_server_error = matches!(effect, faults::Effect::Status(status) if status.is_server_error());
+    let name = if is_server_error { "5xx".into() } else { effect.to_string() };
+    EFFECTS.iter().position(|known| *known == name)
+}

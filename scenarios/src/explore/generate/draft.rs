@@ -1,0 +1,99 @@
+//! A scenario while it is being generated.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::nodes::NodeState;
+use super::services::Wishes;
+use super::{Dice, FaultMix, Recipe};
+use crate::api::Topic;
+use crate::explore::hindrances::Hindrances;
+use crate::explore::scaled;
+use crate::format::{CloudStep, Expect, ObjectRef, Scenario, Step};
+
+pub struct Draft<'a> {
+    pub dice: Dice,
+    pub scenario: Scenario,
+    pub(super) recipe: &'a Recipe,
+    pub(super) faults: FaultMix,
+    pub(super) services: Wishes,
+    pub(super) nodes: BTreeMap<String, NodeState>,
+    pub(super) hindrances: Hindrances,
+    topics: Vec<Topic>,
+    variables: BTreeSet<String>,
+    /// How many steps at the start are there to save variables.
+    prelude: usize,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn new(recipe: &'a Recipe, seed: u64) -> Self {
+        let mut dice = Dice::new(seed);
+        let is_mixed_in = |topic: &Topic| dice.chance(if *topic == Topic::Faults { 0.8 } else { 0.55 });
+        let topics = recipe.topics.iter().copied().filter(is_mixed_in).collect();
+        Self {
+            faults: FaultMix::new(&mut dice, recipe.generator, recipe.is_simulated),
+            dice,
+            scenario: Scenario::new(recipe.provider, Vec::new()),
+            recipe,
+            services: Wishes::default(),
+            nodes: BTreeMap::new(),
+            hindrances: Hindrances::default(),
+            topics,
+            variables: BTreeSet::from(["nodes".into()]),
+            prelude: 0,
+        }
+    }
+
+    /// Whether this seed's mix has the topic.
+    pub fn has(&self, topic: Topic) -> bool {
+        self.topics.contains(&topic)
+    }
+
+    /// One of these simulated times, in milliseconds.
+    pub fn time<const N: usize>(&mut self, choices: [u64; N]) -> Duration {
+        scaled(self.dice.pick(choices), self.recipe.is_simulated)
+    }
+
+    /// Adds a step, after those that clear its way. It is left out if it uses a variable that cannot be had.
+    pub fn push(&mut self, step: Step) {
+        if !self.provide(&step.to_string()) {
+            return;
+        }
+        for step in self.hindrances.remedies(&step).into_iter().chain([step]) {
+            self.hindrances.take_in(&step);
+            if let Step::Cloud(CloudStep { save, .. }) | Step::Expect(Expect { save, .. }) = &step {
+                self.variables.extend(save.clone());
+            }
+            self.scenario.steps.push(step);
+        }
+    }
+
+    pub(super) fn patch(&mut self, object: ObjectRef, merge: Value) {
+        self.push(Step::Patch { object, merge });
+    }
+
+    /// Makes sure that each variable in the text has a value, and says whether it could.
+    pub(super) fn provide(&mut self, text: &str) -> bool {
+        text.split("${").skip(1).filter_map(|rest| rest.split(['.', '}']).next()).all(|name| {
+            if self.variables.contains(name) {
+                return true;
+            }
+            let step = self.recipe.generator.variable(name, &self.scenario);
+            let Some(step) = step.filter(|step| self.provide(&step.to_string())) else { return false };
+            self.scenario.steps.insert(self.prelude, step);
+            self.prelude += 1;
+            self.variables.insert(name.into())
+        })
+    }
+
+    /// Makes sure that the variable has a value, and says whether it could.
+    pub fn needs(&mut self, variable: &str) -> bool {
+        self.provide(&format!("${{{variable}}}"))
+    }
+
+    pub fn has_saved(&self, variable: &str) -> bool {
+        self.variables.contains(variable)
+    }
+}

@@ -1,0 +1,144 @@
+//! A whole scenario from a seed. Every step can be taken whatever the controller does, so none should ever fail.
+//!
+//! Each seed draws its own mix: a few topics, a few settings and a few fault effects. Within one run the same
+//! things then meet again and again, and across runs everything meets everything.
+
+mod dice;
+mod draft;
+mod faults;
+mod nodes;
+mod services;
+
+pub use dice::Dice;
+pub use draft::Draft;
+pub use faults::FaultMix;
+
+use crate::api::Topic;
+use crate::format::{Effect, KubernetesVersion, Provider, Scenario, Step};
+use crate::providers;
+
+/// What a provider adds to generated scenarios.
+pub trait Generator: Sync {
+    fn settings(&self) -> Vec<Setting>;
+    /// The step that saves a variable, if the scenario allows it. It is put first once something uses the variable.
+    fn variable(&self, name: &str, scenario: &Scenario) -> Option<Step>;
+    /// Where a node may be, other than in the default zone.
+    fn other_zones(&self) -> &'static [&'static str];
+    /// The collection that holds the nodes' servers, each under the `name` of its node.
+    fn servers(&self) -> Option<&'static str>;
+    /// The requests that a controller has a use for. Faults aim at them, and coverage misses them.
+    fn routes(&self) -> &'static [&'static str];
+    /// Whether a controller can be expected to recover from this effect on the provider's API.
+    fn allows(&self, effect: Effect) -> bool;
+    /// Adds something that another user of the provider's API does.
+    fn meddle(&self, draft: &mut Draft);
+    /// Settles the provider's own part of the set-up, once the steps are known.
+    fn finish(&self, draft: &mut Draft);
+}
+
+/// An annotation of a Service. Values may use the generator's variables.
+#[derive(Clone)]
+pub struct Setting {
+    pub key: String,
+    pub valid: &'static [&'static str],
+    pub invalid: &'static [&'static str],
+}
+
+/// What to generate.
+pub struct Recipe {
+    pub provider: Provider,
+    generator: &'static dyn Generator,
+    topics: Vec<Topic>,
+    is_simulated: bool,
+}
+
+type Move = fn(&mut Draft);
+
+impl Recipe {
+    /// `None` for a provider that this version lacks.
+    pub fn new(provider: Provider, topics: &[Topic], is_simulated: bool) -> Option<Self> {
+        let generator = providers::find(provider)?.generator();
+        Some(Self { provider, generator, topics: topics.into(), is_simulated })
+    }
+
+    pub fn scenario(&self, seed: u64) -> Scenario {
+        let mut draft = Draft::new(self, seed);
+        nodes::set_up(&mut draft);
+        services::set_up(&mut draft);
+        set_up(&mut draft);
+        let moves = mix(&mut draft);
+        // How often the controller gets time between two moves, and how often all that it needs.
+        let (pausing, settling) = (draft.dice.pick([0.3, 0.7, 1.0]), draft.dice.pick([0.0, 0.3, 0.7]));
+        let longest = draft.dice.pick([4, 10, 20]);
+        for turn in 0..draft.dice.between(2, longest) {
+            if draft.has(Topic::Faults) && draft.dice.chance(0.5) {
+                faults::arm(&mut draft);
+            }
+            let next = draft.dice.any(&moves).filter(|_| turn > 0).unwrap_or(services::create);
+            next(&mut draft);
+            if draft.dice.chance(pausing) {
+                if draft.dice.chance(settling) {
+                    draft.push(Step::Settle { within: None })
+                } else {
+                    wait(&mut draft)
+                }
+            }
+        }
+        // The end of a scenario heals, so the last faults need time to strike.
+        if draft.has(Topic::Faults) {
+            wait(&mut draft);
+        }
+        self.generator.finish(&mut draft);
+        draft.scenario
+    }
+}
+
+fn set_up(draft: &mut Draft) {
+    if draft.dice.chance(0.4) {
+        draft.scenario.cloud.provisioning = Some(draft.time([100, 3_000, 90_000]));
+    }
+    if draft.dice.chance(0.2) {
+        draft.scenario.cloud.delete_lag = Some(draft.time([0, 10_000]));
+    }
+    if draft.dice.chance(0.15) {
+        draft.scenario.cloud.child_changing = Some(draft.time([200, 2_000]));
+    }
+    if draft.dice.chance(0.15) {
+        draft.scenario.cloud.latency = Some(draft.time([0, 300]));
+    }
+    if draft.has(Topic::Replicas) && draft.dice.chance(0.5) {
+        draft.scenario.controller.replicas = draft.dice.between(2, 3);
+    }
+    if draft.has(Topic::Settings) && draft.dice.chance(0.1) && draft.recipe.is_simulated {
+        let (minor, plus) = draft.dice.pick([(29, false), (30, true)]);
+        draft.scenario.kubernetes = KubernetesVersion { minor, plus };
+    }
+}
+
+/// This seed's moves, each as often as it is likely.
+fn mix(draft: &mut Draft) -> Vec<Move> {
+    let optional: [(Topic, Move, usize); 8] = [
+        (Topic::Ports, services::change_ports, 4),
+        (Topic::Settings, services::change_setting, 8),
+        (Topic::Types, services::retype, 3),
+        (Topic::Tampering, services::tamper, 3),
+        (Topic::Nodes, nodes::change, 6),
+        (Topic::Cloud, |draft| draft.recipe.generator.meddle(draft), 5),
+        (Topic::Faults, faults::disturb_process, 2),
+        (Topic::Replicas, faults::kill_leader, 1),
+    ];
+    let mut moves: Vec<Move> = vec![services::create, services::create, services::delete];
+    for (topic, one, most) in optional {
+        if draft.has(topic) {
+            moves.extend(std::iter::repeat_n(one, draft.dice.between(1, most)));
+        }
+    }
+    moves
+}
+
+/// From the time of one request, through the building of a load balancer, to more than a resync period.
+fn wait(draft: &mut Draft) {
+    let time =
+        draft.time([20, 50, 100, 200, 500, 1_000, 2_000, 5_000, 10_000, 21_000, 25_000, 30_000, 70_000]);
+    draft.push(Step::Wait(time));
+}

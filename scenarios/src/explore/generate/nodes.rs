@@ -1,0 +1,125 @@
+//! Nodes: joining, leaving, failing, and being labelled and tainted.
+
+use serde_json::{Value, json};
+
+use super::Draft;
+use crate::api::Topic;
+use crate::format::{
+    CloudAction, CloudStep, NodeAction, NodeChange, NodeSpec, ObjectRef, Step, Taint, TaintEffect,
+};
+
+const NAMES: [&str; 4] = ["node-1", "node-2", "node-3", "node-4"];
+const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+const SCALED_DOWN: &str = "ToBeDeletedByClusterAutoscaler";
+/// Generators' node selectors use `pool`.
+const LABELS: [(&str, &str); 5] =
+    [("pool", "a"), ("pool", "a"), ("pool", "b"), (EXCLUDED, ""), (EXCLUDED, "false")];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Server {
+    Present,
+    Never,
+    Deleted,
+}
+
+#[derive(Clone, Copy)]
+pub struct NodeState {
+    server: Server,
+    is_ready: bool,
+}
+
+pub fn set_up(draft: &mut Draft) {
+    let count =
+        if draft.has(Topic::Nodes) { draft.dice.pick([0, 1, 1, 2, 2, 3]) } else { draft.dice.between(1, 3) };
+    draft.scenario.nodes = NAMES.iter().take(count).map(|name| join(draft, name)).collect();
+    if !draft.recipe.topics.contains(&Topic::Nodes) {
+        draft.scenario.controller.args.push("--controllers=service".into());
+    }
+}
+
+pub fn change(draft: &mut Draft) {
+    let name = draft.dice.pick(NAMES);
+    let Some(mut state) = draft.nodes.remove(name) else {
+        let node = join(draft, name);
+        return draft.push(Step::Node(NodeAction::Add(node)));
+    };
+    // The controller may have deleted a Node that is not ready and has lost its server.
+    let may_be_gone = state.server == Server::Deleted && !state.is_ready;
+    let step = |change| Step::Node(NodeAction::Change(change, name.into()));
+    let object = ObjectRef { kind: "node".into(), namespace: None, name: name.into() };
+    match if may_be_gone { 0 } else { draft.dice.between(0, 9) } {
+        0 | 1 => {
+            draft.push(step(NodeChange::Remove));
+            if draft.dice.chance(0.3) {
+                let node = join(draft, name);
+                draft.push(Step::Node(NodeAction::Add(node)));
+            }
+            return;
+        }
+        2 | 3 if state.server == Server::Present => {
+            state.is_ready ^= true;
+            draft.push(step(if state.is_ready { NodeChange::Start } else { NodeChange::Stop }));
+        }
+        2..=4 => {
+            state.is_ready ^= true;
+            draft.push(step(if state.is_ready { NodeChange::Ready } else { NodeChange::NotReady }));
+        }
+        5 if let Some(collection) =
+            draft.recipe.generator.servers().filter(|_| state.server == Server::Present) =>
+        {
+            state.server = Server::Deleted;
+            let action = CloudAction::Delete { matches: json!({ "name": name }) };
+            draft.push(Step::Cloud(CloudStep {
+                collection: collection.into(),
+                action,
+                save: None,
+                optional: false,
+            }));
+        }
+        6 => {
+            // Replacing the list would lift the taint of a node that is not initialised yet.
+            draft.push(Step::Settle { within: None });
+            let taints =
+                draft.dice.pick([json!([{ "key": SCALED_DOWN, "effect": "NoSchedule" }]), Value::Null]);
+            draft.patch(object, json!({ "spec": { "taints": taints } }));
+        }
+        7 => {
+            let is_cordoned = draft.dice.chance(0.7);
+            draft.patch(object, json!({ "spec": { "unschedulable": is_cordoned } }));
+        }
+        _ => {
+            let (key, value) = draft.dice.pick(LABELS);
+            let value = draft.dice.chance(0.7).then_some(value);
+            draft.patch(object, json!({ "metadata": { "labels": { key: value } } }));
+        }
+    }
+    draft.nodes.insert(name.into(), state);
+}
+
+fn join(draft: &mut Draft, name: &str) -> NodeSpec {
+    let mut node = NodeSpec::named(name);
+    if draft.has(Topic::Settings) && draft.dice.chance(0.4) {
+        node.labels.insert("pool".into(), draft.dice.pick(["a", "b"]).into());
+    }
+    let quirks = if draft.has(Topic::Nodes) { draft.dice.pick([0, 0, 0, 1, 2]) } else { 0 };
+    for _ in 0..quirks {
+        match draft.dice.between(0, 7) {
+            0 | 1 => node.zone = draft.dice.any(draft.recipe.generator.other_zones()).map(String::from),
+            2 => node.private_networks = draft.dice.pick([0, 2, 2]),
+            3 => node.control_plane = true,
+            4 => node.server = false,
+            5 => (node.server, node.provider_id) = (false, Some(format!("elsewhere://{name}"))),
+            6 => {
+                let key = draft.dice.pick([SCALED_DOWN, "dedicated"]).into();
+                node.taints = vec![Taint { key, value: None, effect: TaintEffect::NoSchedule }];
+            }
+            _ => {
+                let (key, value) = draft.dice.pick(LABELS);
+                node.labels.insert(key.into(), value.into());
+            }
+        }
+    }
+    let server = if node.server { Server::Present } else { Server::Never };
+    draft.nodes.insert(name.into(), NodeState { server, is_ready: true });
+    node
+}

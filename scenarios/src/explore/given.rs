@@ -1,0 +1,147 @@
+//! A scenario that somebody wrote, and the trials that add faults to it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::generate::{Dice, FaultMix};
+use super::hindrances::Hindrances;
+use super::routes::{self, Site};
+use super::{Generator, Trial, scaled};
+use crate::format::{
+    Expect, Expectation, Fault, FaultKind, Loaded, Scenario, Step, Times, Timing, WatchEffect,
+};
+use crate::providers;
+use crate::runner::{Outcome, Snapshot, Verdict};
+
+/// Comes before the fault that a sweep added. A sweep of a file that has it tries that one fault again.
+const ADDED_FAULT: &str = "added-fault";
+
+/// A scenario that passed as it is, and what it did then.
+pub struct Given {
+    plain: Trial,
+    generator: &'static dyn Generator,
+    sites: Vec<Site>,
+    watched_changes: BTreeSet<(usize, String)>,
+    end: Option<Arc<Snapshot>>,
+    is_simulated: bool,
+    marked: Option<(usize, Fault)>,
+}
+
+impl Given {
+    /// The run without added faults.
+    pub(super) fn plain(loaded: &Loaded, seed: u64) -> Trial {
+        let mut scenario = tolerant(&loaded.scenario);
+        if let Some((step, _)) = marked_fault(&scenario) {
+            scenario.steps.drain(step..step + 2);
+        }
+        Trial { name: loaded.name.clone(), seed, written: scenario.steps.clone(), scenario, end: None }
+    }
+
+    pub(super) fn new(loaded: &Loaded, outcome: &Outcome, is_simulated: bool) -> Option<Self> {
+        // A run that is meant to fail has no end to compare with.
+        if !matches!(outcome.verdict, Verdict::Passed) || loaded.scenario.expect_failure.is_some() {
+            return None;
+        }
+        Some(Self {
+            plain: Self::plain(loaded, outcome.seed),
+            generator: providers::find(loaded.scenario.provider)?.generator(),
+            sites: routes::sites(loaded.scenario.provider, &outcome.entries),
+            watched_changes: routes::watched_changes(&outcome.entries),
+            end: outcome.snapshots.last().cloned().map(Arc::new),
+            is_simulated,
+            marked: marked_fault(&tolerant(&loaded.scenario)),
+        })
+    }
+
+    /// Each effect at each request, or only at the first of each route in each step. Each comes with its step.
+    pub fn faults(&self, at_every_request: bool) -> Vec<(usize, Fault)> {
+        if let Some(marked) = &self.marked {
+            return vec![marked.clone()];
+        }
+        let time = |millis| scaled(millis, self.is_simulated);
+        let sites = self.sites.iter().filter(|site| site.is_first || at_every_request && !site.was_faulted);
+        let on_requests = sites.zip([500, 502, 503, 504].into_iter().cycle()).flat_map(|(site, status)| {
+            let fits =
+                |effect: &_| routes::may_meet(self.generator, site.route.api, &site.route.pattern(), *effect);
+            let effects = routes::effects(status, time(10_000), time(45_000)).into_iter().filter(fits);
+            effects.map(|effect| (site.step, site.fault(effect))).collect::<Vec<_>>()
+        });
+        let on_watches = self.watched_changes.iter().flat_map(|(step, resource)| {
+            [WatchEffect::Lag(time(3_000)), WatchEffect::Drop, WatchEffect::Expire].map(|effect| {
+                let kind = FaultKind::Watch { resource: resource.clone(), effect };
+                (*step, Fault { optional: true, ..Fault::once(kind) })
+            })
+        });
+        on_requests.chain(on_watches).collect()
+    }
+
+    /// The scenario with one more fault, which must not change how it ends.
+    pub fn with_fault(&self, step: usize, fault: Fault) -> Trial {
+        let fault = Step::Fault(fault);
+        let name = format!("{}, step {}, {fault}", self.plain.name, step + 1);
+        let mut trial = Trial { name, end: self.end.clone(), ..self.plain.clone() };
+        trial.scenario.steps.splice(step..step, [Step::Mark(ADDED_FAULT.into()), fault]);
+        trial
+    }
+
+    /// The scenario with this seed's faults and pauses among its steps.
+    pub fn varied(&self, seed: u64) -> Trial {
+        let dice = &mut Dice::new(seed);
+        let mix = FaultMix::new(dice, self.generator, self.is_simulated);
+        let mut trial = Trial { seed, ..self.plain.clone() };
+        let mut added = Vec::new();
+        // Lease renewals would outnumber everything else.
+        let distinct: Vec<&Site> = self.sites.iter().filter(|site| site.is_first).collect();
+        for _ in 0..dice.between(1, 4) {
+            let sites = if dice.chance(0.7) { distinct.clone() } else { self.sites.iter().collect() };
+            let Some(site) = dice.any(&sites) else { break };
+            let fault = if dice.chance(0.15) {
+                mix.on_watch(dice)
+            } else {
+                let effect = mix.effect(dice, site.route.api, &site.route.pattern());
+                Fault { times: Times::Count(dice.pick([1, 1, 2, 3])), ..site.fault(effect) }
+            };
+            added.push((site.step, Step::Fault(fault)));
+        }
+        for _ in 0..dice.between(0, 2) {
+            let pause = scaled(dice.pick([10, 50, 200, 1_000]), self.is_simulated);
+            added.push((dice.between(0, trial.scenario.steps.len() - 1), Step::Wait(pause)));
+        }
+        added.sort_by_key(|(step, _)| std::cmp::Reverse(*step));
+        added.into_iter().for_each(|(index, step)| trial.scenario.steps.insert(index, step));
+        trial
+    }
+}
+
+fn marked_fault(scenario: &Scenario) -> Option<(usize, Fault)> {
+    scenario.steps.windows(2).enumerate().find_map(|(index, pair)| match pair {
+        [Step::Mark(name), Step::Fault(fault)] if name == ADDED_FAULT => Some((index, fault.clone())),
+        _ => None,
+    })
+}
+
+/// Without what an added fault may rightly change: counts of requests, timing, and whether the scenario's own faults
+/// still get their turn. The implied last `settle` is spelt out, so that faults can strike during it too.
+fn tolerant(scenario: &Scenario) -> Scenario {
+    let mut steps = Vec::new();
+    for mut step in scenario.steps.iter().cloned() {
+        let timing = match &mut step {
+            Step::Expect(Expect { what: Expectation::Requests { .. }, .. }) => continue,
+            Step::Expect(expect) => std::mem::take(&mut expect.timing),
+            Step::Connect(connect) => std::mem::take(&mut connect.timing),
+            Step::Settle { within } => Timing { within: within.take(), hold: None },
+            Step::Fault(fault) => {
+                fault.optional = true;
+                Timing::default()
+            }
+            _ => Timing::default(),
+        };
+        steps.push(step);
+        steps.extend(timing.hold.map(Step::Wait));
+    }
+    let settle = Step::Settle { within: None };
+    if steps.last() != Some(&settle) {
+        steps.extend(Hindrances::after(&steps).remedies(&settle).into_iter().chain([settle]));
+    }
+    Scenario { steps, ..scenario.clone() }
+}

@@ -1,0 +1,56 @@
+//! Finding failures that nobody wrote a scenario for.
+//!
+//! ```text
+//! generate, vary or sweep -> trials -> search (runs, coverage, symptoms) -> shrink -> causes
+//! ```
+//!
+//! A provider takes part by implementing [`Generator`].
+
+mod cause;
+mod coverage;
+mod generate;
+mod given;
+mod hindrances;
+mod routes;
+mod same_outcome;
+mod search;
+mod shrink;
+mod simplify;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use cause::Cause;
+pub use coverage::Coverage;
+pub use generate::{Draft, Generator, Recipe, Setting};
+pub use given::Given;
+pub use search::{Findings, Progress, Search};
+
+use crate::format::{Scenario, Step};
+use crate::runner::Snapshot;
+
+/// How much sooner things happen on a real cluster, where waiting costs time.
+const HASTE: u64 = 20;
+
+/// One run to be made.
+#[derive(Clone)]
+pub struct Trial {
+    pub name: String,
+    pub seed: u64,
+    pub scenario: Scenario,
+    /// The steps that somebody wrote, among those that were added.
+    written: Vec<Step>,
+    /// How the run has to end.
+    end: Option<Arc<Snapshot>>,
+}
+
+impl Trial {
+    pub fn generated(recipe: &Recipe, seed: u64) -> Self {
+        let (name, scenario) = (recipe.provider.to_string(), recipe.scenario(seed));
+        Self { name, seed, scenario, written: Vec::new(), end: None }
+    }
+}
+
+fn scaled(millis: u64, is_simulated: bool) -> Duration {
+    Duration::from_millis(if is_simulated { millis } else { millis / HASTE })
+}

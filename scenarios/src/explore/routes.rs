@@ -1,0 +1,193 @@
+//! Where a fault can strike: requests by method and route, and the effects that each may meet.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use http::Method;
+use lbsim_fakecloud::faults;
+
+use super::Generator;
+use crate::format::{Api, Effect, Fault, FaultKind, Provider, RequestPattern};
+use crate::journal::{Entry, Event, Request};
+use crate::providers;
+
+/// What controllers of Services ask of Kubernetes.
+pub const KUBERNETES_ROUTES: &[&str] = &[
+    "GET /api/v1/services",
+    "GET /api/v1/nodes",
+    "GET /api/v1/namespaces/*/services/*",
+    "WRITE /api/v1/namespaces/*/services/*",
+    "WRITE /api/v1/namespaces/*/services/*/status",
+    "WRITE /api/v1/nodes/**",
+    "WRITE /api/v1/namespaces/*/events/**",
+    "ANY /apis/coordination.k8s.io/**",
+];
+
+const CONFLICT: Effect = Effect::Status(409);
+
+/// Every effect, with one status for all of the server's errors.
+pub fn effects(server_error: u16, delay: Duration, lateness: Duration) -> [Effect; 11] {
+    [
+        CONFLICT,
+        Effect::Status(429),
+        Effect::Status(server_error),
+        Effect::LoseRequest,
+        Effect::LoseReply,
+        Effect::Hang,
+        Effect::Garble,
+        Effect::Delay(delay),
+        Effect::Late(lateness),
+        Effect::CrashBefore,
+        Effect::CrashAfter,
+    ]
+}
+
+/// A conflict is only honest on a write to Kubernetes.
+pub fn may_meet(generator: &dyn Generator, api: Api, request: &RequestPattern, effect: Effect) -> bool {
+    match api {
+        Api::Cloud => effect != CONFLICT && generator.allows(effect),
+        Api::Kubernetes => {
+            effect != CONFLICT || !["GET ", "ANY "].iter().any(|read| request.to_string().starts_with(read))
+        }
+    }
+}
+
+/// A method and a path in which `*` stands for each name or id.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Route {
+    pub api: Api,
+    pub path: String,
+    pub method: String,
+}
+
+impl Route {
+    pub fn pattern(&self) -> RequestPattern {
+        format!("{} {}", self.method, self.path).parse().unwrap_or_default()
+    }
+}
+
+/// Tells the route of a request.
+pub struct Router(Vec<(Method, String)>);
+
+impl Router {
+    pub fn of(provider: Provider) -> Self {
+        Self(providers::find(provider).map(|provider| provider.routes()).unwrap_or_default())
+    }
+
+    pub fn route(&self, request: &Request) -> Route {
+        let (api, path) = (api_of(request), request.uri.path());
+        let path = match api {
+            Api::Kubernetes => kubernetes_route(path),
+            Api::Cloud => {
+                let known =
+                    self.0.iter().find(|(method, route)| *method == request.method && fits(route, path));
+                known.map_or(path, |(_, route)| route).into()
+            }
+        };
+        Route { api, path, method: request.method.to_string() }
+    }
+}
+
+fn api_of(request: &Request) -> Api {
+    if request.api == faults::Api::Cloud { Api::Cloud } else { Api::Kubernetes }
+}
+
+fn fits(route: &str, path: &str) -> bool {
+    route.split('/').count() == path.split('/').count()
+        && route.split('/').zip(path.split('/')).all(|(wanted, found)| wanted == "*" || wanted == found)
+}
+
+/// After the group and version, kinds and names take turns.
+fn kubernetes_route(path: &str) -> String {
+    let first_kind = if path.starts_with("/api/") { 3 } else { 4 };
+    let is_name = |index: usize| index > first_kind && (index - first_kind) % 2 == 1;
+    let segments =
+        path.split('/').enumerate().map(|(index, segment)| if is_name(index) { "*" } else { segment });
+    segments.collect::<Vec<_>>().join("/")
+}
+
+/// One request of a run, named so that a fault can find it again.
+#[derive(Clone)]
+pub struct Site {
+    /// The step during which it was sent.
+    pub step: usize,
+    pub route: Route,
+    /// How many earlier requests of that step the route's pattern matches too.
+    skip: u32,
+    /// Whether it is the first of its step on this route. A watch counts apart from a list.
+    pub is_first: bool,
+    pub was_faulted: bool,
+}
+
+impl Site {
+    /// Armed just before the step, this strikes the request.
+    pub fn fault(&self, effect: Effect) -> Fault {
+        let kind = FaultKind::Request { api: self.route.api, request: Some(self.route.pattern()), effect };
+        Fault { skip: self.skip, optional: true, ..Fault::once(kind) }
+    }
+}
+
+pub fn sites(provider: Provider, entries: &[Entry]) -> Vec<Site> {
+    let (router, mut sites) = (Router::of(provider), Vec::new());
+    for (step, entries) in by_step(entries) {
+        let (mut seen, mut earlier) = (BTreeSet::new(), Vec::<&Request>::new());
+        for request in entries.iter().filter_map(Entry::request) {
+            let (route, was_faulted) = (router.route(request), request.fault.is_some());
+            let pattern = route.pattern();
+            let is_alike = |other: &&&Request| {
+                other.api == request.api && pattern.matches(&other.method, other.uri.path())
+            };
+            let skip = earlier.iter().filter(is_alike).count().try_into().unwrap_or(u32::MAX);
+            let is_first = !was_faulted && seen.insert((route.clone(), watched(request).is_some()));
+            sites.push(Site { step, route, skip, is_first, was_faulted });
+            // A request that meets one fault is not counted by the next.
+            earlier.extend((!was_faulted).then_some(request));
+        }
+    }
+    sites
+}
+
+/// Each step in which a resource that the controller watches changed, with that resource.
+pub fn watched_changes(entries: &[Entry]) -> BTreeSet<(usize, String)> {
+    let resources: BTreeSet<&str> = entries.iter().filter_map(Entry::request).filter_map(watched).collect();
+    let changed = |entry: &Entry| match &entry.event {
+        Event::Object { change, .. } => {
+            resources.iter().find(|plural| plural.starts_with(&change.kind.to_lowercase()))
+        }
+        _ => None,
+    };
+    let changes = by_step(entries).map(|(step, entries)| (step, entries.iter().filter_map(changed)));
+    changes.flat_map(|(step, changed)| changed.map(move |resource| (step, resource.to_string()))).collect()
+}
+
+fn watched(request: &Request) -> Option<&str> {
+    let is_watch = request.uri.query()?.split('&').any(|pair| matches!(pair, "watch=true" | "watch=1"));
+    request.kubernetes_target().filter(|_| is_watch).map(|(resource, _)| resource)
+}
+
+/// Leaves out the implied steps, in which no fault can be armed.
+fn by_step(entries: &[Entry]) -> impl Iterator<Item = (usize, &[Entry])> {
+    entries.chunk_by(|_, next| !matches!(next.event, Event::Step { .. })).filter_map(|entries| match entries
+        [0]
+    .event
+    {
+        Event::Step { index, .. } => Some((index?, entries)),
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_in_kubernetes_paths_become_stars() {
+        assert_eq!(kubernetes_route("/version"), "/version");
+        assert_eq!(kubernetes_route("/api/v1/nodes/a/status"), "/api/v1/nodes/*/status");
+        assert_eq!(kubernetes_route("/api/v1/namespaces/a/services/b"), "/api/v1/namespaces/*/services/*");
+        assert_eq!(
+            kubernetes_route("/apis/g.io/v1/namespaces/a/leases"),
+            "/apis/g.io/v1/namespaces/*/leases"
+        );
+    }
+}

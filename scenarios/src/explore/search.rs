@@ -1,0 +1,151 @@
+//! Runs trials side by side, and boils their failures down to causes. The number of threads never shows.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::cause::{self, Cause, Symptom};
+use super::{Coverage, Given, Trial, same_outcome, shrink};
+use crate::format::Loaded;
+use crate::launcher::Subject;
+use crate::report::{Record, Status, Summary};
+use crate::runner::{Outcome, Run, Testbed, Verdict, in_order};
+
+pub struct Search<'a> {
+    pub testbed: &'a Testbed,
+    pub subject: Subject,
+    pub jobs: usize,
+    pub stops_at_failure: bool,
+}
+
+/// What a search has come to so far.
+#[derive(Default)]
+pub struct Findings {
+    pub summary: Summary,
+    pub coverage: Coverage,
+    /// In the order of their first appearance.
+    symptoms: Vec<Sighting>,
+    has_ended: bool,
+}
+
+struct Sighting {
+    symptom: Symptom,
+    first: Trial,
+    /// Places in the summary.
+    records: Vec<usize>,
+}
+
+pub struct Progress {
+    pub runs: usize,
+    pub failed: usize,
+}
+
+/// One run, boiled down on its own thread so that its journal need not be kept.
+struct Tried {
+    record: Record,
+    coverage: Coverage,
+    failure: Option<(Symptom, Trial)>,
+}
+
+impl Tried {
+    fn new(trial: Trial, outcome: &Outcome) -> Self {
+        let failure = outcome.violation().map(|violation| (Symptom::new(violation, &trial.scenario), trial));
+        Self { record: Record::new(outcome, ""), coverage: Coverage::of(outcome), failure }
+    }
+}
+
+impl Search<'_> {
+    pub fn is_simulated(&self) -> bool {
+        matches!(self.testbed, Testbed::Simulated)
+    }
+
+    /// Runs each scenario without added faults, and returns those that passed.
+    pub fn survey(&self, scenarios: &[Arc<Loaded>], seed: u64, findings: &mut Findings) -> Vec<Given> {
+        let work = |loaded: &Arc<Loaded>| {
+            let trial = Given::plain(loaded, seed);
+            let outcome = self.play_taking(&trial, true);
+            (Tried::new(trial, &outcome), Given::new(loaded, &outcome, self.is_simulated()))
+        };
+        let mut passed = Vec::new();
+        in_order(self.jobs, scenarios.iter(), work, |(tried, given)| {
+            passed.extend(given);
+            self.take_in(tried, findings)
+        });
+        passed
+    }
+
+    /// Each trial is made on the thread that runs it.
+    pub fn run<Item>(
+        &self,
+        items: impl Iterator<Item = Item> + Send,
+        trial: impl Fn(Item) -> Trial + Sync,
+        findings: &mut Findings,
+        mut show: impl FnMut(Progress),
+    ) {
+        if findings.has_ended {
+            return;
+        }
+        let work = |item| {
+            let trial = trial(item);
+            let outcome = self.play(&trial);
+            Tried::new(trial, &outcome)
+        };
+        let mut runs = 0;
+        in_order(self.jobs, items, work, |tried| {
+            let flow = self.take_in(tried, findings);
+            runs += 1;
+            show(Progress { runs, failed: findings.symptoms.iter().map(|seen| seen.records.len()).sum() });
+            flow
+        });
+    }
+
+    /// Shrinks the first failure with each symptom. Those that shrink to the same story have one cause.
+    pub fn causes(&self, findings: &Findings) -> Vec<Cause> {
+        let work = |seen: &Sighting| {
+            let shrunk = shrink::shrink(self, &seen.first, seen.symptom.check);
+            Cause::new(seen.symptom.check, &seen.first, shrunk, seen.records.clone())
+        };
+        let mut causes = Vec::new();
+        in_order(self.jobs, findings.symptoms.iter(), work, |cause| {
+            cause::merge(&mut causes, cause);
+            ControlFlow::Continue(())
+        });
+        causes
+    }
+
+    pub(super) fn play(&self, trial: &Trial) -> Outcome {
+        self.play_taking(trial, trial.end.is_some())
+    }
+
+    fn play_taking(&self, trial: &Trial, takes_snapshots: bool) -> Outcome {
+        let (name, scenario) = (trial.name.clone(), trial.scenario.clone());
+        let loaded = Loaded { path: name.clone(), name, scenario, lines: Vec::new() };
+        let run = Run { takes_snapshots, ..Run::new(loaded.into(), trial.seed, self.subject.clone()) };
+        let mut outcome = self.testbed.run(&run);
+        if let (Verdict::Passed, Some(plain), Some(end)) =
+            (&outcome.verdict, &trial.end, outcome.snapshots.last())
+            && let Err(violation) = same_outcome::check(plain, end)
+        {
+            outcome.verdict = Verdict::Failed(violation);
+        }
+        outcome
+    }
+
+    fn take_in(
+        &self,
+        Tried { record, coverage, failure }: Tried,
+        findings: &mut Findings,
+    ) -> ControlFlow<()> {
+        findings.has_ended =
+            matches!(record.status, Status::Broken(_)) || self.stops_at_failure && failure.is_some();
+        let place = findings.summary.records.len();
+        findings.summary.records.push(record);
+        findings.coverage.add(coverage);
+        if let Some((symptom, first)) = failure {
+            match findings.symptoms.iter_mut().find(|seen| seen.symptom == symptom) {
+                Some(seen) => seen.records.push(place),
+                None => findings.symptoms.push(Sighting { symptom, first, records: vec![place] }),
+            }
+        }
+        if findings.has_ended { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
