@@ -44,7 +44,9 @@ impl Check for ForeignObjects {
                 self.cluster_nodes.insert(node.metadata.name.clone());
             }
             Event::Step { .. } => self.has_begun = true,
-            Event::Reply { request, status, body } if status.is_success() && request.is_write() => {
+            Event::Reply { request, status, body }
+                if status.is_success() && request.is_write() && request.is_from_controller() =>
+            {
                 let touched = match request.kubernetes_target() {
                     Some(("nodes", Some(name))) if self.cluster_nodes.contains(name) => {
                         format!("node {name}")

@@ -24,7 +24,7 @@ impl Check for NoCrash {
             Life::Exited(_) if before.activity.may_have_lost_lease(*start, doubtful_before) => Ok(()),
             Life::Exited(_) | Life::Panicked(_) => Err(Violation::new(
                 NO_CRASH,
-                "the controller exits only when it is killed or loses its Lease",
+                "a process exits only when it is killed or loses its Lease",
                 format_args!("{start} {change}"),
             )),
         }

@@ -1,6 +1,5 @@
 //! A scenario that somebody wrote, and the trials that add faults to it.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::generate::{Dice, FaultMix};
@@ -8,7 +7,8 @@ use super::hindrances::Hindrances;
 use super::routes::{self, Site};
 use super::{Generator, Trial, scaled};
 use crate::format::{
-    Expect, Expectation, Fault, FaultKind, Loaded, Scenario, Step, Times, Timing, WatchEffect,
+    Expect, Expectation, Fault, FaultKind, Keyword, Loaded, Process, Scenario, Step, Times, Timing,
+    WatchEffect,
 };
 use crate::providers;
 use crate::runner::{Outcome, Snapshot, Verdict};
@@ -21,7 +21,7 @@ pub struct Given {
     plain: Trial,
     generator: &'static dyn Generator,
     sites: Vec<Site>,
-    watched_changes: BTreeSet<(usize, String)>,
+    watched_changes: Vec<(Process, (usize, String))>,
     end: Option<Arc<Snapshot>>,
     is_simulated: bool,
     marked: Option<(usize, Fault)>,
@@ -42,11 +42,16 @@ impl Given {
         if !matches!(outcome.verdict, Verdict::Passed) || loaded.scenario.expect_failure.is_some() {
             return None;
         }
+        let watched_by = |&process| {
+            routes::watched_changes(process, &outcome.entries)
+                .into_iter()
+                .map(move |change| (process, change))
+        };
         Some(Self {
             plain: Self::plain(loaded, outcome.seed),
             generator: providers::find(loaded.scenario.provider)?.generator(),
             sites: routes::sites(loaded.scenario.provider, &outcome.entries),
-            watched_changes: routes::watched_changes(&outcome.entries),
+            watched_changes: Process::ALL.iter().flat_map(watched_by).collect(),
             end: outcome.snapshots.last().cloned().map(Arc::new),
             is_simulated,
             marked: marked_fault(&tolerant(&loaded.scenario)),
@@ -66,10 +71,10 @@ impl Given {
             let effects = routes::effects(status, time(10_000), time(45_000)).into_iter().filter(fits);
             effects.map(|effect| (site.step, site.fault(effect))).collect::<Vec<_>>()
         });
-        let on_watches = self.watched_changes.iter().flat_map(|(step, resource)| {
+        let on_watches = self.watched_changes.iter().flat_map(|(process, (step, resource))| {
             [WatchEffect::Lag(time(3_000)), WatchEffect::Drop, WatchEffect::Expire].map(|effect| {
                 let kind = FaultKind::Watch { resource: resource.clone(), effect };
-                (*step, Fault { optional: true, ..Fault::once(kind) })
+                (*step, Fault { process: *process, optional: true, ..Fault::once(kind) })
             })
         });
         on_requests.chain(on_watches).collect()
@@ -96,7 +101,7 @@ impl Given {
             let sites = if dice.chance(0.7) { distinct.clone() } else { self.sites.iter().collect() };
             let Some(site) = dice.any(&sites) else { break };
             let fault = if dice.chance(0.15) {
-                mix.on_watch(dice)
+                Fault { process: site.process, ..mix.on_watch(dice) }
             } else {
                 let effect = mix.effect(dice, site.route.api, &site.route.pattern());
                 Fault { times: Times::Count(dice.pick([1, 1, 2, 3])), ..site.fault(effect) }

@@ -7,7 +7,7 @@ use http::Method;
 use lbsim_fakecloud::faults;
 
 use super::Generator;
-use crate::format::{Api, Effect, Fault, FaultKind, Provider, RequestPattern};
+use crate::format::{Api, Effect, Fault, FaultKind, Process, Provider, RequestPattern};
 use crate::journal::{Entry, Event, Request};
 use crate::providers;
 
@@ -111,6 +111,7 @@ fn kubernetes_route(path: &str) -> String {
 pub struct Site {
     /// The step during which it was sent.
     pub step: usize,
+    pub process: Process,
     pub route: Route,
     /// How many earlier requests of that step the route's pattern matches too.
     skip: u32,
@@ -123,7 +124,7 @@ impl Site {
     /// Armed just before the step, this strikes the request.
     pub fn fault(&self, effect: Effect) -> Fault {
         let kind = FaultKind::Request { api: self.route.api, request: Some(self.route.pattern()), effect };
-        Fault { skip: self.skip, optional: true, ..Fault::once(kind) }
+        Fault { process: self.process, skip: self.skip, optional: true, ..Fault::once(kind) }
     }
 }
 
@@ -133,13 +134,14 @@ pub fn sites(provider: Provider, entries: &[Entry]) -> Vec<Site> {
         let (mut seen, mut earlier) = (BTreeSet::new(), Vec::<&Request>::new());
         for request in entries.iter().filter_map(Entry::request) {
             let (route, was_faulted) = (router.route(request), request.fault.is_some());
-            let pattern = route.pattern();
+            let (pattern, process) = (route.pattern(), request.from.process);
             let is_alike = |other: &&&Request| {
-                other.api == request.api && pattern.matches(&other.method, other.uri.path())
+                (other.from.process, other.api) == (process, request.api)
+                    && pattern.matches(&other.method, other.uri.path())
             };
             let skip = earlier.iter().filter(is_alike).count().try_into().unwrap_or(u32::MAX);
-            let is_first = !was_faulted && seen.insert((route.clone(), watched(request).is_some()));
-            sites.push(Site { step, route, skip, is_first, was_faulted });
+            let is_first = !was_faulted && seen.insert((process, route.clone(), watched(request).is_some()));
+            sites.push(Site { step, process, route, skip, is_first, was_faulted });
             // A request that meets one fault is not counted by the next.
             earlier.extend((!was_faulted).then_some(request));
         }
@@ -147,9 +149,11 @@ pub fn sites(provider: Provider, entries: &[Entry]) -> Vec<Site> {
     sites
 }
 
-/// Each step in which a resource that the controller watches changed, with that resource.
-pub fn watched_changes(entries: &[Entry]) -> BTreeSet<(usize, String)> {
-    let resources: BTreeSet<&str> = entries.iter().filter_map(Entry::request).filter_map(watched).collect();
+/// Each step in which a resource that `process` watches changed, with that resource.
+pub fn watched_changes(process: Process, entries: &[Entry]) -> BTreeSet<(usize, String)> {
+    let requests =
+        entries.iter().filter_map(Entry::request).filter(|request| request.from.process == process);
+    let resources: BTreeSet<&str> = requests.filter_map(watched).collect();
     let changed = |entry: &Entry| match &entry.event {
         Event::Object { change, .. } => {
             resources.iter().find(|plural| plural.starts_with(&change.kind.to_lowercase()))

@@ -12,7 +12,6 @@ pub struct Vocabulary {
     pub checks: Vec<&'static str>,
     /// The providers that can be run. The format knows the names of others too.
     pub providers: BTreeMap<Provider, ProviderVocabulary>,
-    pub has_nodeport: bool,
 }
 
 pub struct ProviderVocabulary {
@@ -46,7 +45,6 @@ impl Vocabulary {
                 names::SAME_OUTCOME,
             ],
             providers: Provider::ALL.iter().filter_map(|&name| Some((name, of_provider(name)?))).collect(),
-            has_nodeport: false,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Entry, Event, Life, Start};
+use crate::format;
 
 #[derive(Default)]
 pub struct Activity {
@@ -52,7 +53,7 @@ impl Activity {
                 }
                 if request.is_work() {
                     self.last_work = entry.at;
-                } else if request.is_for_lease() {
+                } else if request.is_for_lease() && request.is_from_controller() {
                     self.holder = self.holder.filter(|(holder, _)| *holder == request.from);
                     self.holder.get_or_insert((request.from, entry.at));
                     if let Some(process) = self.running.get_mut(&request.from) {
@@ -65,13 +66,24 @@ impl Activity {
         }
     }
 
-    /// The running process that holds the Lease, or one that works without a Lease, and since when.
+    /// The running controller that holds the Lease, or one that works without a Lease, and since when.
     pub fn leader(&self) -> Option<(Start, Duration)> {
         let without_lease = || {
-            let mut processes = self.running.iter().filter(|(_, process)| !process.elects);
+            let mut processes =
+                self.starts_of(format::Process::Controller).filter(|(_, process)| !process.elects);
             processes.find_map(|(start, process)| Some((*start, process.first_request?)))
         };
         self.holder.filter(|(holder, _)| self.running.contains_key(holder)).or_else(without_lease)
+    }
+
+    /// The running nodeport updater, and when it sent its first request.
+    pub fn updater(&self) -> Option<(Start, Duration)> {
+        self.starts_of(format::Process::Nodeport)
+            .find_map(|(start, process)| Some((*start, process.first_request?)))
+    }
+
+    fn starts_of(&self, program: format::Process) -> impl Iterator<Item = (&Start, &Process)> {
+        self.running.iter().filter(move |(start, _)| start.process == program)
     }
 
     /// Whether `start` led, and has had no renewal confirmed since `doubtful_before`, or was replaced.

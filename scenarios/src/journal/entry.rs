@@ -13,6 +13,7 @@ use lbsim_fakecloud::kubernetes::ObjectChange;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::format::Process;
 use crate::objects::{Node, Service};
 
 #[derive(Clone)]
@@ -72,7 +73,7 @@ pub enum Event {
         start: Start,
         change: Life,
     },
-    Log(String),
+    Log(Process, String),
 }
 
 impl Event {
@@ -98,13 +99,14 @@ pub enum Reading {
 /// One start of one replica.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Start {
+    pub process: Process,
     pub replica: usize,
     pub number: usize,
 }
 
 impl fmt::Display for Start {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "controller-{}.{}", self.replica + 1, self.number + 1)
+        write!(f, "{}-{}.{}", self.process, self.replica + 1, self.number + 1)
     }
 }
 
@@ -141,6 +143,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The nodeport updater sends the others.
+    pub fn is_from_controller(&self) -> bool {
+        self.from.process == Process::Controller
+    }
+
     pub fn is_write(&self) -> bool {
         !self.method.is_safe()
     }

@@ -102,7 +102,7 @@ impl Journal {
         let seq = entries.len();
         let Some(at) = clock.map(|clock| clock.elapsed()) else { return seq };
         let Some(event) = event(entries, seq, at) else { return seq };
-        let is_log = matches!(event, Event::Log(_));
+        let is_log = matches!(event, Event::Log(..));
         *progress += usize::from(!is_log);
         *logs_in_a_row = if is_log { *logs_in_a_row + 1 } else { 0 };
         if *logs_in_a_row > LOGS_IN_A_ROW_MAX {

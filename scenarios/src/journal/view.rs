@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::activity::Activity;
 use super::{Entry, Event, Reading};
-use crate::format::ServiceName;
+use crate::format::{Process, ServiceName};
 use crate::objects::{Node, Service};
 
 #[derive(Default)]
@@ -66,7 +66,8 @@ impl View {
                     resource.origin = Origin::HandedOver;
                 }
             }
-            Event::Process { .. } => {}
+            // The updater explains itself in its log, where a controller writes an Event.
+            Event::Process { .. } | Event::Log(Process::Nodeport, _) => {}
             _ => return false,
         }
         true

@@ -9,6 +9,7 @@ use http_body_util::BodyExt;
 use lbsim_controller::{Clock, Host, HttpService};
 use tower::{ServiceExt, service_fn};
 
+use super::logs;
 use crate::api::{BoxError, Context};
 use crate::journal::{Event, Journal};
 
@@ -30,7 +31,7 @@ pub async fn run(program: String, context: Context, journal: Journal) -> Result<
         hostname,
         args,
         env,
-        output: Arc::new(move |line| journal.record(Event::Log(line.into()))),
+        output: Arc::new(move |line| journal.record(Event::Log(logs::speaker(), line.into()))),
         shutdown: Default::default(),
         metrics: Default::default(),
     };

@@ -15,8 +15,9 @@ use tokio::net::TcpListener;
 use tokio::process::Command;
 use tower::{ServiceExt, service_fn};
 
+use super::logs;
 use crate::api::{BoxError, Context};
-use crate::journal::{Event, Journal};
+use crate::journal::Journal;
 
 pub const SUBCOMMAND: &str = "controller-process";
 
@@ -101,6 +102,6 @@ async fn record_lines(stream: Option<impl AsyncRead + Unpin>, journal: &Journal)
     let Some(stream) = stream else { return };
     let mut lines = BufReader::new(stream).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
-        journal.record(Event::Log(String::from_utf8_lossy(&line).trim().into()));
+        journal.record(logs::line(&line));
     }
 }

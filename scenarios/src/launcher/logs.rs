@@ -6,10 +6,29 @@ use std::sync::LazyLock;
 
 use tracing::{Dispatch, Level};
 
+use crate::format::Process;
 use crate::journal::{Event, Journal};
 
 thread_local! {
     static JOURNAL: RefCell<Option<Journal>> = const { RefCell::new(None) };
+}
+
+tokio::task_local! {
+    static SPEAKER: Process;
+}
+
+/// Runs `work` with what it logs put down to `process`.
+pub fn speaking_as<F: Future>(process: Process, work: F) -> impl Future<Output = F::Output> {
+    SPEAKER.scope(process, work)
+}
+
+/// Whose task this is. One that a process spawned by itself is taken for the controller's.
+pub fn speaker() -> Process {
+    SPEAKER.try_get().unwrap_or(Process::Controller)
+}
+
+pub fn line(text: &[u8]) -> Event {
+    Event::Log(speaker(), String::from_utf8_lossy(text).trim().into())
 }
 
 /// One for all runs: each new dispatcher makes `tracing` revisit every call site in the process.
@@ -30,10 +49,10 @@ struct ToJournal;
 
 impl io::Write for ToJournal {
     /// The formatter writes each event whole.
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let event = Event::Log(String::from_utf8_lossy(line).trim().into());
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        let event = line(text);
         JOURNAL.with_borrow(|journal| journal.as_ref().map(|journal| journal.record(event)));
-        Ok(line.len())
+        Ok(text.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

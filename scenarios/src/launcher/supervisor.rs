@@ -14,15 +14,16 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tower::Layer;
 
-use super::Launch;
+use super::{Launch, logs};
 use crate::api::Context;
 use crate::journal::{Event, Journal, Life, Start};
-use crate::seeds;
+use crate::{format, seeds};
 
 const RESTART_DELAY: Duration = Duration::from_secs(5);
 
-/// Everything that each start of the controller has in common.
+/// Everything that each start of one program has in common.
 pub struct Blueprint {
+    pub process: format::Process,
     pub launch: Launch,
     pub kubernetes: (Backend, Latency),
     pub cloud: (Backend, Latency),
@@ -35,6 +36,7 @@ pub struct Blueprint {
 }
 
 pub struct Supervisor {
+    pub faults: Faults,
     replicas: Vec<Arc<Replica>>,
     /// Empty while the controller is stopped.
     tasks: RefCell<Vec<AbortOnDropHandle<()>>>,
@@ -59,7 +61,11 @@ impl Supervisor {
         let blueprint = Arc::new(blueprint);
         let replica =
             |index| Replica { index, blueprint: blueprint.clone(), starts: 0.into(), latest: None.into() };
-        Self { replicas: (0..replicas).map(replica).map(Arc::new).collect(), tasks: RefCell::default() }
+        Self {
+            faults: blueprint.faults.clone(),
+            replicas: (0..replicas).map(replica).map(Arc::new).collect(),
+            tasks: RefCell::default(),
+        }
     }
 
     pub fn start(&self) {
@@ -84,14 +90,19 @@ impl Supervisor {
 impl Replica {
     async fn keep_running(self: Arc<Self>) {
         loop {
-            let start = Start { replica: self.index, number: self.starts.fetch_add(1, Ordering::Relaxed) };
+            let start = Start {
+                process: self.blueprint.process,
+                replica: self.index,
+                number: self.starts.fetch_add(1, Ordering::Relaxed),
+            };
             let journal = self.blueprint.journal.clone();
             journal.record(Event::Process { start, change: Life::Started });
             let process = Arc::new(Process { start, journal, dead: CancellationToken::new() });
             *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(process.clone());
 
             let (launch, context) = (self.blueprint.launch.clone(), self.context(&process));
-            let task = AbortOnDropHandle::new(tokio::spawn(async move { launch(context).await }));
+            let work = logs::speaking_as(start.process, async move { launch(context).await });
+            let task = AbortOnDropHandle::new(tokio::spawn(work));
             tokio::select! { biased;
                 () = process.dead.cancelled() => {}
                 ended = task => process.end(match ended {
@@ -115,7 +126,7 @@ impl Replica {
             cloud: link(Api::Cloud, cloud),
             args: args.clone(),
             env: env.clone(),
-            hostname: format!("controller-{}", self.index + 1),
+            hostname: format!("{}-{}", process.start.process, self.index + 1),
             seed: seeds::derive(*seed, &process.start.to_string()),
             clock: *clock,
         }

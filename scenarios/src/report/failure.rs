@@ -24,7 +24,7 @@ pub fn explain(outcome: &Outcome, violation: &Violation) -> String {
     }
     section(&mut text, "last relevant requests", relevant_requests(&outcome.entries, violation));
     let logs = outcome.entries.iter().rev().filter_map(|entry| match &entry.event {
-        Event::Log(line) => Some(format!("{}  {line}", seconds(entry.at))),
+        Event::Log(_, line) => Some(format!("{}  {line}", seconds(entry.at))),
         _ => None,
     });
     section(&mut text, "last log lines", logs.take(LOG_LINES_SHOWN).collect());

@@ -7,6 +7,7 @@ use http::StatusCode;
 
 use super::{printable, seconds, shortened};
 use crate::cluster::text;
+use crate::format::Process;
 use crate::journal::{Entry, Event, Request};
 
 const BODY_BYTES_SHOWN: usize = 160;
@@ -52,6 +53,9 @@ pub fn timeline(entries: &[Entry]) -> String {
             Event::Step { text, .. } => ("step".into(), text.clone()),
             Event::Note(note) => ("note".into(), note.clone()),
             Event::Request(request) if is_routine(request) && replies.went_well(request) => return None,
+            Event::Request(request) if !request.is_from_controller() => {
+                (request.from.process.to_string(), replies.describe(request))
+            }
             Event::Request(request) => (request.api.to_string(), replies.describe(request)),
             Event::WatchFault { resource, effect } => {
                 ("kubernetes".into(), format!("watch of {resource} (fault: {effect})"))
@@ -63,7 +67,8 @@ pub fn timeline(entries: &[Entry]) -> String {
                 ("event".into(), format!("{subject}: {kind} {reason}: {message}"))
             }
             Event::Process { start, change } => ("process".into(), format!("{start} {change}")),
-            Event::Log(line) => ("log".into(), line.clone()),
+            Event::Log(Process::Controller, line) => ("log".into(), line.clone()),
+            Event::Log(process, line) => ("log".into(), format!("{process}: {line}")),
             _ => return None,
         };
         Some(format!("{}  {source:<10}  {}\n", seconds(entry.at), printable(&text)))

@@ -56,7 +56,7 @@ fn line(entry: &Entry) -> Option<Value> {
             };
             json!({ "type": "process", "process": start.to_string(), "change": change, "reason": reason })
         }
-        Event::Log(text) => json!({ "type": "log", "text": text }),
+        Event::Log(process, text) => json!({ "type": "log", "process": process.to_string(), "text": text }),
         Event::Edit { .. } | Event::Tampering(_) | Event::HandOver { .. } => return None,
     };
     line["seq"] = entry.seq.into();

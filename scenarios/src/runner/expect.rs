@@ -161,7 +161,7 @@ impl World<'_> {
     }
 
     fn find_log(&self, wanted: &str) -> Result<Value, Violation> {
-        let has_it = |event: &Event| matches!(event, Event::Log(line) if line.contains(wanted));
+        let has_it = |event: &Event| matches!(event, Event::Log(_, line) if line.contains(wanted));
         match self.journal.entries(|entries| entries.iter().any(|entry| has_it(&entry.event))) {
             true => Ok(Value::Null),
             false => {
@@ -179,7 +179,11 @@ impl World<'_> {
     ) -> Result<(), Violation> {
         let first = since.and_then(|mark| self.memory.borrow().marks.get(mark).copied()).unwrap_or(0);
         let paths: Vec<String> = self.journal.entries(|entries| {
-            let requests = entries.iter().skip(first).filter_map(|entry| entry.request());
+            let requests = entries
+                .iter()
+                .skip(first)
+                .filter_map(|entry| entry.request())
+                .filter(|r| r.is_from_controller());
             let requests =
                 requests.filter(|r| r.api == to_api(api) && pattern.matches(&r.method, r.uri.path()));
             requests.map(ToString::to_string).collect()

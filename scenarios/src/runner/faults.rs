@@ -9,16 +9,26 @@ use crate::checks::names::FAULT_FIRED;
 use crate::format::{Api, Effect, Fault, FaultKind, Step, Times, WatchEffect};
 
 impl World<'_> {
-    pub fn arm(&self, fault: &Fault) {
-        let id = self.faults.arm(to_fault(fault));
+    pub fn arm(&self, fault: &Fault) -> Result<(), Violation> {
+        let faults = self.process(fault.process)?.faults.clone();
+        let id = faults.arm(to_fault(fault));
         if fault.must_fire() {
-            self.memory.borrow_mut().awaited_faults.push((id, Step::Fault(fault.clone()).to_string()));
+            self.memory.borrow_mut().awaited_faults.push((
+                faults,
+                id,
+                Step::Fault(fault.clone()).to_string(),
+            ));
         }
+        Ok(())
+    }
+
+    pub fn heal(&self) {
+        self.processes().for_each(|process| process.faults.heal());
     }
 
     pub fn check_faults_fired(&self) -> Result<(), Violation> {
-        match self.memory.borrow().awaited_faults.iter().find(|(id, _)| !self.faults.has_fired(*id)) {
-            Some((_, step)) => Err(Violation::new(
+        match self.memory.borrow().awaited_faults.iter().find(|(faults, id, _)| !faults.has_fired(*id)) {
+            Some((_, _, step)) => Err(Violation::new(
                 FAULT_FIRED,
                 format_args!("`{step}` fires"),
                 "no request met it while it was armed (a scenario ends by healing, so `settle` first)",

@@ -8,6 +8,7 @@ mod outcome;
 mod pace;
 mod parallel;
 mod probe;
+mod processes;
 mod settle;
 mod simulated;
 mod steps;
@@ -35,6 +36,8 @@ pub struct Run {
     pub loaded: Arc<Loaded>,
     pub seed: u64,
     pub subject: Subject,
+    /// The nodeport updater, for a scenario that has one.
+    pub updater: Subject,
     pub takes_snapshots: bool,
 }
 
@@ -67,7 +70,7 @@ impl From<real::Error> for Halt {
 
 impl Run {
     pub fn new(loaded: Arc<Loaded>, seed: u64, subject: Subject) -> Self {
-        Self { loaded, seed, subject, takes_snapshots: false }
+        Self { loaded, seed, subject, updater: Subject::Bundled, takes_snapshots: false }
     }
 
     fn reason_to_skip(&self, pace: &Pace) -> Option<Verdict> {

@@ -58,14 +58,19 @@ impl World<'_> {
         let Some((_, leading_since)) = leader else {
             return Some(("no running controller leads".into(), self.pace.tick));
         };
-        let calm_at = began.max(leading_since).max(last_work) + self.pace.calm;
+        let updating_since = self.journal.view(|view| view.activity.updater().map(|(_, since)| since));
+        if self.updater.is_some() && updating_since.is_none() {
+            return Some(("the nodeport updater is not running".into(), self.pace.tick));
+        }
+        let calm_at =
+            began.max(leading_since).max(updating_since.unwrap_or_default()).max(last_work) + self.pace.calm;
         if let Some(left) = calm_at.checked_sub(self.clock.elapsed()).filter(|left| !left.is_zero()) {
             return Some((
                 format!("the controller has not yet been idle for {}", Human(self.pace.calm)),
                 left,
             ));
         }
-        if self.faults.holds_a_request() {
+        if self.processes().any(|process| process.faults.holds_a_request()) {
             return Some(("a late request is still on its way".into(), self.pace.tick));
         }
         self.cloud.is_busy().then(|| ("the cloud is still at work".into(), self.pace.tick))

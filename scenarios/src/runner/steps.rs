@@ -1,4 +1,4 @@
-//! Which code takes each step, and the steps on Kubernetes objects and processes.
+//! Which code takes each step, and the steps on Kubernetes objects.
 
 use lbsim_fakecloud::cloud::Protocol;
 use serde::Deserialize;
@@ -9,9 +9,7 @@ use super::world::World;
 use crate::checks::Violation;
 use crate::checks::names::{DELETES_FINISH, STEP};
 use crate::cluster::{ApiError, Applied, text};
-use crate::format::{
-    DEFAULT_NAMESPACE, ObjectRef, Port, Process, ProcessAction, ServiceName, ServiceStep, Step, Timing,
-};
+use crate::format::{DEFAULT_NAMESPACE, ObjectRef, Port, ServiceName, ServiceStep, Step, Timing};
 use crate::journal::Event;
 use crate::objects::Service;
 
@@ -31,8 +29,8 @@ impl World<'_> {
             Step::Node(action) => self.change_nodes(action).await?,
             Step::Cloud(step) => self.change_cloud(step).await?,
             Step::Process(process, action) => self.control(*process, *action).await?,
-            Step::Fault(fault) => self.arm(fault),
-            Step::Heal => self.faults.heal(),
+            Step::Fault(fault) => self.arm(fault)?,
+            Step::Heal => self.heal(),
             Step::Wait(duration) => tokio::time::sleep(*duration).await,
             Step::Settle { within } => self.settle(*within).await?,
             Step::Mark(name) => {
@@ -97,29 +95,6 @@ impl World<'_> {
                 .record(Event::Tampering(services.iter().flatten().flat_map(Service::addresses).collect()));
         }
         Ok(editor.patch(&path, merge).await?)
-    }
-
-    async fn control(&self, process: Process, action: ProcessAction) -> Result<(), Halt> {
-        match (process, action) {
-            (Process::Nodeport, _) => {
-                return Err(Violation::new(STEP, "a nodeport updater", "none runs").into());
-            }
-            (_, ProcessAction::UseOther) => {
-                return Err(Violation::new(STEP, "another controller", "none was given").into());
-            }
-            (_, ProcessAction::Start | ProcessAction::UseOurs) => self.controller.start(),
-            (_, ProcessAction::Stop) => self.controller.stop(),
-            (_, ProcessAction::Restart) => {
-                self.controller.stop();
-                self.controller.start();
-            }
-            (_, ProcessAction::KillLeader) => {
-                let none = || Violation::new(STEP, "a leader to kill", "none");
-                let find = async || Ok(self.journal.view(|view| view.activity.leader()).ok_or_else(none));
-                self.controller.kill(self.until(Timing::default(), find).await?.0);
-            }
-        }
-        Ok(())
     }
 }
 

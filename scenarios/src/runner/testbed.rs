@@ -13,6 +13,7 @@ use super::world::{Stage, World};
 use super::{Halt, Outcome, Pace, Run, Verdict, simulate};
 use crate::cluster::real::{RealCluster, Settings};
 use crate::journal::{Event, Journal};
+use crate::launcher::Supervisor;
 
 pub enum Testbed {
     Simulated,
@@ -76,7 +77,7 @@ impl Pool {
                 }
             };
         let mut verdict = run.verdict(self.unless_interrupted(world.play()).await);
-        world.controller.stop();
+        world.processes().for_each(Supervisor::stop);
         if self.keeps_failed && matches!(verdict, Verdict::Failed(_)) {
             journal.add_afterword(Event::Note(cluster.keep()));
             // The next run may have been handed out already, and must not start another cluster.

@@ -15,11 +15,11 @@ use serde_json::json;
 use tokio::sync::Notify;
 use tower::{ServiceExt, service_fn};
 
-use super::{Halt, Pace, Run, Snapshot};
+use super::{Halt, Pace, Run, Snapshot, processes};
 use crate::checks;
 use crate::cluster::real::RealCluster;
 use crate::cluster::{Audience, Cluster};
-use crate::format::{Probe, Scenario, Variables};
+use crate::format::{Probe, Process, Scenario, Variables};
 use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Supervisor};
 use crate::providers::{self, CloudSetup, Provider, Rules, StartedCloud};
@@ -40,8 +40,8 @@ pub struct World<'a> {
     pub rules: Arc<dyn Rules>,
     pub cloud: Arc<dyn Cloud>,
     pub cluster: Cluster,
-    pub faults: Faults,
     pub controller: Supervisor,
+    pub updater: Option<Supervisor>,
     pub memory: RefCell<Memory>,
     pub keeps_changed: Notify,
     pub snapshots: RefCell<Vec<Snapshot>>,
@@ -54,7 +54,7 @@ pub struct Memory {
     /// By name, a place in the journal.
     pub marks: BTreeMap<String, usize>,
     /// Faults that must fire, each with the step that armed it.
-    pub awaited_faults: Vec<(FaultId, String)>,
+    pub awaited_faults: Vec<(Faults, FaultId, String)>,
     pub keeps: Vec<Probe>,
     /// By node name.
     pub servers: BTreeMap<String, Server>,
@@ -108,12 +108,12 @@ impl<'a> World<'a> {
             }
         };
 
-        let faults = Faults::new(derive(seed, "faults"));
         let blueprint = Blueprint {
+            process: Process::Controller,
             launch,
             kubernetes,
             cloud: (front_door(provider, &*cloud), scenario.cloud.latency.map_or(latency, Latency::Fixed)),
-            faults: faults.clone(),
+            faults: Faults::new(derive(seed, "faults")),
             args: [provider.pacing_args(&pace), scenario.controller.args.clone()].concat(),
             env: provider
                 .controller_env(scenario)
@@ -124,6 +124,7 @@ impl<'a> World<'a> {
             clock,
             journal: journal.clone(),
         };
+        let updater = processes::updater(run, &pace, &cluster, &blueprint);
         let controller = Supervisor::new(blueprint, scenario.controller.replicas);
         let mut memory = Memory::default();
         memory.variables.set("cloud", json!({ "url": provider.url() }));
@@ -137,8 +138,8 @@ impl<'a> World<'a> {
             rules,
             cloud,
             cluster,
-            faults,
             controller,
+            updater,
             memory,
             keeps_changed: Notify::new(),
             snapshots,
@@ -171,15 +172,15 @@ impl<'a> World<'a> {
         for node in &scenario.nodes {
             self.add_node(node).await?;
         }
-        self.controller.start();
+        self.processes().for_each(Supervisor::start);
         for (index, step) in scenario.steps.iter().enumerate() {
             self.journal.record(Event::Step { index: Some(index), text: step.to_string() });
             self.take_step(step).await?;
         }
         self.journal.record(Event::Step { index: None, text: "heal, settle and stay quiet".into() });
-        self.faults.heal();
+        self.heal();
         self.check_faults_fired()?;
-        self.controller.start();
+        self.processes().for_each(Supervisor::start);
         self.settle(None).await?;
         self.stay_quiet().await
     }

@@ -20,6 +20,11 @@ impl Reader<'_> {
             self.require_nodeport(fields.need("process")?)?;
         }
         let api = fields.read("api", |node| node.keyword("API"))?;
+        if process == Process::Nodeport && api == Some(Api::Cloud) {
+            let problem = fields.need("api")?.problem("the nodeport updater calls no cloud");
+            return Err(problem.help("write `api: kubernetes`"));
+        }
+        let api = api.or((process == Process::Nodeport).then_some(Api::Kubernetes));
         let kind = match fields.get("watch") {
             Some(resource) => {
                 fields.forbid("request", "`watch`")?;

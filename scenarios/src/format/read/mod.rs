@@ -11,14 +11,13 @@ use std::collections::BTreeSet;
 
 pub use scenario::scenario;
 
+use super::Provider;
 use super::load::Files;
 use super::vocabulary::ProviderVocabulary;
-use super::{Provider, Vocabulary};
 
 /// What the steps read so far have declared, for later ones to refer to.
 struct Reader<'a> {
     files: &'a dyn Files,
-    vocabulary: &'a Vocabulary,
     provider: Provider,
     known: &'a ProviderVocabulary,
     has_nodeport: bool,

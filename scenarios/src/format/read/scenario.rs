@@ -31,7 +31,7 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
         tags: fields.or_default("tags", |tags| tags.each(Node::string))?,
         provider: reader.provider,
         controller: fields.or_default("controller", |node| reader.controller(node))?,
-        nodeport: fields.read("nodeport", |node| reader.nodeport(node))?,
+        nodeport: fields.read("nodeport", Reader::nodeport)?,
         cloud: fields.or_default("cloud", cloud)?,
         kubernetes: fields.or_default("kubernetes", Node::parsed)?,
         nodes,
@@ -95,7 +95,6 @@ impl<'a> Reader<'a> {
         })?;
         Ok(Self {
             files,
-            vocabulary,
             provider,
             known,
             has_nodeport: fields.get("nodeport").is_some(),
@@ -132,15 +131,12 @@ impl<'a> Reader<'a> {
         Ok(env)
     }
 
-    fn nodeport(&self, node: &Node) -> Result<Vec<String>> {
-        self.require_nodeport(node)?;
+    fn nodeport(node: &Node) -> Result<Vec<String>> {
         Fields::new(node, "`nodeport`", grammar::NODEPORT)?.or_default("args", |args| args.each(argument))
     }
 
     pub(super) fn require_nodeport(&self, node: &Node) -> Result<()> {
-        if !self.vocabulary.has_nodeport {
-            Err(node.problem("the nodeport updater is not available in this version").help("remove this"))
-        } else if !self.has_nodeport {
+        if !self.has_nodeport {
             Err(node
                 .problem("this scenario runs no nodeport updater")
                 .help("add `nodeport: {args: [...]}` at the top"))

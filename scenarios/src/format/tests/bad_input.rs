@@ -44,7 +44,7 @@ const STEPS: &[[&str; 4]] = &[
     ["cloud: {update: pools}", "{", "this `cloud` step needs `with`", "request body"],
     ["cloud: {craete: pools, with: {}}", "craete", "unknown key `craete`", "`create`?"],
     ["controller: reboot", "reboot", "unknown action", "`restart`"],
-    ["nodeport: restart", "restart", "the nodeport updater is not available in this version", "remove"],
+    ["nodeport: restart", "restart", "this scenario runs no nodeport updater", "`nodeport: {args"],
     ["fault: {effect: lose-replay}", "lose", "unknown effect", "`lose-reply`?"],
     ["fault: {effect: 200}", "200", "expected a whole number in range", "400 to 599"],
     ["fault: {effect: late}", "late", "the effect `late` needs `by`", "`by: 5s`"],
@@ -115,7 +115,7 @@ fn a_bad_setting_is_refused_at_its_column_with_a_suggestion() {
         ["controller: {env: {CLOUDSCALE_API_URL: x}}", "CLOUD", "a scenario cannot set", "remove it"],
         ["controller: {env: {https_proxy: x}}", "https", "a scenario cannot set", "remove it"],
         ["controller: {args: [--kubeconfig=x]}", "--", "a scenario cannot set `--kubeconfig`", "remove it"],
-        ["nodeport: {args: []}", "{", "the nodeport updater is not available in this version", "remove"],
+        ["nodeport: {args: [-kubeconfig=x]}", "-k", "a scenario cannot set `--kubeconfig`", "remove it"],
     ] {
         let column = 1 + setting.find(pointed_at).unwrap();
         let text = format!("{setting}\n{}", with_steps(&["settle"]));
