@@ -20,6 +20,7 @@ use crate::api::{BoxError, Context};
 use crate::journal::Journal;
 
 pub const SUBCOMMAND: &str = "controller-process";
+const OWN_DIRECTORY: &str = "LBSIM_CHILD_DIRECTORY";
 
 /// Each start gets listeners of its own, so that the journal knows who sent what.
 pub async fn run(
@@ -56,7 +57,7 @@ pub async fn run(
         .env_clear()
         .envs(&context.env)
         .envs([("HTTP_PROXY", front_door.url()), ("HTTPS_PROXY", front_door.url())])
-        .envs([("HOME", home.path()), ("SSL_CERT_FILE", &provider_ca)])
+        .envs([("HOME", home.path()), (OWN_DIRECTORY, home.path()), ("SSL_CERT_FILE", &provider_ca)])
         .current_dir(home.path())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -78,6 +79,8 @@ pub async fn run(
 pub fn main(args: Vec<String>) -> ExitCode {
     std::thread::spawn(|| {
         let _ = io::stdin().read(&mut [0]);
+        // Had the testbed been able to remove this directory, it would have killed us first.
+        let _ = std::env::var_os(OWN_DIRECTORY).map(fs::remove_dir_all);
         std::process::exit(1);
     });
     lbsim_controller::main(args)

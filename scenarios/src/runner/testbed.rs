@@ -25,6 +25,8 @@ pub struct Pool {
     keeps_failed: bool,
     idle: Mutex<Vec<RealCluster>>,
     interrupted: CancellationToken,
+    /// No further run is to begin.
+    stopped: CancellationToken,
 }
 
 impl Testbed {
@@ -41,7 +43,13 @@ impl Testbed {
             ));
             interrupt.cancel();
         })?;
-        Ok(Self::Real(Pool { settings, keeps_failed, idle: Mutex::default(), interrupted }))
+        Ok(Self::Real(Pool {
+            settings,
+            keeps_failed,
+            idle: Mutex::default(),
+            stopped: interrupted.child_token(),
+            interrupted,
+        }))
     }
 
     pub fn run(&self, run: &Run) -> Outcome {
@@ -57,6 +65,9 @@ impl Testbed {
 
 impl Pool {
     async fn play(&self, run: &Run, journal: &Journal) -> Outcome {
+        if self.stopped.is_cancelled() {
+            return run.outcome(Verdict::Broken("interrupted".into()), journal, Vec::new());
+        }
         let idle = self.idle().pop();
         let opened = match idle {
             Some(cluster) => Ok(cluster),
@@ -64,7 +75,11 @@ impl Pool {
         };
         let mut cluster = match opened {
             Ok(cluster) => cluster,
-            Err(halt) => return run.outcome(run.verdict(Err(halt)), journal, Vec::new()),
+            Err(halt) => {
+                // The next run may have been handed out already, and would only fail in the same way.
+                self.stopped.cancel();
+                return run.outcome(run.verdict(Err(halt)), journal, Vec::new());
+            }
         };
         #[expect(clippy::disallowed_methods, reason = "a real cluster runs in real time")]
         let clock = Clock::starting_at(Timestamp::now());
@@ -81,7 +96,7 @@ impl Pool {
         if self.keeps_failed && matches!(verdict, Verdict::Failed(_)) {
             journal.add_afterword(Event::Note(cluster.keep()));
             // The next run may have been handed out already, and must not start another cluster.
-            self.interrupted.cancel();
+            self.stopped.cancel();
         } else {
             if let (Err(error), Verdict::Passed) = (cluster.clean(&world.cluster, journal).await, &verdict) {
                 verdict = Verdict::Broken(format!("cannot clean the cluster for the next run: {error}"));

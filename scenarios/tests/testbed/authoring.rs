@@ -1,5 +1,4 @@
 //! `lbsim new`, `validate`, `list` and `schema`, as someone who writes scenarios uses them.
-#![cfg(test)]
 
 use std::fs;
 use std::process::Command;
@@ -9,7 +8,7 @@ use tempfile::{TempDir, tempdir};
 
 /// Runs `lbsim` in the folder, requires this exit status, and returns what it printed.
 #[track_caller]
-fn lbsim(folder: &TempDir, args: &str, status: i32) -> String {
+pub fn lbsim(folder: &TempDir, args: &str, status: i32) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lbsim"));
     let output = command.current_dir(folder).args(args.split(' ')).output().unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();

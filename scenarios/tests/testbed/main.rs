@@ -4,4 +4,5 @@
 mod authoring;
 mod checks;
 mod determinism;
+mod run;
 mod wrong;

@@ -4,4 +4,6 @@
 mod control_plane;
 mod fakecloud;
 mod go_sdk;
+mod kind;
 mod kubernetes_fidelity;
+mod real_clusters;

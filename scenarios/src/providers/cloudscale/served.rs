@@ -84,7 +84,9 @@ impl Audit<'_> {
     /// Why no load balancer can or should be created.
     fn obstacle(&self, wanted: &Wanted, selection: &Selection) -> Option<String> {
         let Some(zone) = wanted.zone.or_else(|| selection.only_zone()) else {
-            return Some("its nodes are not in exactly one zone".into());
+            let why =
+                if selection.is_empty() { "no node is selected" } else { "its nodes are not in one zone" };
+            return Some(format!("its zone is unknown, as {why}"));
         };
         let public_v4 = |vip: &&_| self.cloud.is_public(vip) && vip.address.is_ipv4();
         let vips = || self.cloud.balancers.values().flat_map(|(balancer, _)| &balancer.vip_addresses);

@@ -31,6 +31,10 @@ impl<'a> Selection<'a> {
         Self { has_candidates: !candidates.is_empty(), nodes }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
     pub fn only_zone(&self) -> Option<&'a str> {
         let zones: BTreeSet<&str> =
             self.nodes.iter().filter_map(|(_, server)| Some((*server)?.zone.slug.as_str())).collect();

@@ -1,0 +1,147 @@
+//! `lbsim run` and its reports.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+use crate::authoring::lbsim;
+
+const FAILS: &str = "
+provider: cloudscale
+steps:
+  - service: {name: web, ports: [80]}
+  - expect: {cloud: listeners, matches: {name: \"<b>\\e[31m&\"}, within: 1m}
+";
+
+const MANIFEST: &str = "
+apiVersion: v1
+kind: Service
+metadata: {name: web, namespace: shop}
+spec: {type: LoadBalancer, externalTrafficPolicy: Local, selector: {app: web}, ports: [{port: 80}]}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: web, namespace: shop}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {nodeSelector: {kubernetes.io/hostname: b}, containers: [{name: web, image: web}]}
+---
+{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: extra}}
+";
+
+fn folder_with(name: &str, text: &str) -> TempDir {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join(name), text).unwrap();
+    folder
+}
+
+#[test]
+fn the_library_passes() {
+    let printed = lbsim(&tempdir().unwrap(), "run --seeds 2", 0);
+    assert!(
+        printed.contains("ok    reference (2 seeds)") && printed.contains(" 0 failed, 0 skipped"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn a_failure_says_where_and_what_and_how_to_replay_it() {
+    let folder = folder_with("story.yaml", FAILS);
+    let printed = lbsim(&folder, "run story.yaml --seed 7", 1);
+    for part in [
+        "FAIL  story (seed 7): step",
+        "expected: at least one",
+        "found: 0 of 1",
+        "at: story.yaml:5",
+        "POST /v1/load-balancers/listeners",
+    ] {
+        assert!(printed.contains(part), "{part}: {printed}");
+    }
+    let replay = printed.split_once("replay: lbsim ").unwrap().1.lines().next().unwrap();
+    let replayed = lbsim(&folder, replay, 1);
+    assert!(replayed.ends_with(&printed) && replayed.contains("EnsuredLoadBalancer"), "{replayed}");
+    assert!(!replayed.contains('\u{1b}'));
+}
+
+#[test]
+fn reports_count_every_run() {
+    let folder = folder_with("story.yaml", FAILS);
+    let printed = lbsim(&folder, "run reference story.yaml --seeds 2 --json --junit out/junit.xml", 1);
+    let mut report: Value = serde_json::from_str(printed.lines().next().unwrap()).unwrap();
+    assert!(report["requests"].take().as_u64().unwrap() > 100);
+    assert!(report["failures"][1]["message"].take().as_str().unwrap().contains("--seed 1"));
+    assert_eq!(
+        report["failures"][1],
+        json!({ "scenario": "story", "seed": 1, "check": "step", "message": null })
+    );
+    assert_eq!(
+        ["runs", "passed", "failed", "skipped"].map(|key| report[key].as_u64().unwrap()),
+        [4, 2, 2, 0]
+    );
+
+    let junit = fs::read_to_string(folder.path().join("out/junit.xml")).unwrap();
+    assert!(junit.contains(r#"<testsuite name="story" tests="2" failures="2""#), "{junit}");
+    assert!(junit.contains("&lt;b&gt;") && !junit.contains("<b>") && !junit.contains('\u{1b}'), "{junit}");
+
+    assert!(
+        lbsim(&folder, "run story.yaml reference --seeds 2 --fail-fast", 1).contains("0 passed, 1 failed")
+    );
+}
+
+#[test]
+fn a_trace_is_the_same_for_any_process_verbosity_and_number_of_jobs() {
+    let folder = tempdir().unwrap();
+    let [first, second] = ["--jobs 1", "--jobs 3 -v"].map(|flags| {
+        lbsim(&folder, &format!("run reference --seeds 3 --trace trace.jsonl {flags}"), 0);
+        fs::read_to_string(folder.path().join("trace.jsonl")).unwrap()
+    });
+    assert!(first == second);
+    let head: Value = serde_json::from_str(first.lines().next().unwrap()).unwrap();
+    assert_eq!(head, json!({ "type": "run", "version": 1, "scenario": "reference", "seed": 0 }));
+    assert!(!first.contains(lbsim_fakecloud::cloudscale::TOKEN));
+}
+
+#[test]
+fn manifests_are_served_and_described() {
+    let printed =
+        lbsim(&folder_with("app.yaml", MANIFEST), "run --provider cloudscale app.yaml --nodes a,b,c", 0);
+    for part in
+        ["service shop/web: 203.0.113.", "members a, b, c", "monitor http", "port 80 -> b\n", "skipped extra"]
+    {
+        assert!(printed.contains(part), "{part}: {printed}");
+    }
+}
+
+#[test]
+fn a_manifest_that_cannot_be_served_fails() {
+    let folder = folder_with("app.yaml", &MANIFEST.replace("{port: 80}", "{port: 80, protocol: SCTP}"));
+    assert!(lbsim(&folder, "run --provider cloudscale app.yaml", 1).contains("port 80 is SCTP"));
+}
+
+#[test]
+fn bad_usage_is_named() {
+    let folder = folder_with("app.yaml", MANIFEST);
+    fs::write(folder.path().join("plain.yaml"), MANIFEST.replace("LoadBalancer", "NodePort")).unwrap();
+    let cases = [
+        ("run refrence", "did you mean `reference`"),
+        ("run app.yaml", "--provider"),
+        ("run --filter nothing-has-this", "no scenario matches"),
+        ("run --provider cloudscal app.yaml", "did you mean `cloudscale`"),
+        ("run --provider cloudscale plain.yaml", "no Service of type LoadBalancer"),
+        (
+            "run --provider cloudscale app.yaml --env CLOUDSCALE_API_URL=http://other.invalid",
+            "CLOUDSCALE_API_URL",
+        ),
+        ("run reference --seed 18446744073709551615 --seeds 2", "too large"),
+        ("run reference --keep", "need a real cluster"),
+        ("run reference --cluster local --context x", "goes with --cluster kind"),
+        ("run reference --trace app.yaml/trace", "cannot write"),
+    ];
+    for (args, saying) in cases {
+        let printed = lbsim(&folder, args, 2);
+        assert!(printed.contains(saying), "{args}: {printed}");
+    }
+}
