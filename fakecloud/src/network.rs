@@ -69,12 +69,33 @@ impl Network {
         self.history().answer_at(Instant::now(), node, (port, protocol))
     }
 
+    /// The node and port that take a connection, or why they do not.
+    pub(crate) fn deliver(&self, node: &str, port: Port) -> Result<(String, u16), String> {
+        match self.answer(node, port.0, port.1) {
+            Answer::Served => Ok((node.to_owned(), port.0)),
+            Answer::Silent => Err(format!("{node} is down")),
+            Answer::Refused => Err(format!("{node} refuses {}", show(port))),
+            Answer::Health(_) => Err(format!("{} on {node} is a health check", show(port))),
+        }
+    }
+
+    pub(crate) fn is_up(&self, node: &str) -> bool {
+        !self.history().is_down_at(Instant::now(), node)
+    }
+
     pub(crate) fn history(&self) -> MutexGuard<'_, History> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 pub(crate) type Port = (u16, Protocol);
+
+pub(crate) fn show((port, protocol): Port) -> String {
+    match protocol {
+        Protocol::Tcp => format!("{port}/tcp"),
+        Protocol::Udp => format!("{port}/udp"),
+    }
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -85,8 +106,12 @@ pub(crate) struct History {
 }
 
 impl History {
+    fn is_down_at(&self, time: Instant, node: &str) -> bool {
+        self.down.get(node).is_some_and(|down| *down.at(time))
+    }
+
     pub fn answer_at(&self, time: Instant, node: &str, port: Port) -> Answer {
-        if self.down.get(node).is_some_and(|down| *down.at(time)) {
+        if self.is_down_at(time, node) {
             return Answer::Silent;
         }
         let Some(open) = self.ports.get(&port).and_then(|port| port.at(time).as_ref()) else {

@@ -5,10 +5,8 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::Response;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, Method};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http::{HeaderMap, Method};
 use serde_json::Map;
 use tokio::time::{Instant, sleep_until};
 
@@ -17,8 +15,8 @@ use super::error::{ApiError, Result};
 use super::fields::Object;
 use super::routes::{self, Handler, Write};
 use super::{Cloudscale, READ_ONLY_TOKEN, TOKEN};
+use crate::rest::{self, BODY_BYTES_MAX, BodyError};
 
-const BODY_BYTES_MAX: usize = 1 << 20;
 /// How long a write occupies its load balancer.
 const WRITE_TIME: Duration = Duration::from_millis(5);
 
@@ -56,41 +54,29 @@ async fn write_in_turn(cloud: &Cloudscale, write: Write, call: &Call) -> Result<
 }
 
 fn authorize(head: &Parts) -> Result<()> {
-    let token = header(&head.headers, &AUTHORIZATION)
-        .and_then(|value| value.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    match token {
+    match rest::bearer_token(&head.headers) {
         None => Err(ApiError::NoToken),
-        Some((_, TOKEN)) => Ok(()),
-        Some((_, READ_ONLY_TOKEN)) if head.method == Method::GET => Ok(()),
-        Some((_, READ_ONLY_TOKEN)) => Err(ApiError::ReadOnly),
+        Some(TOKEN) => Ok(()),
+        Some(READ_ONLY_TOKEN) if head.method == Method::GET => Ok(()),
+        Some(READ_ONLY_TOKEN) => Err(ApiError::ReadOnly),
         Some(_) => Err(ApiError::WrongToken),
     }
 }
 
 /// Clients request hrefs as they get them, so these must begin with the origin that the client used.
 fn origin(head: &Parts) -> Option<String> {
-    let authority = head.uri.authority().map(|it| it.as_str()).or_else(|| header(&head.headers, &HOST))?;
-    Some([head.uri.scheme_str().unwrap_or("http"), "://", authority].concat())
+    Some([head.uri.scheme_str().unwrap_or("http"), "://", rest::authority(head)?].concat())
 }
 
 async fn read_object(headers: &HeaderMap, body: Body) -> Result<Object> {
-    let bytes = match Limited::new(body, BODY_BYTES_MAX).collect().await {
-        Ok(collected) => collected.to_bytes(),
-        Err(error) if error.is::<LengthLimitError>() => return Err(ApiError::TooLarge(BODY_BYTES_MAX)),
-        Err(error) => return Err(ApiError::bad_request(format!("The body could not be read - {error}"))),
-    };
+    let bytes = rest::read_json_body(headers, body).await.map_err(|error| match error {
+        BodyError::TooLarge => ApiError::TooLarge(BODY_BYTES_MAX),
+        BodyError::Unreadable(why) => ApiError::bad_request(format!("The body could not be read - {why}")),
+        BodyError::NotJson(content_type) => ApiError::UnsupportedMediaType(content_type),
+    })?;
     if bytes.is_empty() {
         return Ok(Map::new());
     }
-    let content_type = header(headers, &CONTENT_TYPE).unwrap_or_default();
-    if !content_type.split(';').next().is_some_and(|it| it.trim().eq_ignore_ascii_case("application/json")) {
-        return Err(ApiError::UnsupportedMediaType(content_type.to_owned()));
-    }
     serde_json::from_slice(&bytes)
         .map_err(|error| ApiError::bad_request(format!("JSON parse error - {error}")))
-}
-
-fn header<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
 }

@@ -16,8 +16,9 @@ use super::fields::{self, Fields, Object};
 use super::floating_ips::Target;
 use super::health::BalancerStatus;
 use super::resource::{Meta, Resource, Stub, View};
-use super::state::{State, from_now};
+use super::state::State;
 use crate::cloud::Actor;
+use crate::later::{Later, from_now};
 
 #[derive(Serialize)]
 pub struct Balancer {

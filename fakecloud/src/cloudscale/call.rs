@@ -2,8 +2,6 @@
 
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
-use http::header::{CONTENT_TYPE, HeaderValue};
-use serde::Serialize;
 use uuid::Uuid;
 
 use super::error::{ApiError, Result};
@@ -11,6 +9,7 @@ use super::fields::{Fields, Object};
 use super::resource::Resource;
 use super::state::State;
 use crate::cloud::Actor;
+use crate::rest::json;
 
 pub struct Call {
     pub origin: String,
@@ -77,9 +76,4 @@ impl Call {
 
 pub fn no_content() -> Result<Response> {
     Ok(StatusCode::NO_CONTENT.into_response())
-}
-
-pub fn json(status: StatusCode, body: &impl Serialize) -> Response {
-    let body = serde_json::to_vec(body).expect("a view has only string keys");
-    (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()
 }

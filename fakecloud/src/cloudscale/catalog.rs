@@ -5,10 +5,11 @@ use http::StatusCode;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::call::{self, Call};
+use super::call::Call;
 use super::error::Result;
 use super::fields::Parsed;
 use super::state::State;
+use crate::rest;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub struct Region {
@@ -74,7 +75,7 @@ fn choose<T: Copy>(value: &Value, choices: &[T], slug: fn(&T) -> &'static str) -
 }
 
 pub fn regions(_: &State, _: &Call) -> Result<Response> {
-    Ok(call::json(StatusCode::OK, &ZONES.map(|zone| json!({ "slug": zone.region.slug, "zones": [zone] }))))
+    Ok(rest::json(StatusCode::OK, &ZONES.map(|zone| json!({ "slug": zone.region.slug, "zones": [zone] }))))
 }
 
 pub fn flavors(_: &State, _: &Call) -> Result<Response> {
@@ -84,10 +85,10 @@ pub fn flavors(_: &State, _: &Call) -> Result<Response> {
         flavor["zones"] = json!(ZONES);
         flavor
     });
-    Ok(call::json(StatusCode::OK, &flavors))
+    Ok(rest::json(StatusCode::OK, &flavors))
 }
 
 /// A collection that the fake does not model. Clients list these to look for leftovers.
 pub fn nothing(_: &State, _: &Call) -> Result<Response> {
-    Ok(call::json(StatusCode::OK, &json!([])))
+    Ok(rest::json(StatusCode::OK, &json!([])))
 }

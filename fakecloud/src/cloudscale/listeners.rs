@@ -13,6 +13,7 @@ use super::fields::{self, Fields, Parsed};
 use super::resource::{Meta, Resource, View};
 use super::state::State;
 use crate::cloud::{Actor, Protocol};
+use crate::later::Later;
 
 /// What a PATCH may not change, then what it may.
 const FIELDS: &[&str] = &[

@@ -15,6 +15,7 @@ use super::resource::{Meta, Resource, View};
 use super::state::State;
 use super::{fields, subnets};
 use crate::cloud::Actor;
+use crate::later::Later;
 
 #[derive(Serialize)]
 pub struct Member {

@@ -12,6 +12,7 @@ use super::http_check::HttpCheck;
 use super::resource::{Meta, Resource, View};
 use super::state::State;
 use crate::cloud::{Actor, Protocol};
+use crate::later::Later;
 use crate::network::Answer;
 
 const TYPES: &[&str] = &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"];

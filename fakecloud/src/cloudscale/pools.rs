@@ -14,6 +14,7 @@ use super::members::Member;
 use super::resource::{Meta, Resource, Stub, View};
 use super::state::State;
 use crate::cloud::{Actor, Protocol};
+use crate::later::Later;
 
 const ALGORITHMS: &[&str] = &["round_robin", "least_connections", "source_ip"];
 const PROTOCOLS: &[&str] = &["tcp", "proxy", "proxyv2", "udp"];

@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, Weak};
 
 use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
 use serde_json::Value;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::Options;
@@ -26,7 +24,9 @@ use super::subnets::Subnet;
 use super::table::Table;
 use crate::clock::Clock;
 use crate::cloud::{Actor, Change, Observer, Settings};
+use crate::later::{Later, Pending};
 use crate::network::Network;
+use crate::random::{self, random_uuid};
 
 pub struct State {
     pub balancers: Table<Balancer>,
@@ -49,19 +49,16 @@ pub struct State {
     pub overlapping_writes: u64,
     /// When the last queued write is due.
     pub queued_until: Instant,
-    pending_effects: usize,
+    pending: Pending<State>,
     serial: u64,
     random: ChaCha8Rng,
     clock: Clock,
     observer: Option<Observer>,
-    this: Weak<Mutex<State>>,
 }
 
 impl State {
     pub fn new(options: Options, this: Weak<Mutex<State>>) -> Self {
-        let mut random = ChaCha8Rng::seed_from_u64(options.seed);
-        // Other fakes may be given the same seed, and must not draw the same ids.
-        random.set_stream(u64::from_be_bytes(*b"cloudsca"));
+        let mut random = random::stream(options.seed, b"cloudsca");
         Self {
             balancers: Table::default(),
             pools: Table::default(),
@@ -80,12 +77,11 @@ impl State {
             base_url: options.base_url.trim_end_matches('/').to_owned(),
             overlapping_writes: 0,
             queued_until: Instant::now(),
-            pending_effects: 0,
+            pending: Pending::new(this),
             serial: 0,
             random,
             clock: options.clock,
             observer: options.observer,
-            this,
         }
     }
 
@@ -103,25 +99,8 @@ impl State {
         }
     }
 
-    /// Runs `effect` once `delay` has passed, or now if it is zero.
-    pub fn after(&mut self, delay: Duration, effect: impl FnOnce(&mut State) + Send + 'static) {
-        if delay.is_zero() {
-            return effect(self);
-        }
-        self.pending_effects += 1;
-        let (this, due) = (self.this.clone(), from_now(delay));
-        tokio::spawn(async move {
-            sleep_until(due).await;
-            if let Some(state) = this.upgrade() {
-                let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
-                state.pending_effects -= 1;
-                effect(&mut state);
-            }
-        });
-    }
-
     pub fn is_busy(&self) -> bool {
-        self.pending_effects > 0 || self.queued_until > Instant::now()
+        !self.pending.is_empty() || self.queued_until > Instant::now()
     }
 
     pub fn announce<R: Resource>(&self, resource: &R, actor: Actor) {
@@ -151,12 +130,8 @@ impl State {
     }
 }
 
-/// The moment after `delay`, which is capped so that no setting can overflow the clock.
-pub fn from_now(delay: Duration) -> Instant {
-    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-    Instant::now() + delay.min(YEAR)
-}
-
-fn random_uuid(random: &mut ChaCha8Rng) -> Uuid {
-    uuid::Builder::from_random_bytes(random.random()).into_uuid()
+impl Later for State {
+    fn pending(&mut self) -> &mut Pending<Self> {
+        &mut self.pending
+    }
 }

@@ -1,6 +1,5 @@
-//! The resources of one kind, by id and by age.
+//! The resources of one kind, and which of them a request may read or write.
 
-use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 use uuid::Uuid;
@@ -8,40 +7,36 @@ use uuid::Uuid;
 use super::error::{ApiError, Result};
 use super::resource::Resource;
 
-pub struct Table<R> {
-    by_age: BTreeMap<u64, R>,
-    serials: BTreeMap<u128, u64>,
-}
+pub struct Table<R>(crate::table::Table<u128, R>);
 
 impl<R> Default for Table<R> {
     fn default() -> Self {
-        Self { by_age: BTreeMap::new(), serials: BTreeMap::new() }
+        Self(Default::default())
     }
 }
 
 impl<R: Resource> Table<R> {
     pub fn insert(&mut self, resource: R) -> Uuid {
         let (id, serial) = (resource.meta().uuid, resource.meta().serial);
-        self.serials.insert(id.as_u128(), serial);
-        self.by_age.insert(serial, resource);
+        self.0.insert(id.as_u128(), serial, resource);
         id
     }
 
     pub fn remove(&mut self, id: Uuid) -> Option<R> {
-        self.by_age.remove(&self.serials.remove(&id.as_u128())?)
+        self.0.remove(&id.as_u128())
     }
 
     /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = &R> {
-        self.by_age.values()
+        self.0.iter()
     }
 
     pub fn get(&self, id: Uuid) -> Option<&R> {
-        self.by_age.get(self.serials.get(&id.as_u128())?)
+        self.0.get(&id.as_u128())
     }
 
     pub fn get_mut(&mut self, id: Uuid) -> Option<&mut R> {
-        self.by_age.get_mut(self.serials.get(&id.as_u128())?)
+        self.0.get_mut(&id.as_u128())
     }
 
     /// A resource that is not being deleted.

@@ -10,8 +10,8 @@ use super::floating_ips::Target;
 use super::health::MemberStatus;
 use super::pools::Pool;
 use super::state::State;
-use crate::cloud::{Connection, Protocol, Route};
-use crate::network::{Answer, Port};
+use crate::cloud::{Connection, Route};
+use crate::network::{Port, show};
 
 impl State {
     pub fn route(&self, connection: Connection) -> Route {
@@ -88,19 +88,6 @@ impl State {
     }
 
     fn deliver(&self, node: Option<&str>, port: Port) -> Result<(String, u16), String> {
-        let node = node.ok_or("no running server has its address")?;
-        match self.network.answer(node, port.0, port.1) {
-            Answer::Served => Ok((node.to_owned(), port.0)),
-            Answer::Silent => Err(format!("{node} is down")),
-            Answer::Refused => Err(format!("{node} refuses {}", show(port))),
-            Answer::Health(_) => Err(format!("{} on {node} is a health check", show(port))),
-        }
-    }
-}
-
-fn show((port, protocol): Port) -> String {
-    match protocol {
-        Protocol::Tcp => format!("{port}/tcp"),
-        Protocol::Udp => format!("{port}/udp"),
+        self.network.deliver(node.ok_or("no running server has its address")?, port)
     }
 }

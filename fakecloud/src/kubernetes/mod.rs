@@ -11,7 +11,7 @@ mod bootstrap;
 mod cluster;
 mod collector;
 mod error;
-mod json;
+pub(crate) mod json;
 mod kinds;
 mod list;
 mod patch;
@@ -28,6 +28,7 @@ use serde_json::Value;
 
 use self::cluster::Cluster;
 pub use self::kinds::{BuiltinKind, builtin_kinds};
+pub(crate) use self::rules::names::{LABEL_VALUE, QUALIFIED_NAME};
 pub use self::wire::route_patterns;
 use crate::clock::Clock;
 

@@ -1,0 +1,213 @@
+//! The cluster's Nodes and LoadBalancer Services.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::config::Pool;
+use crate::cloud::Protocol;
+use crate::kubernetes::ObjectChange;
+use crate::kubernetes::json::Json;
+use crate::network::Port;
+
+const CONTROL_PLANE_LABELS: [&str; 2] =
+    ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
+const DEFAULT_API_SERVER_PORT: u16 = 6443;
+
+#[derive(Default)]
+pub struct Inventory {
+    nodes: BTreeMap<String, Arc<Value>>,
+    /// By `namespace/name`.
+    services: BTreeMap<String, Service>,
+    /// The Services that ask for each address, in the order in which they began to.
+    claimants: BTreeMap<IpAddr, Vec<String>>,
+    /// The Service behind each Endpoints and EndpointSlice that holds an address, by its kind and name.
+    backed: BTreeMap<(String, String), String>,
+    api_server_port: Option<u16>,
+}
+
+pub struct Service {
+    pub name: String,
+    pub claim: Claim,
+    ports: Vec<ServicePort>,
+    has_selector: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct ServicePort {
+    pub port: Port,
+    pub node_port: Option<u16>,
+}
+
+/// What a Service asks of the announcer.
+#[derive(Default, PartialEq)]
+pub struct Claim {
+    addresses: BTreeSet<IpAddr>,
+    asks_twice: bool,
+    pool: String,
+    sharing_key: String,
+}
+
+impl Claim {
+    /// The addresses in the announcer's annotation, else in the spec, else in the status.
+    pub fn new(service: &Value, annotation: &str) -> Self {
+        let asked = if annotation.is_empty() { service["spec"]["loadBalancerIP"].text() } else { annotation };
+        let texts = match asked {
+            "" => service["status"]["loadBalancer"]["ingress"]
+                .items()
+                .iter()
+                .map(|it| it["ip"].text())
+                .collect(),
+            _ => Vec::from_iter(asked.split(',')),
+        };
+        Self { addresses: texts.iter().filter_map(|it| it.trim().parse().ok()).collect(), ..Self::default() }
+    }
+
+    pub fn for_metallb(service: &Value) -> Self {
+        if service["spec"].get("loadBalancerClass").is_some() {
+            return Self::default();
+        }
+        let annotation = |name: &str| {
+            let annotations = &service["metadata"]["annotations"];
+            let under = |prefix: &str| annotations.get([prefix, name].concat())?.as_str();
+            under("metallb.io/").or_else(|| under("metallb.universe.tf/")).unwrap_or_default()
+        };
+        let addresses = annotation("loadBalancerIPs");
+        Self {
+            asks_twice: !addresses.is_empty() && !service["spec"]["loadBalancerIP"].text().is_empty(),
+            pool: annotation("address-pool").to_owned(),
+            sharing_key: annotation("allow-shared-ip").to_owned(),
+            ..Self::new(service, addresses)
+        }
+    }
+
+    pub fn admit(&self, pool: &Pool) -> Result<(), String> {
+        if self.asks_twice {
+            Err("MetalLB refuses a Service with both loadBalancerIP and its loadBalancerIPs annotation"
+                .into())
+        } else if !self.pool.is_empty() && self.pool != pool.name {
+            Err(format!("the Service asks for the pool {}, and the address is in {}", self.pool, pool.name))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn shares_with(&self, other: &Self) -> bool {
+        !self.sharing_key.is_empty() && self.sharing_key == other.sharing_key
+    }
+}
+
+impl Inventory {
+    /// Tells whether its labels or annotations changed.
+    pub fn take_node(&mut self, change: &ObjectChange) -> bool {
+        if change.deleted {
+            return self.nodes.remove(&change.name).is_some();
+        }
+        let before = self.nodes.insert(change.name.clone(), change.object.clone());
+        let differs = |before: &Value, key| before["metadata"][key] != change.object["metadata"][key];
+        before.is_none_or(|before| differs(&before, "labels") || differs(&before, "annotations"))
+    }
+
+    /// Tells whether its claim changed. A Service that is being deleted keeps its claim until it is gone.
+    pub fn take_service(&mut self, change: &ObjectChange, claim: fn(&Value) -> Claim) -> bool {
+        let (name, spec) = (qualified(change, &change.name), &change.object["spec"]);
+        if name == "default/kubernetes" {
+            self.api_server_port = number(&spec["ports"][0]["targetPort"]);
+        }
+        let before = self.services.remove(&name).map(|service| service.claim).unwrap_or_default();
+        let is_wanted = !change.deleted && spec["type"] == "LoadBalancer";
+        let claim = if is_wanted { claim(&change.object) } else { Claim::default() };
+        self.move_claim(&name, &before, &claim);
+        let has_changed = before != claim;
+        if is_wanted {
+            let ports = spec["ports"].items().iter().filter_map(ServicePort::read).collect();
+            let has_selector = spec["selector"].entries().next().is_some();
+            self.services.insert(name.clone(), Service { name, claim, ports, has_selector });
+        }
+        has_changed
+    }
+
+    pub fn take_endpoints(&mut self, change: &ObjectChange) {
+        let object = &change.object;
+        let (service, groups) = match change.kind.as_str() {
+            "Endpoints" => (change.name.as_str(), &object["subsets"]),
+            _ => (object["metadata"]["labels"]["kubernetes.io/service-name"].text(), &object["endpoints"]),
+        };
+        let key = (change.kind.clone(), qualified(change, &change.name));
+        if !change.deleted && groups.items().iter().any(|group| !group["addresses"].items().is_empty()) {
+            self.backed.insert(key, qualified(change, service));
+        } else {
+            self.backed.remove(&key);
+        }
+    }
+
+    fn move_claim(&mut self, name: &str, before: &Claim, after: &Claim) {
+        for address in before.addresses.difference(&after.addresses) {
+            let claimants = self.claimants.entry(*address).or_default();
+            claimants.retain(|other| other != name);
+            if claimants.is_empty() {
+                self.claimants.remove(address);
+            }
+        }
+        for address in after.addresses.difference(&before.addresses) {
+            self.claimants.entry(*address).or_default().push(name.to_owned());
+        }
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.nodes.iter().map(|(name, node)| (name, &**node))
+    }
+
+    pub fn addresses(&self) -> impl ExactSizeIterator<Item = IpAddr> {
+        self.claimants.keys().copied()
+    }
+
+    pub fn services_at(&self, address: IpAddr) -> impl Iterator<Item = &Service> {
+        self.claimants.get(&address).into_iter().flatten().filter_map(|name| self.services.get(name))
+    }
+
+    pub fn service_at(&self, address: IpAddr, port: Port) -> Option<(&Service, ServicePort)> {
+        self.services_at(address)
+            .find_map(|service| Some((service, *service.ports.iter().find(|it| it.port == port)?)))
+    }
+
+    /// Whether this is a node port of a Service that has endpoints and no selector.
+    pub fn has_own_endpoints_behind(&self, (node_port, protocol): Port) -> bool {
+        let services = self.backed.values().filter_map(|name| self.services.get(name));
+        let mut ports = services.filter(|service| !service.has_selector).flat_map(|service| &service.ports);
+        ports.any(|it| it.node_port == Some(node_port) && it.port.1 == protocol)
+    }
+
+    pub fn is_control_plane(&self, node: &str) -> bool {
+        let has_role = |node: &Value| {
+            CONTROL_PLANE_LABELS.iter().any(|key| node["metadata"]["labels"].get(key).is_some())
+        };
+        self.nodes.get(node).is_some_and(|node| has_role(node))
+    }
+
+    pub fn api_server_port(&self) -> u16 {
+        self.api_server_port.unwrap_or(DEFAULT_API_SERVER_PORT)
+    }
+}
+
+impl ServicePort {
+    fn read(port: &Value) -> Option<Self> {
+        let protocol = match port["protocol"].text() {
+            "" | "TCP" => Protocol::Tcp,
+            "UDP" => Protocol::Udp,
+            _ => return None,
+        };
+        Some(Self { port: (number(&port["port"])?, protocol), node_port: number(&port["nodePort"]) })
+    }
+}
+
+fn number(port: &Value) -> Option<u16> {
+    u16::deserialize(port).ok()
+}
+
+fn qualified(change: &ObjectChange, name: &str) -> String {
+    [change.namespace.as_deref().unwrap_or_default(), "/", name].concat()
+}

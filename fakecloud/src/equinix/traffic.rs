@@ -1,0 +1,123 @@
+//! Where a new connection would go.
+
+use std::net::IpAddr;
+
+use super::lbaas::balancers::Balancer;
+use super::metal::devices::Power;
+use super::peering::Peering;
+use super::speakers::{Inventory, ServicePort};
+use super::state::State;
+use crate::cloud::{Connection, Protocol, Route};
+use crate::network::{Port, show};
+
+type Delivery = Result<(String, u16), String>;
+
+impl State {
+    pub fn route(&self, Connection { to, port, protocol, .. }: Connection) -> Route {
+        let (port, mut peering) = ((port, protocol), self.peering.lock());
+        let deliveries =
+            if let Some(balancer) = self.balancer_ids.get(&to).and_then(|id| self.balancers.get(id)) {
+                self.through_balancer(balancer, port, peering.speakers.cluster())
+            } else if self.assignment_covering(to).is_some() {
+                Ok(vec![self.through_assignment(to, port, peering.speakers.cluster())])
+            } else {
+                self.through_bgp(to, port, &mut peering)
+            };
+        let mut route = Route::default();
+        for delivery in deliveries.unwrap_or_else(|why| vec![Err(why)]) {
+            match delivery {
+                Ok(served) => drop(route.served.insert(served)),
+                Err(why) => route.failures.push(why),
+            }
+        }
+        route
+    }
+
+    pub fn running_node_at(&self, address: IpAddr) -> Result<&str, String> {
+        let device = self.assignment_covering(address).and_then(|it| self.devices.get(&it.device));
+        match device.ok_or_else(|| format!("no device has the address {address}"))? {
+            device if device.power == Power::Active => Ok(&device.hostname),
+            device => Err(format!("{} is not running", device.hostname)),
+        }
+    }
+
+    /// There are no health checks, so every active origin is tried.
+    fn through_balancer(
+        &self,
+        balancer: &Balancer,
+        port: Port,
+        cluster: &Inventory,
+    ) -> Result<Vec<Delivery>, String> {
+        let (name, shown) = (&balancer.name, show(port));
+        if !balancer.is_provisioned {
+            return Err(format!("load balancer {name} is still being provisioned"));
+        }
+        let listener = self.port_on(balancer, port.0);
+        let listener = listener.ok_or_else(|| format!("load balancer {name} has no port {}", port.0))?;
+        let pools = self.pools.each(&listener.pools).filter(|pool| pool.protocol == port.1);
+        let origins = pools.flat_map(|pool| self.origins.each(&pool.origins)).filter(|it| it.is_active);
+        let deliveries = Vec::from_iter(origins.map(|origin| {
+            let node = self.running_node_at(origin.target.into());
+            node.and_then(|node| self.arrive(node, (origin.port.get(), port.1), cluster))
+                .map_err(|why| format!("origin {}:{} is active, but {why}", origin.target, origin.port))
+        }));
+        if deliveries.is_empty() {
+            return Err(format!("load balancer {name} has no active origin for {shown}"));
+        }
+        Ok(deliveries)
+    }
+
+    fn through_assignment(&self, address: IpAddr, port: Port, cluster: &Inventory) -> Delivery {
+        let node = self.running_node_at(address)?;
+        match cluster.service_at(address, port) {
+            Some((_, service_port)) => self.enter_service(node, service_port, cluster),
+            None => self.arrive(node, port, cluster),
+        }
+    }
+
+    /// A speaker that is down or has no pod to send to withdraws its route, so such a node is no failure.
+    fn through_bgp(
+        &self,
+        address: IpAddr,
+        port: Port,
+        peering: &mut Peering,
+    ) -> Result<Vec<Delivery>, String> {
+        let reservation = self.elastic_covering(address);
+        let reservation =
+            reservation.ok_or_else(|| format!("no load balancer or reservation has {address}"))?;
+        let unannounced = |why: String| format!("no node announces {address}: {why}");
+        let offers = peering.offers(address).map_err(unannounced)?;
+        let service_port = peering.speakers.port_at(address, port)?;
+        let deliveries = offers.into_iter().map(|(node, offer)| {
+            if !reservation.reaches(offer?) {
+                return Err(format!("{node} is in another metro"));
+            }
+            self.enter_service(&node, service_port, peering.speakers.cluster())
+        });
+        let (served, withheld): (Vec<_>, Vec<_>) = deliveries.partition(Result::is_ok);
+        if served.is_empty() {
+            return Err(unannounced(Vec::from_iter(withheld.into_iter().filter_map(Result::err)).join("; ")));
+        }
+        Ok(served)
+    }
+
+    /// Only a node port tells where the pods are. Without one, any node that is up serves.
+    fn enter_service(&self, node: &str, service_port: ServicePort, cluster: &Inventory) -> Delivery {
+        match service_port.node_port {
+            Some(node_port) => self.arrive(node, (node_port, service_port.port.1), cluster),
+            None if self.network.is_up(node) => Ok((node.to_owned(), service_port.port.0)),
+            None => Err(format!("{node} is down")),
+        }
+    }
+
+    /// The network knows only pods, and not API servers or the Services that are given endpoints by hand.
+    fn arrive(&self, node: &str, port: Port, cluster: &Inventory) -> Delivery {
+        self.network.deliver(node, port).or_else(|why| {
+            let is_api_server =
+                port == (cluster.api_server_port(), Protocol::Tcp) && cluster.is_control_plane(node);
+            let is_open =
+                self.network.is_up(node) && (is_api_server || cluster.has_own_endpoints_behind(port));
+            if is_open { Ok((node.to_owned(), port.0)) } else { Err(why) }
+        })
+    }
+}
