@@ -4,5 +4,6 @@
 mod authoring;
 mod checks;
 mod determinism;
+mod explore;
 mod run;
 mod wrong;

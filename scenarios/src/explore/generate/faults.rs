@@ -40,16 +40,22 @@ impl FaultMix {
         Fault { times: Times::Count(dice.pick([1, 1, 3])), optional: true, ..Fault::once(kind) }
     }
 
+    fn api(&self, dice: &mut Dice) -> Api {
+        if dice.chance(self.kubernetes_chance) { Api::Kubernetes } else { Api::Cloud }
+    }
+
     fn fault(&self, dice: &mut Dice) -> Fault {
-        let api = if dice.chance(self.kubernetes_chance) { Api::Kubernetes } else { Api::Cloud };
+        let api = self.api(dice);
         if api == Api::Kubernetes && dice.chance(0.35) {
             return self.on_watch(dice);
         }
-        let is_broad = dice.chance(0.4);
-        let routes = match api {
-            _ if is_broad => &["ANY", "WRITE", "WRITE", "GET"],
-            Api::Cloud => self.generator.routes(),
-            Api::Kubernetes => KUBERNETES_ROUTES,
+        let is_broad = dice.chance(0.6);
+        let routes: &[&str] = match (api, is_broad) {
+            (Api::Cloud, true) => &["ANY", "GET", "WRITE", "WRITE", "WRITE", "PATCH", "DELETE"],
+            (Api::Cloud, false) => self.generator.routes(),
+            // Most requests are for the Lease.
+            (Api::Kubernetes, true) => &["ANY", "ANY /api/**", "WRITE /api/**", "PATCH", "PATCH"],
+            (Api::Kubernetes, false) => KUBERNETES_ROUTES,
         };
         let request: RequestPattern =
             dice.any(routes).and_then(|route| route.parse().ok()).unwrap_or_default();
@@ -58,7 +64,8 @@ impl FaultMix {
             optional: true,
             ..Fault::once(FaultKind::Request { api, request: Some(request), effect })
         };
-        let skip = if is_broad { dice.pick([0, 0, 1, 2, 3, 4, 6, 9]) } else { dice.pick([0, 0, 0, 1, 2]) };
+        let skip =
+            if is_broad { dice.pick([0, 0, 0, 0, 1, 1, 2, 3, 4, 6]) } else { dice.pick([0, 0, 0, 1, 2]) };
         match dice.between(0, 9) {
             0 => Fault { times: Times::Always, ..once },
             1 => Fault { times: Times::Always, chance: Some(dice.pick([0.1, 0.3])), ..once },
@@ -74,6 +81,18 @@ pub fn arm(draft: &mut Draft) {
     }
     let fault = draft.faults.fault(&mut draft.dice);
     draft.push(Step::Fault(fault));
+}
+
+/// Faults while nothing else happens, which meet a controller as it checks what it has built.
+pub fn outage(draft: &mut Draft) {
+    let api = draft.faults.api(&mut draft.dice);
+    let request: RequestPattern = draft.dice.pick(["ANY", "GET"]).parse().unwrap_or_default();
+    let effect = draft.faults.effect(&mut draft.dice, api, &request);
+    let once = Fault::once(FaultKind::Request { api, request: Some(request), effect });
+    let (chance, time) = (draft.dice.pick([None, Some(0.3), Some(0.3)]), draft.time([15_000, 70_000]));
+    draft.push(Step::Fault(Fault { times: Times::Always, chance, optional: true, ..once }));
+    draft.push(Step::Wait(time));
+    draft.push(Step::Heal);
 }
 
 pub fn disturb_process(draft: &mut Draft) {

@@ -69,18 +69,20 @@ impl Recipe {
         let moves = mix(&mut draft);
         // How often the controller gets time between two moves, and how often all that it needs.
         let (pausing, settling) = (draft.dice.pick([0.3, 0.7, 1.0]), draft.dice.pick([0.0, 0.3, 0.7]));
-        let longest = draft.dice.pick([4, 10, 20]);
+        let (faulting, longest) = (draft.dice.pick([0.3, 0.6, 0.9]), draft.dice.pick([6, 15, 30]));
         for turn in 0..draft.dice.between(2, longest) {
-            if draft.has(Topic::Faults) && draft.dice.chance(0.5) {
+            if draft.has(Topic::Faults) && draft.dice.chance(faulting) {
                 faults::arm(&mut draft);
             }
             let next = draft.dice.any(&moves).filter(|_| turn > 0).unwrap_or(services::create);
             next(&mut draft);
-            if draft.dice.chance(pausing) {
-                if draft.dice.chance(settling) {
-                    draft.push(Step::Settle { within: None })
-                } else {
-                    wait(&mut draft)
+            // Most of what can go wrong needs something to have been built first.
+            if turn == 0 && draft.dice.chance(0.6) {
+                draft.push(Step::Settle { within: None });
+            } else if draft.dice.chance(pausing) {
+                match draft.dice.chance(settling) {
+                    true => draft.push(Step::Settle { within: None }),
+                    false => wait(&mut draft),
                 }
             }
         }
@@ -94,8 +96,8 @@ impl Recipe {
 }
 
 fn set_up(draft: &mut Draft) {
-    if draft.dice.chance(0.4) {
-        draft.scenario.cloud.provisioning = Some(draft.time([100, 3_000, 90_000]));
+    if draft.dice.chance(0.6) {
+        draft.scenario.cloud.provisioning = Some(draft.time([100, 100, 3_000, 3_000, 90_000]));
     }
     if draft.dice.chance(0.2) {
         draft.scenario.cloud.delete_lag = Some(draft.time([0, 10_000]));
@@ -117,14 +119,15 @@ fn set_up(draft: &mut Draft) {
 
 /// This seed's moves, each as often as it is likely.
 fn mix(draft: &mut Draft) -> Vec<Move> {
-    let optional: [(Topic, Move, usize); 8] = [
-        (Topic::Ports, services::change_ports, 4),
-        (Topic::Settings, services::change_setting, 8),
+    let optional: [(Topic, Move, usize); 9] = [
+        (Topic::Ports, services::change_ports, 6),
+        (Topic::Settings, services::change_setting, 12),
         (Topic::Types, services::retype, 3),
         (Topic::Tampering, services::tamper, 3),
-        (Topic::Nodes, nodes::change, 6),
-        (Topic::Cloud, |draft| draft.recipe.generator.meddle(draft), 5),
+        (Topic::Nodes, nodes::change, 10),
+        (Topic::Cloud, |draft| draft.recipe.generator.meddle(draft), 8),
         (Topic::Faults, faults::disturb_process, 2),
+        (Topic::Faults, faults::outage, 2),
         (Topic::Replicas, faults::kill_leader, 1),
     ];
     let mut moves: Vec<Move> = vec![services::create, services::create, services::delete];

@@ -38,7 +38,9 @@ pub fn set_up(draft: &mut Draft) {
 }
 
 pub fn change(draft: &mut Draft) {
-    let name = draft.dice.pick(NAMES);
+    let present: Vec<String> = draft.nodes.keys().cloned().collect();
+    let name = draft.dice.any(&present).filter(|_| draft.dice.chance(0.5));
+    let name = name.as_deref().unwrap_or_else(|| draft.dice.pick(NAMES));
     let Some(mut state) = draft.nodes.remove(name) else {
         let node = join(draft, name);
         return draft.push(Step::Node(NodeAction::Add(node)));
@@ -67,6 +69,10 @@ pub fn change(draft: &mut Draft) {
         5 if let Some(collection) =
             draft.recipe.generator.servers().filter(|_| state.server == Server::Present) =>
         {
+            if draft.dice.chance(0.7) {
+                state.is_ready = false;
+                draft.push(step(NodeChange::NotReady));
+            }
             state.server = Server::Deleted;
             let action = CloudAction::Delete { matches: json!({ "name": name }) };
             draft.push(Step::Cloud(CloudStep {

@@ -77,7 +77,6 @@ impl Generator for Cloudscale {
             "POST /v1/load-balancers",
             "POST /v1/load-balancers",
             "POST /v1/load-balancers",
-            "GET /v1/load-balancers/*",
             "PATCH /v1/load-balancers/*",
             "DELETE /v1/load-balancers/*",
             "DELETE /v1/load-balancers/*",
