@@ -1,5 +1,6 @@
 //! The verbs that write, and the steps that they share across kinds.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rand::rngs::ChaCha8Rng;
@@ -7,6 +8,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
 use super::Options;
+use super::apply::Owners;
 use super::collector::{Collector, Propagation};
 use super::error::{ApiError, Causes, Result, deleted_status};
 use super::json::Json;
@@ -47,6 +49,8 @@ pub struct Cluster {
     pub kinds: Vec<Arc<Kind>>,
     pub store: Store,
     pub collector: Collector,
+    /// By UID, for the objects that were ever applied.
+    pub owners: BTreeMap<String, Owners>,
     has_ip_mode: bool,
     allocations: Allocations,
     clock: Clock,
@@ -63,6 +67,7 @@ impl Cluster {
             kinds: BUILTIN.clone(),
             store: Store::new(options.observer),
             collector: Collector::default(),
+            owners: BTreeMap::new(),
             allocations: Allocations::default(),
             clock: options.clock,
             rng: ChaCha8Rng::seed_from_u64(options.seed),
@@ -109,6 +114,21 @@ impl Cluster {
         let mut object = Value::clone(&old.object);
         patch.apply(target.kind, &mut object, body)?;
         self.decode(target, &mut object, ApiError::invalid_patch)?;
+        self.update(target, object, old)
+    }
+
+    /// Stores what an apply has merged.
+    pub fn write_applied(
+        &mut self,
+        target: Target,
+        mut object: Value,
+        old: Option<Arc<Stored>>,
+    ) -> Result<Arc<Stored>> {
+        self.decode(target, &mut object, ApiError::bad_request)?;
+        let Some(old) = old else {
+            check_precondition(target, "UID", object["metadata"]["uid"].as_str(), "")?;
+            return self.insert(target, object);
+        };
         self.update(target, object, old)
     }
 
@@ -160,6 +180,7 @@ impl Cluster {
             return None;
         }
         let last = self.store.remove(&target.kind.resource, &key(target.namespace, target.name))?;
+        self.owners.remove(last.object.uid());
         self.index(target.kind, Some(&last.object), None);
         Some(last)
     }
@@ -199,7 +220,9 @@ impl Cluster {
     fn update(&mut self, target: Target, mut object: Value, old: Arc<Stored>) -> Result<Arc<Stored>> {
         check_version(target, &object, &old.object)?;
         metadata::inherit(&mut object, &old.object);
+        let owners = self.owners_after(target, &old.object, &object);
         self.admit(target, &mut object, Some(&old.object))?;
+        self.owners.extend(owners.map(|owners| (old.object.uid().to_owned(), owners)));
         if old.object.is_terminating() && !rules::is_held(target.kind, &object) {
             // The write itself is never stored, so watchers see the object go with its finalizer still on.
             self.erase(target);

@@ -67,6 +67,20 @@ impl ApiError {
         Self::new(StatusCode::CONFLICT, "Conflict", message).about(kind, name)
     }
 
+    /// Each conflict is a field and its owner.
+    pub fn field_conflicts(conflicts: &[(String, String)]) -> Self {
+        let lines: Vec<_> =
+            conflicts.iter().map(|(field, owner)| format!("conflict with {owner}: {field}")).collect();
+        let causes = conflicts.iter().map(|(field, owner)| {
+            json!({"reason": "FieldManagerConflict", "message": format!("conflict with {owner}"), "field": field})
+        });
+        let details = json!({"causes": causes.collect::<Value>()});
+        Self {
+            details,
+            ..Self::new(StatusCode::CONFLICT, "Conflict", format!("Apply failed: {}", lines.join("; ")))
+        }
+    }
+
     pub fn forbidden(kind: &Kind, name: &str, why: impl Display) -> Self {
         let message = format!("{} {name:?} is forbidden: {why}", kind.resource);
         Self::new(StatusCode::FORBIDDEN, "Forbidden", message).about(kind, name)

@@ -7,6 +7,7 @@
 //!
 //! `docs/kubernetes-fake.md` says what it covers and where it differs from the real one.
 
+mod apply;
 mod bootstrap;
 mod cluster;
 mod collector;

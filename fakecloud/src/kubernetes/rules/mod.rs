@@ -18,7 +18,7 @@ use super::json::Json;
 use super::kinds::{Class, Kind};
 
 /// The part of an object that a request writes.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Main,
     Status,
@@ -46,7 +46,9 @@ pub fn prepare(kind: &Kind, part: Part, object: &mut Value, old: Option<&Value>)
             if kind.has_status {
                 object.copy_from(old, "status");
             }
-            if kind.has_generation() && !content(object).eq(content(old)) {
+            let is_relabelled_slice = kind.class == Class::EndpointSlice
+                && object["metadata"]["labels"] != old["metadata"]["labels"];
+            if kind.has_generation() && (is_relabelled_slice || !content(object).eq(content(old))) {
                 metadata::bump_generation(object);
             }
         }

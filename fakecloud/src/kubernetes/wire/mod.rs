@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 use self::query::Query;
 pub use self::routes::route_patterns;
 use super::ApiServer;
+use super::apply::{self, Apply};
 use super::cluster::{Cluster, Target, as_served};
 use super::error::{ApiError, Result};
 use super::json::Json;
@@ -91,10 +92,11 @@ fn write(
         Method::POST if !named && scoped => {
             (StatusCode::CREATED, cluster.create(target, parse(media_type, body)?)?)
         }
-        Method::PUT if named => match cluster.replace(target, parse(media_type, body)?)? {
-            (object, true) => (StatusCode::CREATED, object),
-            (object, false) => (StatusCode::OK, object),
-        },
+        Method::PUT if named => with_code(cluster.replace(target, parse(media_type, body)?)?),
+        Method::PATCH if named && media_type == apply::MEDIA_TYPE && apply::is_supported(target.kind) => {
+            let (manager, force) = (query.get("fieldManager"), query.flag("force") == Some(true));
+            with_code(cluster.apply(target, Apply { manager, force, body })?)
+        }
         Method::PATCH if named => {
             (StatusCode::OK, cluster.patch(target, PatchType::of(target.kind, media_type)?, body)?)
         }
@@ -105,6 +107,10 @@ fn write(
         _ => return Err(ApiError::method_not_allowed()),
     };
     Ok(object_response(code, &object))
+}
+
+fn with_code((object, is_new): (Arc<Stored>, bool)) -> (StatusCode, Arc<Stored>) {
+    (if is_new { StatusCode::CREATED } else { StatusCode::OK }, object)
 }
 
 fn delete(cluster: &mut Cluster, target: Target, query: &Query, options: &Value) -> Result<Response> {

@@ -1,5 +1,6 @@
 //! The in-memory API server, through its router. The `lbsim-tests` crate compares it with the real one.
 
+mod apply;
 mod deletion;
 mod objects;
 mod services;

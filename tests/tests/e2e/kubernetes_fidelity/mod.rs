@@ -2,6 +2,7 @@
 //!
 //! `LBSIM_FIDELITY_SEED` and `LBSIM_FIDELITY_CASES` choose other and more generated sequences.
 
+mod apply;
 mod canonical;
 mod edits;
 mod script;
@@ -84,5 +85,22 @@ async fn scripted_requests_get_the_same_answers() {
     let found = script::run(&Server::fake("1.34").await).await;
 
     let differences = canonical::differences(&expected, &found);
+    assert!(differences.is_empty(), "{}", differences.join("\n\n"));
+}
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kube-controller-manager"]
+async fn server_side_apply_gets_the_same_answers() {
+    let plane = ControlPlane::start(Options::default()).await.unwrap_or_else(|error| panic!("{error}"));
+    let (real, fake) = (Server::real(&plane).await, Server::fake("1.34").await);
+    let cases = apply::cases(setting("LBSIM_FIDELITY_SEED", 1).into(), setting("LBSIM_FIDELITY_CASES", 30));
+
+    let mut differences = Vec::new();
+    for (number, case) in cases.iter().enumerate() {
+        let name = format!("case-{number}");
+        let (expected, found) = (apply::run(&real, &name, case).await, apply::run(&fake, &name, case).await);
+        // What follows the first difference only repeats it.
+        differences.extend(canonical::differences(&expected, &found).into_iter().next());
+    }
     assert!(differences.is_empty(), "{}", differences.join("\n\n"));
 }

@@ -123,7 +123,7 @@ fn request(kind: Kind) -> impl Strategy<Value = Request> {
 }
 
 /// One patch that does what several do. Unlike applying one to another, it keeps their nulls.
-fn combine(edits: Vec<Value>) -> Value {
+pub fn combine(edits: Vec<Value>) -> Value {
     fn overlay(lower: Value, upper: Value) -> Value {
         let (Value::Object(mut lower), Value::Object(fields)) = (lower, &upper) else { return upper };
         for (key, value) in fields {

@@ -13,6 +13,7 @@ use lbsim_fakecloud::kubernetes::{ApiServer, Options};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
+pub const APPLY: &str = "application/apply-patch+yaml";
 pub const JSON: &str = "application/json";
 pub const JSON_PATCH: &str = "application/json-patch+json";
 pub const MERGE: &str = "application/merge-patch+json";
