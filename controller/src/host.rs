@@ -15,6 +15,11 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// Sends one request, with an absolute URL, to a provider. It neither retries nor times out.
 pub type HttpService = BoxCloneSyncService<http::Request<Bytes>, http::Response<Bytes>, BoxError>;
 
+/// A request extension: accept any certificate from this request's server. It is for health probes, which carry no
+/// credentials and go to addresses that no certificate names.
+#[derive(Clone, Copy)]
+pub struct AnyCertificate;
+
 /// Takes one line of the program's standard output.
 pub type Output = Arc<dyn Fn(&str) + Send + Sync>;
 

@@ -12,7 +12,7 @@ mod program;
 mod runtime;
 mod service;
 
-pub use host::{BoxError, Clock, Host, HttpService, Output};
+pub use host::{AnyCertificate, BoxError, Clock, Host, HttpService, Output};
 pub use process::{EXIT_LEASE_LOST, main, provider_transport};
 pub use program::{Error, run};
 pub use runtime::metrics::Metrics;

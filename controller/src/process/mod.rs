@@ -8,6 +8,7 @@ mod roots;
 mod settings;
 mod signals;
 mod transport;
+mod unverified;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

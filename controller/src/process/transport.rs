@@ -21,8 +21,9 @@ use tokio::net::TcpStream;
 use tower::{ServiceExt, service_fn};
 
 use super::proxy::{Proxies, is_https};
+use super::unverified::Unverified;
 use super::{Env, Failure, crypto, roots};
-use crate::host::{BoxError, HttpService};
+use crate::host::{AnyCertificate, BoxError, HttpService};
 
 pub const USER_AGENT: HeaderValue =
     HeaderValue::from_static(concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
@@ -38,19 +39,31 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// It follows no redirect, which could carry a token to another host.
 pub fn provider_transport(env: &Env) -> Result<HttpService, Failure> {
     let proxies = Arc::new(Proxies::from_env(env)?);
-    let tls = ClientConfig::builder_with_provider(crypto())
+    let builder = ClientConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()
-        .map_err(|error| Failure::System("set up TLS", io::Error::other(error)))?
-        .with_root_certificates(roots::load(env)?)
-        .with_no_client_auth();
-    let tls = Arc::new(tls);
+        .map_err(|error| Failure::System("set up TLS", io::Error::other(error)))?;
+    let tls = Arc::new(builder.clone().with_root_certificates(roots::load(env)?).with_no_client_auth());
+    let lax = builder.dangerous().with_custom_certificate_verifier(Arc::new(Unverified(crypto())));
     let dialer = Dialer::new(proxies.clone(), tls.clone());
+    // Two pools, so that no token is ever sent over a connection that a probe opened.
+    let (verifying, probing) =
+        (client(dialer.clone(), tls), client(dialer, lax.with_no_client_auth().into()));
+    Ok(HttpService::new(service_fn(move |request: Request<Bytes>| {
+        let client =
+            if request.extensions().get::<AnyCertificate>().is_some() { &probing } else { &verifying };
+        send(client.clone(), proxies.clone(), request)
+    })))
+}
+
+fn client(
+    dialer: Dialer,
+    tls: Arc<ClientConfig>,
+) -> Client<impl Connect + Clone + Send + Sync + 'static, Full<Bytes>> {
     let connector = HttpsConnector::from((service_fn(move |target| dialer.clone().dial(target)), tls));
-    let client = Client::builder(TokioExecutor::new())
+    Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIMEOUT)
-        .build(connector);
-    Ok(HttpService::new(service_fn(move |request| send(client.clone(), proxies.clone(), request))))
+        .build(connector)
 }
 
 async fn send(

@@ -11,7 +11,7 @@ use tokio::time::{Duration, Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::backoff::Backoff;
-use super::cluster::{Cluster, Error, List, Part};
+use super::cluster::{Cluster, Error, List, Part, Selection};
 use super::lock::Lock;
 use super::moment::Moment;
 use super::object::{Meta, Object, Uid, Version};
@@ -27,6 +27,7 @@ type Name = (Arc<str>, Arc<str>);
 
 pub struct Cache<T> {
     cluster: Arc<Cluster>,
+    selection: Selection,
     store: Lock<Store<T>>,
     subscribers: Lock<Vec<Subscriber<T>>>,
     listing: Shared<Version, Error>,
@@ -35,8 +36,13 @@ pub struct Cache<T> {
 
 impl<T: Object> Cache<T> {
     pub fn new(cluster: Arc<Cluster>) -> Self {
+        Self::within(cluster, Selection::default())
+    }
+
+    pub fn within(cluster: Arc<Cluster>, selection: Selection) -> Self {
         Self {
             cluster,
+            selection,
             store: Lock::new(Store::new()),
             subscribers: Lock::default(),
             listing: Shared::default(),
@@ -70,7 +76,7 @@ impl<T: Object> Cache<T> {
     pub async fn refresh(&self, since: Moment) -> Result<Version, Error> {
         let list = || async {
             let began = Moment::now();
-            let list = self.cluster.list().await?;
+            let list = self.cluster.list(&self.selection).await?;
             let version = list.metadata.version;
             self.change(|store| store.replace(list, began));
             self.filled.cancel();
@@ -82,7 +88,7 @@ impl<T: Object> Cache<T> {
     /// Asks the server whether `object` is still exactly as given, and updates the cache if not.
     pub async fn confirm(&self, object: &T) -> Result<bool, Error> {
         let meta = object.meta();
-        let found = self.cluster.find::<T>(meta).await?.map(trimmed);
+        let found = self.cluster.find::<T>(&meta.namespace, &meta.name).await?.map(trimmed);
         let current = found.as_ref().map(|found| found.meta()).filter(|found| found.uid == meta.uid);
         let unchanged = current.is_some_and(|current| current.resource_version == meta.resource_version);
         if current.is_none() {
@@ -144,7 +150,7 @@ impl<T: Object> Cache<T> {
             Some(version) => version,
             None => *position.insert(self.refresh(Moment::now()).await?),
         };
-        let mut events = self.cluster.watch::<T>(from).await?;
+        let mut events = self.cluster.watch::<T>(&self.selection, from).await?;
         let mut progressed = false;
         while let Some(event) = events.next().await {
             match event {

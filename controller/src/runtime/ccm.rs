@@ -30,8 +30,12 @@ pub struct Controllers {
 
 impl Options {
     pub fn parse(args: &[String]) -> Result<Self, Error> {
-        let values = table::FLAGS.parse(args)?;
-        let class = class(&values)?;
+        Self::read(&table::FLAGS.parse(args)?)
+    }
+
+    /// For a program that has more flags than these.
+    pub fn read(values: &Values) -> Result<Self, Error> {
+        let class = class(values)?;
         let dry_run = values.boolean(table::DRY_RUN);
         let elects = values.boolean(table::LEADER_ELECT) && !dry_run;
         let workers: NonZeroU16 = values.parsed(table::SERVICE_WORKERS, "a number from 1 to 65535")?;
@@ -42,8 +46,8 @@ impl Options {
             node_status_update_frequency: values.period(table::NODE_STATUS_UPDATE_FREQUENCY)?,
             load_balancer_class: class.map(String::from),
             dry_run,
-            controllers: controllers(&values, class)?,
-            leader: elects.then(|| lease(&values, class)).transpose()?,
+            controllers: controllers(values, class)?,
+            leader: elects.then(|| lease(values, class)).transpose()?,
         })
     }
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
 use super::gate::{Gate, Unanswered, excerpt};
-use super::object::{Meta, Object, Version};
+use super::object::{Object, Version};
 use crate::host::Host;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -93,6 +93,28 @@ pub enum Part {
     Status,
 }
 
+/// Some objects of one kind. An empty field selects all.
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Selection {
+    pub fn one(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn namespace(namespace: &str) -> Self {
+        Self::one(namespace, "")
+    }
+
+    fn path<T: Object>(&self, query: &str) -> String {
+        let filter = if self.name.is_empty() { "" } else { "&fieldSelector=metadata.name%3D" };
+        format!("{}?{query}{filter}{}", T::collection(&self.namespace), self.name)
+    }
+}
+
 pub type Watch<T> = BoxStream<'static, Result<WatchEvent<T>, Error>>;
 
 pub struct Cluster {
@@ -117,8 +139,8 @@ impl Cluster {
         Ok((number(&info.major).unwrap_or(0), number(&info.minor).unwrap_or(0)))
     }
 
-    pub async fn list<T: Object>(&self) -> Result<List<T>, Error> {
-        let first = format!("{}?limit={PAGE_SIZE}", T::collection(""));
+    pub async fn list<T: Object>(&self, selection: &Selection) -> Result<List<T>, Error> {
+        let first = selection.path::<T>(&format!("limit={PAGE_SIZE}"));
         let mut all =
             List { metadata: ListMeta { version: Version::default(), next: None }, items: Vec::new() };
         let mut path = first.clone();
@@ -135,10 +157,29 @@ impl Cluster {
     }
 
     /// The object that now has this name. It is a list, because upstream's RBAC allows no `get` on Services.
-    pub async fn find<T: Object>(&self, meta: &Meta) -> Result<Option<T>, Error> {
-        let path = format!("{}?fieldSelector=metadata.name%3D{}", T::collection(&meta.namespace), meta.name);
+    pub async fn find<T: Object>(&self, namespace: &str, name: &str) -> Result<Option<T>, Error> {
+        let path = format!("{}?fieldSelector=metadata.name%3D{name}", T::collection(namespace));
         let list: List<T> = self.send(Method::GET, &path, None).await?;
-        Ok(list.items.into_iter().find(|item| item.meta().name == meta.name))
+        Ok(list.items.into_iter().find(|item| &*item.meta().name == name))
+    }
+
+    /// `object` needs no `apiVersion` or `kind`.
+    pub async fn create<T: Object>(&self, namespace: &str, object: Value) -> Result<T, Error> {
+        self.send(Method::POST, &T::collection(namespace), Some(&typed::<T>(object))).await
+    }
+
+    /// Server-side apply, which takes the given fields over from other managers.
+    pub async fn apply<T: Object>(
+        &self,
+        manager: &str,
+        namespace: &str,
+        name: &str,
+        object: Value,
+    ) -> Result<T, Error> {
+        let mut object = typed::<T>(object);
+        (object["metadata"]["namespace"], object["metadata"]["name"]) = (json!(namespace), json!(name));
+        let path = format!("{}/{name}?fieldManager={manager}&force=true", T::collection(namespace));
+        self.send_as("application/apply-patch+yaml", Method::PATCH, &path, Some(&object)).await
     }
 
     /// A merge patch that applies only to this very version of the object, however late it arrives.
@@ -160,10 +201,10 @@ impl Cluster {
     }
 
     /// The changes after `version`. The stream ends within minutes, even if the server falls silent.
-    pub async fn watch<T: Object>(&self, version: Version) -> Result<Watch<T>, Error> {
-        let path = T::collection("");
+    pub async fn watch<T: Object>(&self, selection: &Selection, version: Version) -> Result<Watch<T>, Error> {
         let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}");
-        let request = Request::get(format!("{path}?{query}&resourceVersion={version}")).body(Vec::new());
+        let path = selection.path::<T>(&format!("{query}&resourceVersion={version}"));
+        let request = Request::get(&path).body(Vec::new());
         let failed = move |cause| Error::new(Method::GET, &path, cause);
         let request = request.map_err(|error| failed(unsent(&error)))?;
         let events = tokio::time::timeout(TIMEOUT, self.client.request_events::<T>(request))
@@ -180,9 +221,19 @@ impl Cluster {
         path: &str,
         body: Option<&Value>,
     ) -> Result<T, Error> {
-        let failed = |cause| Error::new(method.clone(), path, cause);
         let content =
             if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        self.send_as(content, method, path, body).await
+    }
+
+    async fn send_as<T: DeserializeOwned>(
+        &self,
+        content: &'static str,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<T, Error> {
+        let failed = |cause| Error::new(method.clone(), path, cause);
         let request = Request::builder()
             .method(&method)
             .uri(path)
@@ -204,6 +255,11 @@ impl Cluster {
         }
         serde_json::from_slice(reply.body()).map_err(|error| failed(Cause::Unreadable(error.to_string())))
     }
+}
+
+fn typed<T: Object>(mut object: Value) -> Value {
+    (object["apiVersion"], object["kind"]) = (json!(T::API_VERSION), json!(T::KIND));
+    object
 }
 
 fn unsent(error: &impl ToString) -> Cause {

@@ -93,7 +93,8 @@ impl FlagSet {
 
     fn ignored(&self) -> impl Iterator<Item = Flag> {
         let booleans = self.ignored_booleans.iter().map(|name| Flag::boolean(name, false, ""));
-        booleans.chain(self.ignored_values.iter().map(|name| Flag::value(name, "", "", "")))
+        let all = booleans.chain(self.ignored_values.iter().map(|name| Flag::value(name, "", "", "")));
+        all.filter(|ignored| self.flags.iter().all(|flag| flag.name != ignored.name))
     }
 
     fn find(&self, name: &str) -> Result<Flag, Error> {

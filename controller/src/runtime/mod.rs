@@ -14,5 +14,6 @@ pub mod metrics;
 pub(crate) mod moment;
 pub(crate) mod object;
 pub(crate) mod queue;
+pub(crate) mod rest;
 pub(crate) mod selector;
 pub(crate) mod shared;

@@ -1,0 +1,176 @@
+//! What the clients of providers' JSON APIs share. Every URL is built from the base URL, and no link in a reply is
+//! followed, so a credential goes nowhere else.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::FutureExt;
+use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+use tower::ServiceExt;
+use url::Url;
+
+use super::gate::{Gate, Unanswered, excerpt};
+use super::metrics::Metrics;
+use crate::host::{Clock, HttpService};
+
+const IN_FLIGHT: usize = 64;
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
+const AGENT: HeaderValue = HeaderValue::from_static(concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{api} {method} {path}: {cause}")]
+pub struct Error {
+    api: &'static str,
+    method: Method,
+    path: String,
+    cause: Cause,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+enum Cause {
+    #[error("{0}")]
+    Unanswered(String),
+    #[error("status {}: {detail}", status.as_u16())]
+    Status { status: StatusCode, detail: String },
+    #[error("unreadable reply: {0}")]
+    Unreadable(String),
+}
+
+impl Error {
+    pub fn status(&self) -> Option<u16> {
+        match self.cause {
+            Cause::Status { status, .. } => Some(status.as_u16()),
+            _ => None,
+        }
+    }
+
+    /// Whether the API found the request invalid, and so did nothing.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.status(), Some(400 | 422))
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.status() == Some(404)
+    }
+}
+
+pub struct Target {
+    /// The path as metrics name it, with `*` for each id.
+    pub route: &'static str,
+    pub path: String,
+}
+
+/// A secret, and the header that carries it.
+pub struct Credential {
+    name: HeaderName,
+    value: HeaderValue,
+    secret: SecretString,
+}
+
+impl Credential {
+    /// `None` if no header can hold the secret.
+    pub fn new(name: HeaderName, scheme: &str, secret: &str) -> Option<Self> {
+        let mut value =
+            HeaderValue::try_from(format!("{scheme}{secret}")).ok().filter(|_| !secret.is_empty())?;
+        value.set_sensitive(true);
+        Some(Self { name, value, secret: secret.into() })
+    }
+}
+
+pub type Reader<T> = fn(&Response<Bytes>) -> serde_json::Result<T>;
+
+pub struct Client {
+    api: &'static str,
+    base: String,
+    http: HttpService,
+    gate: Gate,
+    metrics: Metrics,
+    hidden: Option<SecretString>,
+}
+
+impl Client {
+    pub fn new(
+        api: &'static str,
+        base: String,
+        timeout: Duration,
+        http: HttpService,
+        clock: Clock,
+        metrics: Metrics,
+    ) -> Self {
+        Self { api, base, http, gate: Gate::new(IN_FLIGHT, timeout, clock), metrics, hidden: None }
+    }
+
+    /// Keeps one more secret, besides each request's credential, out of errors.
+    pub fn hiding(self, secret: &str) -> Self {
+        Self { hidden: (!secret.is_empty()).then(|| secret.into()), ..self }
+    }
+
+    pub async fn send<T>(
+        &self,
+        credential: &Credential,
+        method: Method,
+        Target { route, path }: Target,
+        body: Option<&Value>,
+        read: Reader<T>,
+    ) -> Result<T, Error> {
+        let request = Request::builder()
+            .method(&method)
+            .uri(format!("{}{path}", self.base))
+            .header(&credential.name, &credential.value)
+            .header(ACCEPT, JSON)
+            .header(CONTENT_TYPE, JSON)
+            .header(USER_AGENT, AGENT)
+            .body(body.map(|body| Bytes::from(body.to_string())).unwrap_or_default());
+        let (reply, took) = match request {
+            Ok(request) => self.gate.pass(self.http.clone().oneshot(request).boxed()).await,
+            Err(error) => (Err(Unanswered::Transport(error.to_string())), Duration::ZERO),
+        };
+        let status = reply.as_ref().ok().map(|reply| reply.status().as_u16());
+        self.metrics.provider_request(&method, route, status, took);
+        let quote = |text: String| self.quote(credential, text);
+        let outcome = match reply {
+            Ok(reply) if reply.status().is_success() => {
+                read(&reply).map_err(|error| Cause::Unreadable(quote(error.to_string())))
+            }
+            Ok(reply) => Err(Cause::Status { status: reply.status(), detail: quote(detail(reply.body())) }),
+            Err(error) => Err(Cause::Unanswered(quote(error.to_string()))),
+        };
+        outcome.map_err(|cause| Error { api: self.api, method, path, cause })
+    }
+
+    /// Servers and proxies sometimes echo the request.
+    fn quote(&self, credential: &Credential, text: String) -> String {
+        let text = text.replace(credential.secret.expose_secret(), "[token]");
+        excerpt(
+            &self.hidden.iter().fold(text, |text, secret| text.replace(secret.expose_secret(), "[secret]")),
+        )
+    }
+}
+
+/// An http or https URL without user, query or fragment.
+pub fn base_url(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    let has_user = !url.username().is_empty() || url.password().is_some();
+    (!has_user && url.query().is_none() && url.fragment().is_none()).then_some(url)
+}
+
+pub fn decode<T: DeserializeOwned>(reply: &Response<Bytes>) -> serde_json::Result<T> {
+    serde_json::from_slice(reply.body())
+}
+
+/// A page from some proxy is not the API's word, whatever its status.
+pub fn acknowledged(reply: &Response<Bytes>) -> serde_json::Result<()> {
+    if reply.body().is_empty() { Ok(()) } else { decode::<IgnoredAny>(reply).map(drop) }
+}
+
+fn detail(body: &[u8]) -> String {
+    let Ok(json) = serde_json::from_slice::<Value>(body) else { return String::from_utf8_lossy(body).into() };
+    let several = json["errors"].as_array().into_iter().flatten();
+    let texts: Vec<_> =
+        [&json["detail"], &json["error"]].into_iter().chain(several).filter_map(Value::as_str).collect();
+    if texts.is_empty() { json.to_string() } else { texts.join("; ") }
+}
