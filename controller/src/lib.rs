@@ -7,6 +7,7 @@
 pub mod cloudscale;
 mod host;
 mod node;
+pub mod paperlb;
 mod process;
 mod program;
 mod runtime;

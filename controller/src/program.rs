@@ -1,7 +1,7 @@
 //! The entry point: picks a program by name.
 
-use crate::cloudscale;
 use crate::host::Host;
+use crate::{cloudscale, paperlb};
 
 /// Why a program ended without being asked to.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +27,7 @@ impl Error {
 pub async fn run(program: &str, host: Host) -> Result<(), Error> {
     match program {
         "cloudscale" => Box::pin(cloudscale::run(host)).await,
-        _ => Err(Error::Usage(format!("unknown program {program:?}: expected cloudscale"))),
+        "paperlb" => Box::pin(paperlb::run(host)).await,
+        _ => Err(Error::Usage(format!("unknown program {program:?}: expected cloudscale or paperlb"))),
     }
 }

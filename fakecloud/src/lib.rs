@@ -14,6 +14,7 @@ pub mod front_door;
 pub mod kubernetes;
 mod later;
 pub mod network;
+pub mod paperlb;
 mod random;
 mod rest;
 mod table;

@@ -50,7 +50,7 @@ pub struct ServiceSpec {
     pub health_check_node_port: Option<u16>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServicePort {
     pub port: u16,
@@ -87,13 +87,15 @@ pub struct Ingress {
     pub ip: Option<IpAddr>,
     pub hostname: Option<String>,
     pub ip_mode: Option<String>,
+    pub ports: Vec<ServicePort>,
 }
 
 impl std::fmt::Display for Ingress {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mode = self.ip_mode.as_ref().map(|mode| format!("({mode})"));
         let parts = [self.ip.map(|ip| ip.to_string()), self.hostname.clone(), mode];
-        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+        let ports = self.ports.iter().map(|port| format!("{}/{}", port.port, port.protocol));
+        f.write_str(&parts.into_iter().flatten().chain(ports).collect::<Vec<_>>().join(" "))
     }
 }
 
@@ -150,6 +152,15 @@ pub struct Taint {
 #[serde(default)]
 struct NodeStatus {
     conditions: Vec<Condition>,
+    addresses: Vec<NodeAddress>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct NodeAddress {
+    #[serde(rename = "type")]
+    kind: String,
+    address: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -166,6 +177,12 @@ impl Node {
 
     pub fn is_ready(&self) -> bool {
         self.status.conditions.iter().any(|condition| condition.kind == "Ready" && condition.status == "True")
+    }
+
+    /// Those of one type, such as `ExternalIP`.
+    pub fn addresses(&self, kind: &str) -> impl Iterator<Item = IpAddr> {
+        let of_kind = self.status.addresses.iter().filter(move |address| address.kind == kind);
+        of_kind.filter_map(|address| address.address.parse().ok())
     }
 
     pub fn has_taint(&self, key: &str) -> bool {

@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::flags::parse_bool;
 use crate::runtime::object::{Meta, Object};
 
 pub const UNINITIALISED: &str = "node.cloudprovider.kubernetes.io/uninitialized";
 pub const SHUTDOWN: &str = "node.cloudprovider.kubernetes.io/shutdown";
 pub const PROVIDED_IP: &str = "alpha.kubernetes.io/provided-node-ip";
+const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+const SCALING_DOWN: &str = "ToBeDeletedByClusterAutoscaler";
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Node {
@@ -62,6 +65,13 @@ impl Node {
 
     pub fn is_uninitialised(&self) -> bool {
         self.has_taint(UNINITIALISED)
+    }
+
+    /// Whether Kubernetes lets a load balancer use it.
+    pub fn may_be_balanced(&self) -> bool {
+        self.metadata.labels.get(EXCLUDED).is_none_or(|value| parse_bool(value) == Some(false))
+            && !self.metadata.is_deleting()
+            && !self.has_taint(SCALING_DOWN)
     }
 
     pub fn is_ready(&self) -> bool {

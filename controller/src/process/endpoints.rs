@@ -1,9 +1,9 @@
-//! Health and metrics over HTTPS.
+//! Health and metrics over HTTP or HTTPS.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +19,7 @@ use rustls::version::{TLS12, TLS13};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
+use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
@@ -32,6 +33,13 @@ const CONNECTION_LIFETIME: Duration = Duration::from_secs(10);
 
 pub struct Settings {
     pub address: SocketAddr,
+    pub serves_health: bool,
+    pub serves_metrics: bool,
+    /// Without it, plain HTTP.
+    pub tls: Option<Tls>,
+}
+
+pub struct Tls {
     /// Without one, the certificate is self-signed.
     pub identity: Option<Identity>,
     pub allow_tls12: bool,
@@ -49,13 +57,30 @@ pub async fn listen(
     settings: &Settings,
     metrics: Metrics,
 ) -> Result<impl Future<Output = ()> + use<>, Failure> {
-    let (tls, address) = (acceptor(settings)?, settings.address);
-    let listener = TcpListener::bind(address).await.map_err(|error| Failure::Listen(address, error))?;
-    info!(%address, "serving /healthz and /metrics over HTTPS");
-    Ok(accept(listener, tls, metrics))
+    let (tls, address) = (settings.tls.as_ref().map(acceptor).transpose()?, settings.address);
+    let listener = bind(address).await.map_err(|error| Failure::Listen(address, error))?;
+    let (health, metrics) = (settings.serves_health, settings.serves_metrics.then_some(metrics));
+    info!(%address, health, metrics = metrics.is_some(), https = tls.is_some(), "serving");
+    Ok(accept(listener, tls, Pages { health, metrics }))
 }
 
-fn acceptor(settings: &Settings) -> Result<TlsAcceptor, Failure> {
+/// `[::]` stands for every address, also on a host without IPv6.
+async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    match TcpListener::bind(address).await {
+        Err(_) if address.ip() == Ipv6Addr::UNSPECIFIED => {
+            TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())).await
+        }
+        bound => bound,
+    }
+}
+
+#[derive(Clone)]
+struct Pages {
+    health: bool,
+    metrics: Option<Metrics>,
+}
+
+fn acceptor(settings: &Tls) -> Result<TlsAcceptor, Failure> {
     let (chain, key) = settings.identity.as_ref().map_or_else(self_signed, Identity::read)?;
     let versions: &[_] = if settings.allow_tls12 { &[&TLS13, &TLS12] } else { &[&TLS13] };
     let config = ServerConfig::builder_with_provider(crypto())
@@ -91,7 +116,7 @@ fn unreadable(what: &str, path: &Path, error: pem::Error) -> Failure {
     })
 }
 
-async fn accept(listener: TcpListener, tls: TlsAcceptor, metrics: Metrics) {
+async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, pages: Pages) {
     let mut connections = VecDeque::<AbortOnDropHandle<_>>::new();
     loop {
         match listener.accept().await {
@@ -100,7 +125,7 @@ async fn accept(listener: TcpListener, tls: TlsAcceptor, metrics: Metrics) {
                 if connections.len() == CONNECTIONS_MAX {
                     connections.pop_front();
                 }
-                let exchange = timeout(CONNECTION_LIFETIME, converse(stream, tls.clone(), metrics.clone()));
+                let exchange = timeout(CONNECTION_LIFETIME, converse(stream, tls.clone(), pages.clone()));
                 connections.push_back(AbortOnDropHandle::new(tokio::spawn(exchange)));
             }
             Err(error) => {
@@ -111,21 +136,26 @@ async fn accept(listener: TcpListener, tls: TlsAcceptor, metrics: Metrics) {
     }
 }
 
-async fn converse(stream: TcpStream, tls: TlsAcceptor, metrics: Metrics) -> Result<(), BoxError> {
-    let stream = TokioIo::new(tls.accept(stream).await?);
-    let service = service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, &metrics))));
+async fn converse(stream: TcpStream, tls: Option<TlsAcceptor>, pages: Pages) -> Result<(), BoxError> {
+    let stream = TokioIo::new(match tls {
+        Some(tls) => Either::Left(tls.accept(stream).await?),
+        None => Either::Right(stream),
+    });
+    let service = service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, &pages))));
     Ok(http1::Builder::new().keep_alive(false).serve_connection(stream, service).await?)
 }
 
 /// A standby is healthy, and a leader that cannot renew exits, so answering at all is the whole check.
-fn answer<B>(request: &Request<B>, metrics: &Metrics) -> Response<String> {
+fn answer<B>(request: &Request<B>, pages: &Pages) -> Response<String> {
     const TEXT: &str = "text/plain; charset=utf-8";
     let (status, content_type, body) = match request.uri().path() {
         _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
             (StatusCode::METHOD_NOT_ALLOWED, TEXT, "method not allowed".to_owned())
         }
-        "/healthz" | "/livez" | "/readyz" => (StatusCode::OK, TEXT, "ok".to_owned()),
-        "/metrics" => (StatusCode::OK, Metrics::CONTENT_TYPE, metrics.encode()),
+        "/healthz" | "/livez" | "/readyz" if pages.health => (StatusCode::OK, TEXT, "ok".to_owned()),
+        "/metrics" if let Some(metrics) = &pages.metrics => {
+            (StatusCode::OK, Metrics::CONTENT_TYPE, metrics.encode())
+        }
         _ => (StatusCode::NOT_FOUND, TEXT, "not found".to_owned()),
     };
     let mut response = Response::new(body);

@@ -107,7 +107,7 @@ fn block_on(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failu
 async fn serve(settings: Settings, env: Env) -> Result<(), Failure> {
     let signals = Signals::listen().map_err(|error| Failure::System("handle signals", error))?;
     let host = host(&settings, env).await?;
-    if let Some(endpoints) = &settings.endpoints {
+    for endpoints in &settings.endpoints {
         tokio::spawn(endpoints::listen(endpoints, host.metrics.clone()).await?);
     }
     info!(program = settings.program, version = VERSION, "starting");

@@ -1,29 +1,40 @@
 //! What the command line asks of the process, as opposed to the program that runs in it.
 
 use std::net::SocketAddr;
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use http::Uri;
 
 use super::{Failure, VERSION, cluster, endpoints, logging};
+use crate::paperlb;
 use crate::runtime::ccm::{self, table};
-use crate::runtime::flags::{FlagSet, Values};
+use crate::runtime::flags::{Flag, FlagSet, Values};
 
 struct Program {
     name: &'static str,
     about: &'static str,
     flags: FlagSet,
     environment: &'static str,
-    settings: fn(name: &str, args: &[String]) -> Result<Settings, Failure>,
+    settings: fn(name: &str, args: &[String]) -> Result<Command, Failure>,
 }
 
-const PROGRAMS: &[Program] = &[Program {
-    name: "cloudscale",
-    about: "The cloud controller manager for cloudscale.ch",
-    flags: table::FLAGS,
-    environment: "CLOUDSCALE_ACCESS_TOKEN (required), CLOUDSCALE_API_URL, CLOUDSCALE_API_TIMEOUT",
-    settings: cloud_controller_manager,
-}];
+const PROGRAMS: &[Program] = &[
+    Program {
+        name: "cloudscale",
+        about: "The cloud controller manager for cloudscale.ch",
+        flags: table::FLAGS,
+        environment: "CLOUDSCALE_ACCESS_TOKEN (required), CLOUDSCALE_API_URL, CLOUDSCALE_API_TIMEOUT",
+        settings: cloud_controller_manager,
+    },
+    Program {
+        name: "paperlb",
+        about: "Gives Services ports on a proxy that is programmed over HTTP",
+        flags: paperlb::options::FLAGS,
+        environment: "KUBECONFIG",
+        settings: paperlb,
+    },
+];
 
 pub enum Command {
     Print(String),
@@ -34,7 +45,7 @@ pub struct Settings {
     pub program: String,
     pub args: Vec<String>,
     pub cluster: cluster::Settings,
-    pub endpoints: Option<endpoints::Settings>,
+    pub endpoints: Vec<endpoints::Settings>,
     pub logging: logging::Settings,
 }
 
@@ -55,7 +66,7 @@ impl Command {
                 names.join(", ")
             )));
         };
-        Ok(Self::Run(Box::new((program.settings)(program.name, &args[1..])?)))
+        (program.settings)(program.name, &args[1..])
     }
 }
 
@@ -81,20 +92,20 @@ impl Program {
     }
 }
 
-fn cloud_controller_manager(name: &str, args: &[String]) -> Result<Settings, Failure> {
+fn cloud_controller_manager(name: &str, args: &[String]) -> Result<Command, Failure> {
     // The program parses these again, but a mistake should show before anything is opened.
     let options = ccm::Options::parse(args)?;
     let values = table::FLAGS.parse(args)?;
     // A dry run is often started beside the controller that has the port.
     let serves = !options.dry_run || values.is_given(table::SECURE_PORT);
-    Ok(Settings {
+    Ok(Command::Run(Box::new(Settings {
         program: name.to_owned(),
         args: args.to_vec(),
         cluster: cluster::Settings {
             kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
             server: values.optional(table::MASTER).map(master).transpose()?,
         },
-        endpoints: secure_serving(&values)?.filter(|_| serves),
+        endpoints: secure_serving(&values)?.into_iter().filter(|_| serves).collect(),
         logging: logging::Settings {
             verbosity: values.parsed(table::VERBOSITY, "a number from 0 to 255")?,
             json: match values.text(table::LOGGING_FORMAT) {
@@ -103,7 +114,69 @@ fn cloud_controller_manager(name: &str, args: &[String]) -> Result<Settings, Fai
                 _ => return Err(values.invalid(table::LOGGING_FORMAT, "text or json").into()),
             },
         },
-    })
+    })))
+}
+
+fn paperlb(name: &str, args: &[String]) -> Result<Command, Failure> {
+    use paperlb::options::{self, Options};
+
+    // Only the program knows its own namespace.
+    Options::parse(args, "default")?;
+    let values = options::FLAGS.parse(args)?;
+    if values.boolean(options::PRINT_CRDS) {
+        return paperlb::crds::yaml().map(Command::Print).map_err(|error| Failure::Config(error.to_string()));
+    }
+    let verbosity = match values.text(options::LOG_LEVEL).to_ascii_lowercase().as_str() {
+        "info" | "error" | "panic" => 0,
+        "debug" => 4,
+        _ => values
+            .parsed::<NonZeroU8>(options::LOG_LEVEL, "debug, info, error or a number from 1")?
+            .get()
+            .saturating_add(3),
+    };
+    let json = match values.text(options::LOG_ENCODER) {
+        "console" => false,
+        "json" => true,
+        _ => return Err(values.invalid(options::LOG_ENCODER, "console or json").into()),
+    };
+    let (health, metrics) =
+        (plain_address(&values, options::PROBE_ADDRESS)?, plain_address(&values, options::METRICS_ADDRESS)?);
+    Ok(Command::Run(Box::new(Settings {
+        program: name.to_owned(),
+        args: args.to_vec(),
+        cluster: cluster::Settings {
+            kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
+            server: None,
+        },
+        endpoints: plain_serving(health, metrics),
+        logging: logging::Settings { verbosity, json },
+    })))
+}
+
+/// A listen address as controller-runtime takes it: `:8080`, `127.0.0.1:8080`, or `0` for none.
+fn plain_address(values: &Values, flag: Flag) -> Result<Option<SocketAddr>, Failure> {
+    let address = match values.text(flag).rsplit_once(':') {
+        None if matches!(values.text(flag), "" | "0") => return Ok(None),
+        Some(("", port)) => format!("[::]:{port}"),
+        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
+        _ => values.text(flag).into(),
+    };
+    Ok(Some(
+        address
+            .parse()
+            .map_err(|_| values.invalid(flag, "an address such as :8080 or 127.0.0.1:8080, or 0"))?,
+    ))
+}
+
+/// The two may share a port.
+fn plain_serving(health: Option<SocketAddr>, metrics: Option<SocketAddr>) -> Vec<endpoints::Settings> {
+    let at = |address| endpoints::Settings {
+        address,
+        serves_health: health == Some(address),
+        serves_metrics: metrics == Some(address),
+        tls: None,
+    };
+    health.into_iter().chain(metrics.filter(|_| metrics != health)).map(at).collect()
 }
 
 fn master(text: &str) -> Result<Uri, Failure> {
@@ -127,7 +200,8 @@ fn secure_serving(values: &Values) -> Result<Option<endpoints::Settings>, Failur
     };
     Ok((port != 0).then_some(endpoints::Settings {
         address: SocketAddr::new(ip, port),
-        identity,
-        allow_tls12,
+        serves_health: true,
+        serves_metrics: true,
+        tls: Some(endpoints::Tls { identity, allow_tls12 }),
     }))
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::StreamExt;
+use http::Method;
 use kube::core::WatchEvent;
 use serde_json::Value;
 use tokio::time::{Duration, Instant, sleep};
@@ -98,6 +99,23 @@ impl<T: Object> Cache<T> {
             self.change(|store| store.put(found));
         }
         Ok(unchanged)
+    }
+
+    /// If the name is taken, the cache learns by what, for the next attempt.
+    pub async fn create(&self, namespace: &str, object: &Value) -> Result<Arc<T>, Error> {
+        let created =
+            self.cluster.send(Method::POST, &T::collection(namespace), Some(object)).await.map(trimmed);
+        let known = match &created {
+            Ok(created) => Some(Arc::clone(created)),
+            Err(error) if error.already_exists() => {
+                let name = object["metadata"]["name"].as_str().unwrap_or_default().into();
+                let meta = Meta { namespace: namespace.into(), name, ..Meta::default() };
+                self.cluster.find(&meta).await?.map(trimmed)
+            }
+            Err(_) => None,
+        };
+        known.into_iter().for_each(|object| self.change(|store| store.put(object)));
+        created
     }
 
     /// Patches exactly this version of `object`. If it is out of date, the cache catches up for the next attempt.
@@ -204,6 +222,8 @@ struct Store<T> {
     by_uid: BTreeMap<Uid, Arc<T>>,
     /// Every change up to this version is in the store; and when that became so.
     complete: (Version, Moment),
+    /// What is known to be gone before the watch has said so, and since when. The watch must not bring it back.
+    gone: BTreeMap<Uid, Moment>,
     /// Not yet told to the subscribers.
     changes: Vec<Change<T>>,
 }
@@ -211,13 +231,20 @@ struct Store<T> {
 impl<T: Object> Store<T> {
     fn new() -> Self {
         let complete = (Version::default(), Moment::now());
-        Self { by_name: BTreeMap::new(), by_uid: BTreeMap::new(), complete, changes: Vec::new() }
+        Self {
+            by_name: BTreeMap::new(),
+            by_uid: BTreeMap::new(),
+            complete,
+            gone: BTreeMap::new(),
+            changes: Vec::new(),
+        }
     }
 
     /// Stores `object` unless something newer is known, its deletion included.
     fn put(&mut self, object: Arc<T>) {
         let stored = self.by_name.get(&name(object.meta())).map(|(old, _)| old.meta().resource_version);
-        if object.meta().resource_version > stored.unwrap_or_default().max(self.complete.0) {
+        let is_newer = object.meta().resource_version > stored.unwrap_or_default().max(self.complete.0);
+        if is_newer && !self.gone.contains_key(&object.meta().uid) {
             self.insert(object);
         }
     }
@@ -230,6 +257,7 @@ impl<T: Object> Store<T> {
 
     fn observe_deletion(&mut self, meta: &Meta) {
         self.remove(&meta.uid);
+        self.gone.remove(&meta.uid);
         self.advance(meta.resource_version);
     }
 
@@ -253,11 +281,12 @@ impl<T: Object> Store<T> {
             self.by_name.values().filter(|entry| !newer(entry)).map(|(object, _)| &object.meta().uid);
         let gone: Vec<Uid> = outdated.filter(|uid| !listed.contains(uid)).cloned().collect();
         gone.iter().for_each(|uid| self.remove(uid));
+        self.gone.retain(|uid, since| *since > began && listed.contains(uid));
         for item in list.items {
             let keep = self.by_name.get(&name(item.meta())).is_some_and(|entry| {
                 newer(entry) || entry.0.meta().resource_version == item.meta().resource_version
             });
-            if !keep {
+            if !keep && !self.gone.contains_key(&item.meta().uid) {
                 self.insert(Arc::new(item));
             }
         }
@@ -278,6 +307,7 @@ impl<T: Object> Store<T> {
     fn remove(&mut self, uid: &str) {
         if let Some(old) = self.by_uid.remove(uid) {
             self.by_name.remove(&name(old.meta()));
+            self.gone.insert(old.meta().uid.clone(), Moment::now());
             self.changes.push((Some(old), None));
         }
     }
@@ -324,6 +354,17 @@ mod tests {
         store.observe_deletion(&node("x", 7).metadata);
         store.put(node("x", 6));
         assert!(held(&store).is_empty());
+    }
+
+    #[test]
+    fn a_lagging_watch_does_not_revive_what_a_read_found_gone() {
+        let mut store = Store::new();
+        store.put(node("x", 9));
+        store.remove("x");
+        store.observe(node("x", 5));
+        assert!(held(&store).is_empty());
+        store.observe_deletion(&node("x", 10).metadata);
+        assert!(store.gone.is_empty());
     }
 
     #[test]

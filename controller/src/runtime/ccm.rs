@@ -85,12 +85,18 @@ fn controllers(values: &Values, class: Option<&str>) -> Result<Controllers, Erro
 }
 
 fn lease(values: &Values, class: Option<&str>) -> Result<leader::Settings, Error> {
+    let name = match class {
+        Some(class) if !values.is_given(table::LEASE_NAME) => class_lease_name(class),
+        _ => values.text(table::LEASE_NAME).to_owned(),
+    };
+    named_lease(values, values.text(table::LEASE_NAMESPACE).to_owned(), name)
+}
+
+/// A Lease with the timing that the flags give.
+pub fn named_lease(values: &Values, namespace: String, name: String) -> Result<leader::Settings, Error> {
     let settings = leader::Settings {
-        namespace: values.text(table::LEASE_NAMESPACE).to_owned(),
-        name: match class {
-            Some(class) if !values.is_given(table::LEASE_NAME) => class_lease_name(class),
-            _ => values.text(table::LEASE_NAME).to_owned(),
-        },
+        namespace,
+        name,
         lease_duration: values.period(table::LEASE_DURATION)?,
         renew_deadline: values.period(table::RENEW_DEADLINE)?,
         retry_period: values.period(table::RETRY_PERIOD)?,
@@ -128,7 +134,7 @@ fn is_qualified_name(text: &str) -> bool {
     domain.is_none_or(is_subdomain) && name.len() <= 63 && is_word(name, "-_.")
 }
 
-fn is_subdomain(text: &str) -> bool {
+pub fn is_subdomain(text: &str) -> bool {
     text.len() <= 253
         && !text.contains(|c: char| c.is_ascii_uppercase())
         && text.split('.').all(|label| is_word(label, "-"))

@@ -11,8 +11,6 @@ use crate::runtime::cache::Cache;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
 
-const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
-const SCALING_DOWN: &str = "ToBeDeletedByClusterAutoscaler";
 /// A burst of changes is over after this long without one, and is cut short at `BURST_MAX`.
 const LULL: Duration = Duration::from_millis(100);
 const BURST_MAX: Duration = Duration::from_secs(1);
@@ -32,11 +30,7 @@ impl Candidates {
 
 /// Readiness plays no part: the load balancer's health check decides.
 fn is_candidate(node: &Node) -> bool {
-    let is_false = |value: &String| matches!(value.as_str(), "0" | "f" | "F" | "false" | "False" | "FALSE");
-    node.metadata.labels.get(EXCLUDED).is_none_or(is_false)
-        && !node.spec.provider_id.is_empty()
-        && !node.metadata.is_deleting()
-        && !node.has_taint(SCALING_DOWN)
+    node.may_be_balanced() && !node.spec.provider_id.is_empty()
 }
 
 /// Notices the Node changes that matter to load balancers.
@@ -111,7 +105,12 @@ mod tests {
 
     #[test]
     fn the_exclusion_label_counts_unless_it_is_false() {
-        let candidate = |value| is_candidate(&node(json!({EXCLUDED: value}), "True"));
+        let candidate = |value| {
+            is_candidate(&node(
+                json!({"node.kubernetes.io/exclude-from-external-load-balancers": value}),
+                "True",
+            ))
+        };
         assert_eq!(["false", "0", "", "true", "junk"].map(candidate), [true, true, false, false, false]);
     }
 

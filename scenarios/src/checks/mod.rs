@@ -63,12 +63,14 @@ pub trait Check: Send {
 pub fn at_each_change(rules: &Arc<dyn Rules>, pace: &Pace) -> Vec<Box<dyn Check>> {
     let mut checks: Vec<Box<dyn Check>> = vec![
         Box::new(foreign::ForeignObjects::new(rules.clone())),
-        Box::new(addresses::Addresses::new(rules.clone())),
         Box::new(node_kept::NodeKept::new(rules.clone())),
         Box::new(process::NoCrash { lease_doubt: pace.lease_doubt }),
         Box::new(process::NoSpin::new(pace.resync)),
         Box::new(process::Permitted),
     ];
+    if !rules.gives_out_ports() {
+        checks.push(Box::new(addresses::Addresses::new(rules.clone())));
+    }
     checks.extend(rules.own_checks());
     checks
 }

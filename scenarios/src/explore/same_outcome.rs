@@ -48,6 +48,8 @@ fn without_address(word: &str) -> &str {
     match word.parse() {
         Ok(std::net::IpAddr::V4(_)) => "an IPv4 address",
         Ok(std::net::IpAddr::V6(_)) => "an IPv6 address",
+        Err(_) if word.ends_with("/TCP") => "a TCP port",
+        Err(_) if word.ends_with("/UDP") => "a UDP port",
         Err(_) => word,
     }
 }

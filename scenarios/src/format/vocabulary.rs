@@ -54,7 +54,8 @@ fn of_provider(name: Provider) -> Option<ProviderVocabulary> {
         Provider::Cloudscale => {
             (lbsim_fakecloud::cloudscale::COLLECTIONS.to_vec(), vec!["CLOUDSCALE_API_URL"])
         }
-        Provider::Equinix | Provider::Paperlb => return None,
+        Provider::Paperlb => (vec![lbsim_fakecloud::paperlb::BACKENDS], Vec::new()),
+        Provider::Equinix => return None,
     };
     Some(ProviderVocabulary { collections, routes: providers::find(name)?.routes(), reserved_env })
 }

@@ -2,6 +2,7 @@
 
 mod ccm;
 pub mod cloudscale;
+mod paperlb;
 mod selector;
 
 use std::collections::BTreeMap;
@@ -29,7 +30,8 @@ use lbsim_fakecloud::kubernetes;
 pub fn find(provider: format::Provider) -> Option<&'static dyn Provider> {
     match provider {
         format::Provider::Cloudscale => Some(&cloudscale::Cloudscale),
-        format::Provider::Equinix | format::Provider::Paperlb => None,
+        format::Provider::Paperlb => Some(&paperlb::Paperlb),
+        format::Provider::Equinix => None,
     }
 }
 
@@ -58,6 +60,7 @@ pub type WatchedKind = (&'static str, &'static str);
 /// A request that another user of the provider's API would make.
 pub struct CloudCall {
     pub method: Method,
+    /// Under the provider's URL, unless it is a URL itself.
     pub path: String,
     pub body: Option<Value>,
 }
@@ -113,6 +116,10 @@ pub trait Rules: Send + Sync {
     fn cleans_up_unclaimed(&self, service: &Service) -> bool;
     /// Whether Nodes join uninitialised, for the controller to finish.
     fn initialises_nodes(&self) -> bool;
+    /// Whether Services share addresses and get ports instead. Its own checks then judge what they publish.
+    fn gives_out_ports(&self) -> bool {
+        false
+    }
     fn selects_another_address(&self, before: &Service, after: &Service) -> bool;
     /// The addresses that are lost when this resource is deleted.
     fn addresses_of(&self, collection: &str, resource: &Value) -> Vec<IpAddr>;

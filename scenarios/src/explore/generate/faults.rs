@@ -36,7 +36,8 @@ impl FaultMix {
     pub fn on_watch(&self, dice: &mut Dice) -> Fault {
         let lag = WatchEffect::Lag(scaled(dice.pick([300, 3_000, 30_000]), self.is_simulated));
         let effect = dice.pick([lag, lag, WatchEffect::Drop, WatchEffect::Expire]);
-        let kind = FaultKind::Watch { resource: dice.pick(WATCHED).into(), effect };
+        let resource = dice.any(&[&WATCHED, self.generator.watched()].concat()).unwrap_or_default().into();
+        let kind = FaultKind::Watch { resource, effect };
         Fault { times: Times::Count(dice.pick([1, 1, 3])), optional: true, ..Fault::once(kind) }
     }
 
@@ -50,12 +51,13 @@ impl FaultMix {
             return self.on_watch(dice);
         }
         let is_broad = dice.chance(0.6);
+        let kubernetes_routes = [KUBERNETES_ROUTES, self.generator.kubernetes_routes()].concat();
         let routes: &[&str] = match (api, is_broad) {
             (Api::Cloud, true) => &["ANY", "GET", "WRITE", "WRITE", "WRITE", "PATCH", "DELETE"],
             (Api::Cloud, false) => self.generator.routes(),
             // Most requests are for the Lease.
             (Api::Kubernetes, true) => &["ANY", "ANY /api/**", "WRITE /api/**", "PATCH", "PATCH"],
-            (Api::Kubernetes, false) => KUBERNETES_ROUTES,
+            (Api::Kubernetes, false) => &kubernetes_routes,
         };
         let request: RequestPattern =
             dice.any(routes).and_then(|route| route.parse().ok()).unwrap_or_default();

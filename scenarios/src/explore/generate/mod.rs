@@ -28,6 +28,14 @@ pub trait Generator: Sync {
     fn servers(&self) -> Option<&'static str>;
     /// The requests that a controller has a use for. Faults aim at them, and coverage misses them.
     fn routes(&self) -> &'static [&'static str];
+    /// The same for Kubernetes, beyond what every controller of Services asks.
+    fn kubernetes_routes(&self) -> &'static [&'static str] {
+        &[]
+    }
+    /// What a controller watches, beyond Services and Nodes.
+    fn watched(&self) -> &'static [&'static str] {
+        &[]
+    }
     /// Whether a controller can be expected to recover from this effect on the provider's API.
     fn allows(&self, effect: Effect) -> bool;
     /// Adds something that another user of the provider's API does.

@@ -163,7 +163,12 @@ impl Audit<'_> {
             Some(hostname) => vec![Ingress { hostname: Some(hostname.into()), ..Ingress::default() }],
             None => balancer
                 .addresses()
-                .map(|ip| Ingress { ip: Some(ip), hostname: None, ip_mode: ip_mode.clone() })
+                .map(|ip| Ingress {
+                    ip: Some(ip),
+                    hostname: None,
+                    ip_mode: ip_mode.clone(),
+                    ports: Vec::new(),
+                })
                 .collect(),
         }
     }

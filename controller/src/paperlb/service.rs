@@ -1,0 +1,150 @@
+//! A Service, as far as PaperLB reads it. Unlike a cloud's, its status names ports.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::place::Place;
+use super::updater::Protocol;
+use crate::runtime::object::{Meta, Object};
+use crate::service::Port;
+
+const CLASS: &str = "lb.paperlb.com/paperlb-class";
+const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+/// Keeps kube-proxy from capturing the address, which other Services and the updater share.
+const IP_MODE: &str = "Proxy";
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Service {
+    pub metadata: Meta,
+    #[serde(default)]
+    pub spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    #[serde(rename = "type")]
+    kind: String,
+    load_balancer_class: Option<String>,
+    load_balancer_source_ranges: Vec<String>,
+    pub ports: Vec<Port>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    load_balancer: LoadBalancerStatus,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct LoadBalancerStatus {
+    ingress: Vec<Ingress>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ingress {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ip: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hostname: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ip_mode: Option<String>,
+    ports: Vec<PortStatus>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+struct PortStatus {
+    port: i64,
+    protocol: String,
+}
+
+impl Service {
+    pub fn is_of_our_class(&self) -> bool {
+        self.spec.kind == "LoadBalancer"
+            && self.spec.load_balancer_class.as_ref().is_none_or(|class| class == CLASS)
+    }
+
+    pub fn wants_serving(&self) -> bool {
+        self.is_of_our_class() && !self.metadata.is_deleting()
+    }
+
+    /// Whether it is being deleted in the way that leaves its objects behind.
+    pub fn is_orphaning(&self) -> bool {
+        self.metadata.is_deleting() && self.metadata.finalizers.iter().any(|finalizer| finalizer == "orphan")
+    }
+
+    pub fn restricts_sources(&self) -> bool {
+        !self.spec.load_balancer_source_ranges.is_empty()
+            || self.metadata.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty())
+    }
+
+    /// Each host, port and protocol in the status.
+    pub fn published(&self) -> impl Iterator<Item = (&Arc<str>, u16, Protocol)> {
+        self.status.load_balancer.ingress.iter().flat_map(|entry| {
+            entry.ports.iter().filter_map(|PortStatus { port, protocol }| {
+                Some((entry.host()?, u16::try_from(*port).ok()?, Protocol::parse(protocol)?))
+            })
+        })
+    }
+
+    /// Whether the status is `ingress`. An API server before 1.30 drops `ipMode`; a later one never leaves it empty.
+    pub fn shows(&self, ingress: &[Ingress]) -> bool {
+        let shown = &self.status.load_balancer.ingress;
+        let same = |(new, old): (&Ingress, &Ingress)| {
+            (&new.ip, &new.hostname, &new.ports) == (&old.ip, &old.hostname, &old.ports)
+                && (old.ip_mode.is_none() || old.ip_mode == new.ip_mode)
+        };
+        ingress.len() == shown.len() && ingress.iter().zip(shown).all(same)
+    }
+}
+
+impl Ingress {
+    /// One entry for each host, with its ports in the order given.
+    pub fn of<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<Self> {
+        let mut entries: Vec<Self> = Vec::new();
+        for place in places {
+            let port = PortStatus { port: place.port.into(), protocol: place.protocol.to_string() };
+            match entries.iter_mut().find(|entry| entry.host() == Some(&place.host)) {
+                Some(entry) => entry.ports.push(port),
+                None => entries.push(Self::at(place.host.clone(), port)),
+            }
+        }
+        entries
+    }
+
+    fn at(host: Arc<str>, port: PortStatus) -> Self {
+        let ports = vec![port];
+        match host.parse::<IpAddr>() {
+            Ok(_) => Self { ip: Some(host), hostname: None, ip_mode: Some(IP_MODE.into()), ports },
+            Err(_) => Self { ip: None, hostname: Some(host), ip_mode: None, ports },
+        }
+    }
+
+    fn host(&self) -> Option<&Arc<str>> {
+        self.ip.as_ref().or(self.hostname.as_ref())
+    }
+}
+
+impl Object for Service {
+    const KIND: &str = "Service";
+    const PLURAL: &str = "services";
+
+    fn meta(&self) -> &Meta {
+        &self.metadata
+    }
+
+    fn trim(&mut self) {
+        self.metadata.labels.clear();
+        self.metadata.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        if !self.is_of_our_class() {
+            self.spec.ports = Vec::new();
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The client of HTTP updaters. They can be told about a backend, but never asked.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use futures::FutureExt;
+use http::header::{AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
+use http::{Method, Request, Uri};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tower::ServiceExt;
+use url::{Position, Url};
+
+use crate::host::{Clock, HttpService};
+use crate::runtime::gate::{Gate, Unanswered, excerpt};
+use crate::runtime::lock::Lock;
+use crate::runtime::metrics::Metrics;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const IN_FLIGHT: usize = 50;
+/// The one route that metrics name, as the real paths are the users' choice.
+const ROUTE: &str = "updater";
+
+/// It quotes nothing: a URL may hold a password.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the updater URL is not an http:// or https:// URL")]
+pub struct BadUrl;
+
+/// An updater's URL. URLs that differ only in credentials or query are equal, and neither is ever displayed.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Updater {
+    url: Arc<Url>,
+    name: Arc<str>,
+}
+
+impl Updater {
+    pub fn parse(text: &str) -> Result<Self, BadUrl> {
+        let url =
+            Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(BadUrl)?;
+        let name = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath]);
+        let updater = Self { url: url.into(), name: name.into() };
+        updater.target().parse::<Uri>().map(|_| updater).map_err(|_| BadUrl)
+    }
+
+    fn target(&self) -> String {
+        [&self.name, &self.url[Position::AfterPath..Position::AfterQuery]].concat()
+    }
+
+    fn authorization(&self) -> Option<String> {
+        let (user, password) = (self.url.username(), self.url.password());
+        (!user.is_empty() || password.is_some()).then(|| {
+            let pair: Vec<u8> = percent_decode_str(&format!("{user}:{}", password.unwrap_or(""))).collect();
+            format!("Basic {}", BASE64_STANDARD.encode(pair))
+        })
+    }
+}
+
+impl TryFrom<String> for Updater {
+    type Error = BadUrl;
+
+    fn try_from(text: String) -> Result<Self, BadUrl> {
+        Self::parse(&text)
+    }
+}
+
+impl From<Updater> for String {
+    fn from(updater: Updater) -> Self {
+        updater.url.as_str().into()
+    }
+}
+
+impl PartialEq for Updater {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl fmt::Display for Updater {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl fmt::Debug for Updater {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Protocol {
+    Tcp,
+    Udp,
+}
+
+impl Protocol {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        match text.to_ascii_uppercase().as_str() {
+            "" | "TCP" => Some(Self::Tcp),
+            "UDP" => Some(Self::Udp),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Tcp { "TCP" } else { "UDP" })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Server {
+    /// An IPv6 address is in brackets, as the updater appends `:port`.
+    pub host: Arc<str>,
+    pub port: u16,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("updater {method} {updater}: {cause}")]
+pub struct Error {
+    method: Method,
+    updater: Updater,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Unanswered(Unanswered),
+    #[error("status {code}: {detail}")]
+    Status { code: u16, detail: String },
+}
+
+pub struct Client {
+    http: HttpService,
+    clock: Clock,
+    metrics: Metrics,
+    /// One for each updater, so that a slow one holds up no other.
+    gates: Lock<BTreeMap<Arc<str>, Arc<Gate>>>,
+}
+
+impl Client {
+    pub fn new(http: HttpService, clock: Clock, metrics: Metrics) -> Self {
+        Self { http, clock, metrics, gates: Lock::default() }
+    }
+
+    /// Creates or replaces the backend `name`.
+    pub async fn push(
+        &self,
+        updater: &Updater,
+        name: &str,
+        (port, protocol): (u16, Protocol),
+        servers: &[Server],
+    ) -> Result<(), Error> {
+        // Zero leaves the timeouts to the updater.
+        let body = json!({
+            "backendName": name,
+            "lbPort": port,
+            "lbProtocol": protocol,
+            "upstreamServers": servers,
+            "proxyTimeoutSeconds": 0,
+            "proxyConnectTimeoutSeconds": 0,
+        });
+        self.send(Method::POST, updater, body.to_string()).await
+    }
+
+    /// An updater answers 200 for a backend that it lacks, so a 404 means a wrong URL.
+    pub async fn delete(&self, updater: &Updater, name: &str) -> Result<(), Error> {
+        self.send(Method::DELETE, updater, json!({"backendName": name}).to_string()).await
+    }
+
+    async fn send(&self, method: Method, updater: &Updater, body: String) -> Result<(), Error> {
+        let mut request = Request::builder()
+            .method(&method)
+            .uri(updater.target())
+            .header(CONTENT_TYPE, "application/json")
+            .header(USER_AGENT, concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
+        if let Some(authorization) = updater.authorization() {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        let exchange = async { self.http.clone().oneshot(request.body(Bytes::from(body))?).boxed().await };
+        let (reply, took) = self.gate(updater).pass(exchange).await;
+        self.metrics.provider_request(&method, ROUTE, reply.as_ref().ok().map(|r| r.status().as_u16()), took);
+        let cause = match reply {
+            Ok(reply) if reply.status().is_success() => return Ok(()),
+            Ok(reply) => Cause::Status { code: reply.status().as_u16(), detail: detail(reply.body()) },
+            Err(error) => Cause::Unanswered(error),
+        };
+        Err(Error { method, updater: updater.clone(), cause })
+    }
+
+    fn gate(&self, updater: &Updater) -> Arc<Gate> {
+        let open = || Arc::new(Gate::new(IN_FLIGHT, TIMEOUT, self.clock.clone()));
+        self.gates.lock().entry(updater.name.clone()).or_insert_with(open).clone()
+    }
+}
+
+fn detail(body: &[u8]) -> String {
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    json["err"].as_str().map_or_else(|| excerpt(&String::from_utf8_lossy(body)), excerpt)
+}

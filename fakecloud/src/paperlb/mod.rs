@@ -1,0 +1,142 @@
+//! A fake of nginx-lb-updater, with the nginx behind it. Each URL is an updater of its own.
+//!
+//! `api` speaks HTTP, `proxy` is one updater's files and what nginx has loaded of them, and `hosts` says what is
+//! behind an address.
+
+mod api;
+mod backend;
+mod hosts;
+mod proxy;
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use http::{Method, Uri};
+use serde_json::Value;
+
+pub use self::backend::Backend;
+use self::hosts::Hosts;
+pub use self::hosts::address_of;
+use self::proxy::Proxy;
+use crate::cloud::{Cloud, Connection, Observer, Route, Server, ServerError, ServerSpec};
+use crate::network::{Answer, Network};
+
+/// The one collection: each backend's last accepted request, with its `updater` and whether it is `serving`.
+pub const BACKENDS: &str = "backends";
+/// Where an updater answers, unless [`Paperlb::point`] has named another path.
+pub const PATH: &str = "/api/v1/lb";
+
+pub fn route_patterns() -> Vec<(Method, String)> {
+    vec![(Method::POST, PATH.into()), (Method::DELETE, PATH.into())]
+}
+
+/// An updater's one name: its URL without user, default port or query.
+pub fn updater_at(url: &Uri) -> Option<String> {
+    let (scheme, default_port) = match url.scheme_str()?.to_ascii_lowercase().as_str() {
+        "http" => ("http", 80),
+        "https" => ("https", 443),
+        _ => return None,
+    };
+    let port = url.port_u16().filter(|port| *port != default_port).map(|port| format!(":{port}"));
+    Some(format!("{scheme}://{}{}{}", url.host()?.to_ascii_lowercase(), port.unwrap_or_default(), url.path()))
+}
+
+/// The id of a backend in a [`Change`](crate::cloud::Change).
+pub fn id_of(updater: &str, backend: &str) -> String {
+    format!("{backend} at {updater}")
+}
+
+/// Every updater of one world. Clones share them.
+#[derive(Clone)]
+pub struct Paperlb(Arc<Mutex<State>>);
+
+struct State {
+    proxies: BTreeMap<String, Proxy>,
+    /// By the address that clients dial, the updaters whose proxies have it, the latest last.
+    fronts: BTreeMap<IpAddr, Vec<String>>,
+    hosts: Hosts,
+    network: Network,
+    observer: Option<Observer>,
+}
+
+impl Paperlb {
+    pub fn new(network: Network, observer: Option<Observer>) -> Self {
+        let (proxies, fronts, hosts) = Default::default();
+        Self(Arc::new(Mutex::new(State { proxies, fronts, hosts, network, observer })))
+    }
+
+    /// Says that an updater runs at `url`, and that clients who dial `host` reach its proxy.
+    pub fn point(&self, host: &str, url: &str) {
+        let Some(updater) = url.parse().ok().as_ref().and_then(updater_at) else { return };
+        let mut state = self.state();
+        state.proxy(&updater);
+        let behind = state.fronts.entry(address_of(host)).or_default();
+        behind.retain(|known| *known != updater);
+        behind.push(updater);
+    }
+
+    /// Gives a node an address or a DNS name, beside those of its server.
+    pub fn name_node(&self, node: &str, host: &str) {
+        self.state().hosts.alias(node, address_of(host));
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn proxy(&mut self, updater: &str) -> &mut Proxy {
+        self.proxies.entry(updater.into()).or_insert_with(|| Proxy::new(updater, self.observer.clone()))
+    }
+
+    fn route(&self, Connection { to, port, protocol, .. }: Connection) -> Route {
+        let mut proxies =
+            self.fronts.get(&to).into_iter().flatten().rev().filter_map(|name| self.proxies.get(name));
+        let mut route = Route::default();
+        let Some(backend) = proxies.find_map(|proxy| proxy.listener((port, protocol))) else {
+            route.failures.push(format!("no proxy at {to} listens on port {port}"));
+            return route;
+        };
+        for (host, port) in backend.servers() {
+            let node = self.hosts.running_at(address_of(host));
+            match node.map(|node| (node, self.network.answer(node, port, protocol))) {
+                Some((node, Answer::Served)) => drop(route.served.insert((node.into(), port))),
+                Some((node, _)) => route.failures.push(format!("{node} does not serve port {port}")),
+                None => route.failures.push(format!("no running node has the address {host}")),
+            }
+        }
+        route
+    }
+}
+
+impl Cloud for Paperlb {
+    fn router(&self) -> axum::Router {
+        axum::Router::new().fallback(api::handle).with_state(self.clone())
+    }
+
+    fn list(&self, collection: &str) -> Vec<Value> {
+        self.state().proxies.values().filter(|_| collection == BACKENDS).flat_map(Proxy::views).collect()
+    }
+
+    fn is_busy(&self) -> bool {
+        false
+    }
+
+    fn add_server(&self, spec: &ServerSpec) -> Result<Server, ServerError> {
+        self.state().hosts.add(spec)
+    }
+
+    fn set_server_running(&self, id: &str, running: bool) -> Result<(), ServerError> {
+        self.state().hosts.set_running(id, running)
+    }
+
+    fn remove_server(&self, id: &str) -> Result<(), ServerError> {
+        self.state().hosts.remove(id)
+    }
+
+    fn route(&self, connection: Connection) -> Route {
+        self.state().route(connection)
+    }
+}

@@ -1,0 +1,23 @@
+description: A former updater that never answers holds up nothing, and is given up after an hour.
+tags: [upstream-fault-10, faults]
+provider: paperlb
+requires: [sim, lbsim-controller]
+steps:
+  - apply:
+      apiVersion: lb.paperlb.com/v1alpha1
+      kind: LoadBalancerConfig
+      metadata: {name: edge, namespace: paperlb-system}
+      spec:
+        default: true
+        host: 192.0.2.10
+        httpUpdaterURL: ${cloud.url}/api/v1/lb
+        portRange: {low: 9000, high: 9010}
+  - service: {name: web, ports: [80]}
+  - settle
+  - fault: {request: DELETE /api/v1/lb, effect: lose-reply, times: always}
+  - patch: {object: loadbalancerconfig/paperlb-system/edge, merge: {spec: {httpUpdaterURL: "http://second.paperlb.invalid:3000/api/v1/lb"}}}
+  - expect: {event: service/web, type: Warning, reason: UpdaterFailed, message: DELETE}
+  - node: {remove: node-3}
+  - connect: {service: web, port: 80, reaches: [node-1, node-2]}
+  - wait: 1h
+  - expect: {event: service/web, type: Warning, reason: UpdaterAbandoned}

@@ -1,0 +1,23 @@
+description: Changes to nodes that leave the targets as they are cause no write, and neither does a restart.
+tags: [upstream-fault-8]
+provider: paperlb
+nodes: 8
+steps:
+  - apply:
+      apiVersion: lb.paperlb.com/v1alpha1
+      kind: LoadBalancerConfig
+      metadata: {name: edge, namespace: paperlb-system}
+      spec:
+        default: true
+        host: 192.0.2.10
+        httpUpdaterURL: ${cloud.url}/api/v1/lb
+        portRange: {low: 9000, high: 9010}
+  - service: {name: web, ports: [80]}
+  - settle
+  - mark: idle
+  - patch: {object: node/node-2, merge: {metadata: {labels: {team: shop}}}}
+  - patch: {object: node/node-5, merge: {spec: {unschedulable: true}}}
+  - controller: restart
+  - settle
+  - expect: {api: kubernetes, requests: WRITE /apis/lb.paperlb.com/**, since: idle, count: 0}
+  - expect: {api: kubernetes, requests: WRITE /api/v1/namespaces/*/services/**, since: idle, count: 0}

@@ -1,0 +1,25 @@
+description: >-
+  A node with only an InternalIP gets traffic. One that is excluded, being scaled down or not ready gets none.
+tags: [upstream-fault-12, nodes]
+provider: paperlb
+nodes: 4
+steps:
+  - apply:
+      apiVersion: lb.paperlb.com/v1alpha1
+      kind: LoadBalancerConfig
+      metadata: {name: edge, namespace: paperlb-system}
+      spec:
+        default: true
+        host: 192.0.2.10
+        httpUpdaterURL: ${cloud.url}/api/v1/lb
+        portRange: {low: 9000, high: 9010}
+  - service: {name: web, ports: [80]}
+  - patch: {object: node/node-1, merge: {status: {addresses: [{type: InternalIP, address: 203.0.113.1}]}}}
+  - expect: {cloud: backends, matches: {upstreamServers: [{host: 203.0.113.1}, {host: "${nodes.node-2.public-ip}"}]}, count: 1}
+  - patch: {object: node/node-2, merge: {metadata: {labels: {node.kubernetes.io/exclude-from-external-load-balancers: ""}}}}
+  - patch: {object: node/node-3, merge: {spec: {taints: [{key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}]}}}
+  - node: {not-ready: node-4}
+  - settle
+  - connect: {service: web, port: 80, reaches: [node-1]}
+  - node: {ready: node-4}
+  - connect: {service: web, port: 80, reaches: [node-1, node-4]}

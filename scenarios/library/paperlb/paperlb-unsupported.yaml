@@ -1,0 +1,25 @@
+description: What a proxy cannot do is named in a Warning, and the rest is served.
+tags: [upstream-fault-3]
+provider: paperlb
+requires: [lbsim-controller]
+steps:
+  - apply:
+      apiVersion: lb.paperlb.com/v1alpha1
+      kind: LoadBalancerConfig
+      metadata: {name: edge, namespace: paperlb-system}
+      spec:
+        default: true
+        host: 192.0.2.10
+        httpUpdaterURL: ${cloud.url}/api/v1/lb
+        portRange: {low: 9000, high: 9010}
+  - service:
+      name: mixed
+      spec:
+        ports: [{name: a, port: 9, protocol: SCTP}, {name: b, port: 80}]
+  - service: {name: direct, ports: [80], spec: {allocateLoadBalancerNodePorts: false}}
+  - service: {name: private, ports: [80], spec: {loadBalancerSourceRanges: [198.51.100.0/24]}}
+  - expect: {event: service/mixed, type: Warning, reason: UnsupportedPort, message: 9/SCTP}
+  - connect: {service: mixed, port: 80, reaches: [node-1, node-2, node-3]}
+  - expect: {event: service/direct, type: Warning, reason: UnsupportedPort, message: "no node port"}
+  - expect: {event: service/private, type: Warning, reason: SourceRangesIgnored}
+  - connect: {service: private, port: 80, reaches: [node-1, node-2, node-3]}

@@ -1,0 +1,138 @@
+//! PaperLB: Services share proxies, a port each, by way of `LoadBalancer` objects.
+
+mod backends;
+mod generate;
+mod objects;
+mod ports;
+mod rules;
+mod served;
+mod world;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use http::Method;
+use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::paperlb as fake;
+use serde_json::{Value, json};
+
+use self::objects::{BALANCER, CONFIG, NAMESPACE};
+use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud, WatchedKind, ccm};
+use crate::cluster::text;
+use crate::explore::Generator;
+use crate::format::Scenario;
+use crate::runner::Pace;
+
+/// A test keeps the file equal to what `lbsim-controller paperlb --print-crds` prints.
+static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    serde_saphyr::from_multiple(include_str!("crds.yaml")).expect("the embedded CRDs are valid YAML")
+});
+
+pub struct Paperlb;
+
+impl Provider for Paperlb {
+    fn url(&self) -> &'static str {
+        "http://updater.paperlb.invalid"
+    }
+
+    fn answers_at(&self, _: &str) -> bool {
+        true
+    }
+
+    fn start_cloud(&self, setup: CloudSetup<'_>) -> StartedCloud {
+        let fake = fake::Paperlb::new(setup.network, Some(setup.observer));
+        let cloud = Arc::new(fake.clone());
+        StartedCloud { cloud, cluster_observer: Some(Arc::new(move |change| wire(&fake, &change))) }
+    }
+
+    fn definitions(&self) -> &'static [Value] {
+        &DEFINITIONS
+    }
+
+    fn prerequisites(&self, _: &Scenario) -> Vec<Value> {
+        vec![json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } })]
+    }
+
+    fn watched_kinds(&self) -> &'static [WatchedKind] {
+        &[
+            (CONFIG, "/apis/lb.paperlb.com/v1alpha1/loadbalancerconfigs"),
+            (BALANCER, "/apis/lb.paperlb.com/v1alpha1/loadbalancers"),
+        ]
+    }
+
+    fn pacing_args(&self, pace: &Pace) -> Vec<String> {
+        let mut args = ccm::pacing_args(pace);
+        args.retain(|arg| !arg.starts_with("--node-"));
+        args.extend(["--leader-elect".into(), format!("--leader-elect-resource-namespace={NAMESPACE}")]);
+        args
+    }
+
+    /// The kubeconfig is its only way to name a cluster.
+    fn confining_args(&self, _: &str) -> Vec<String> {
+        vec!["--metrics-bind-address=0".into(), "--health-probe-bind-address=0".into()]
+    }
+
+    fn routes(&self) -> Vec<(Method, String)> {
+        fake::route_patterns()
+    }
+
+    fn controller_env(&self, _: &Scenario) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+
+    /// An updater asks for no credentials.
+    fn auth_header(&self) -> (&'static str, String) {
+        ("user-agent", "lbsim".into())
+    }
+
+    fn provider_id(&self, server_id: &str) -> String {
+        format!("lbsim://{server_id}")
+    }
+
+    fn rules(&self, _: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules> {
+        Arc::new(rules::PaperlbRules { has_ip_mode: kubernetes_minor >= 30 })
+    }
+
+    fn generator(&self) -> &'static dyn Generator {
+        &Self
+    }
+
+    fn id_of(&self, _: &str, resource: &Value) -> String {
+        fake::id_of(text(&resource["updater"]), text(&resource["backendName"]))
+    }
+
+    fn create(&self, _: &str, with: &Value) -> Result<CloudCall, String> {
+        Ok(call(Method::POST, with.clone()))
+    }
+
+    fn update(&self, _: &str, resource: &Value, with: &Value) -> Vec<CloudCall> {
+        let mut body = resource.clone();
+        json_patch::merge(&mut body, with);
+        vec![call(Method::POST, body)]
+    }
+
+    fn delete(&self, _: &str, resource: &Value) -> CloudCall {
+        call(Method::DELETE, resource.clone())
+    }
+}
+
+/// It goes to the body's `updater`, a key that updaters ignore, or else to the one at `${cloud.url}`.
+fn call(method: Method, body: Value) -> CloudCall {
+    CloudCall { method, path: body["updater"].as_str().unwrap_or(fake::PATH).into(), body: Some(body) }
+}
+
+/// Takes the cluster's word for which proxy is behind a host, and for the addresses of its nodes.
+fn wire(fake: &fake::Paperlb, ObjectChange { kind, name, object, .. }: &ObjectChange) {
+    let spec = &object["spec"];
+    match kind.as_str() {
+        CONFIG => fake.point(text(&spec["host"]), text(&spec["httpUpdaterURL"])),
+        BALANCER if object["metadata"]["ownerReferences"].is_null() => {
+            fake.point(text(&spec["host"]), text(&spec["httpUpdater"]["url"]))
+        }
+        "Node" => {
+            let addresses = object["status"]["addresses"].as_array().into_iter().flatten();
+            addresses.for_each(|address| fake.name_node(name, text(&address["address"])));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,170 @@
+//! `served`: each port of a Service, and each hand-written object, is in force or has a reason not to be.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use super::objects::{self, Balancer, Offer, Wish};
+use super::world::World;
+use crate::checks::Violation;
+use crate::checks::names::{EXPLAINED, SERVED};
+use crate::checks::settled::{Cause, Trouble};
+use crate::journal::View;
+use crate::objects::{Service, ServicePort, listed};
+
+const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+
+pub struct Audit<'a> {
+    pub world: &'a World,
+    pub service: &'a Arc<Service>,
+    pub has_ip_mode: bool,
+}
+
+impl<'a> Audit<'a> {
+    pub fn run(&self) -> Result<Option<Trouble>, Violation> {
+        let offer = self.world.offer_for(self.service);
+        let mut reasons = Vec::new();
+        let mut endpoints = BTreeSet::new();
+        for port in &self.service.spec.ports {
+            let served = self.object_for(port);
+            if let Some((object, wish)) = served {
+                check_in_force(self.world, object, wish)?;
+                self.check_targets(wish)?;
+                endpoints.insert(wish.endpoint.clone());
+            }
+            reasons.extend(self.check_port(port, served, &offer)?);
+        }
+        let published = objects::published(self.service);
+        if published != endpoints || (endpoints.is_empty() && !self.service.ingress().is_empty()) {
+            return Err(
+                self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
+            );
+        }
+        self.check_ip_mode()?;
+        let restricts = !self.service.spec.load_balancer_source_ranges.is_empty()
+            || self.service.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty());
+        reasons.extend(restricts.then(|| "an updater cannot restrict sources".into()));
+        let reason = reasons.into_iter().next();
+        Ok(reason.map(|reason| Trouble { service: self.service.clone(), reason, cause: Cause::World }))
+    }
+
+    pub fn object_for(&self, port: &ServicePort) -> Option<(&'a Balancer, &'a Wish)> {
+        let mut wishes =
+            self.world.objects_of(self.service).filter_map(|object| Some((object, object.wish.as_ref()?)));
+        wishes.find(|(_, wish)| {
+            Some(wish.endpoint.protocol) == port.carried()
+                && wish.targets.iter().all(|(_, target)| Some(*target) == port.node_port)
+        })
+    }
+
+    /// Returns why the port cannot be served as it should.
+    fn check_port(
+        &self,
+        port: &ServicePort,
+        served: Option<(&Balancer, &Wish)>,
+        offer: &Result<&Offer, String>,
+    ) -> Result<Option<String>, Violation> {
+        let label = format!("port {}/{}", port.port, port.protocol);
+        let offer = match offer {
+            _ if port.carried().is_none() => return Ok(Some(format!("no proxy carries {label}"))),
+            _ if port.node_port.is_none() => return Ok(Some(format!("{label} has no node port"))),
+            Err(reason) => return Ok(Some(reason.clone())),
+            Ok(offer) => offer,
+        };
+        let no_targets = self.world.targets.is_empty().then(|| "no node can take traffic".into());
+        let is_as_offered = |Wish { updater, endpoint, .. }: &Wish| {
+            *updater == offer.updater && endpoint.host == offer.host && offer.ports.contains(&endpoint.port)
+        };
+        let found = match served {
+            Some((_, wish)) if is_as_offered(wish) => return Ok(no_targets),
+            Some((_, wish)) => format!("it is at {} of {}", wish.endpoint, wish.updater),
+            None if no_targets.is_some() => return Ok(no_targets),
+            None if self.world.is_name_taken(self.service) => {
+                return Ok(Some("another object has its name".into()));
+            }
+            None => "no LoadBalancer of its own leads to its node port".into(),
+        };
+        match self.world.free_port(offer, served.map(|(object, _)| object)) {
+            Some(free) => {
+                Err(self.unserved(format!("has {label} on {}, where {free} is free", offer.host), found))
+            }
+            None => Ok(Some(format!("no port is free for {label}"))),
+        }
+    }
+
+    /// With no eligible node, the last targets stay.
+    fn check_targets(&self, wish: &Wish) -> Result<(), Violation> {
+        let (wanted, found) = (&self.world.targets, wish.targets.iter().map(|(host, _)| host));
+        if wanted.is_empty() || wanted.keys().eq(found.clone()) {
+            return Ok(());
+        }
+        Err(self.unserved(format!("has the targets {}", listed(wanted.keys())), listed(found)))
+    }
+
+    fn check_ip_mode(&self) -> Result<(), Violation> {
+        let mut addresses =
+            self.service.ingress().iter().filter(|entry| entry.ip.is_some() && self.has_ip_mode);
+        match addresses.find(|entry| entry.ip_mode.as_deref() != Some("Proxy")) {
+            Some(entry) => Err(self.unserved("publishes the ipMode Proxy".into(), entry)),
+            None => Ok(()),
+        }
+    }
+
+    fn unserved(&self, expected: String, found: impl Display) -> Violation {
+        Violation::new(SERVED, format_args!("service {} {expected}", self.service.name()), found)
+            .about(&self.service.metadata.name)
+    }
+}
+
+pub fn check_hand_written(world: &World, view: &View, object: &Balancer) -> Result<(), Violation> {
+    let reason = match &object.wish {
+        None => "its spec is invalid",
+        Some(wish) if world.backend_of(object, wish).is_none() && has_rival(world, object, wish) => {
+            "its port is taken"
+        }
+        Some(wish) => return check_in_force(world, object, wish),
+    };
+    let name = &object.name;
+    if object.is_ready {
+        return Err(Violation::new(
+            SERVED,
+            format!("LoadBalancer {name} is not READY, as {reason}"),
+            "it is",
+        )
+        .about(name));
+    }
+    let expected = format!("a Warning Event on LoadBalancer {name}, because {reason}");
+    view.warned(&object.uid).map(drop).ok_or_else(|| Violation::new(EXPLAINED, expected, "none").about(name))
+}
+
+/// Another object keeps the port by having it, or by being older.
+fn has_rival(world: &World, object: &Balancer, wish: &Wish) -> bool {
+    let is_rival = |other: &Balancer| {
+        let clashing =
+            other.wish.as_ref().filter(|theirs| other.uid != object.uid && theirs.clashes_with(wish));
+        clashing.is_some_and(|theirs| {
+            world.backend_of(other, theirs).is_some()
+                || (&other.created, &other.name) < (&object.created, &object.name)
+        })
+    };
+    let port = (wish.endpoint.port, wish.endpoint.protocol);
+    world.objects.iter().any(is_rival) || world.left_behind().any(|backend| backend.listens_on() == port)
+}
+
+fn check_in_force(world: &World, object: &Balancer, wish: &Wish) -> Result<(), Violation> {
+    let found = match world.backend_of(object, wish) {
+        None => "the updater has no such backend".into(),
+        Some(backend) if !wish.is_met_by(backend) => {
+            format!("the updater has {}", serde_json::json!(backend))
+        }
+        Some(_) if !object.is_ready => "it is not READY".into(),
+        Some(backend) if object.target_count != backend.servers().count() => {
+            format!("its targetCount is {}", object.target_count)
+        }
+        Some(_) => return Ok(()),
+    };
+    let targets = listed(wish.targets.iter().map(|(host, port)| format!("{host}:{port}")));
+    let expected =
+        format!("{} at {} is READY and leads from {} to {targets}", object.name, wish.updater, wish.endpoint);
+    Err(Violation::new(SERVED, expected, found).about(&object.name).about("/api/v1/lb"))
+}

@@ -1,0 +1,115 @@
+//! Configs, objects, nodes and backends as they are now, indexed for one judgement.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use lbsim_fakecloud::paperlb::{self as fake, BACKENDS};
+use serde::Deserialize;
+
+use super::objects::{self, BALANCER, Balancer, CONFIG, Config, Offer, Wish};
+use crate::cluster::text;
+use crate::journal::{Origin, View};
+use crate::objects::{Node, Service};
+
+pub struct World {
+    configs: Vec<Config>,
+    /// Those that are not being deleted.
+    pub objects: Vec<Balancer>,
+    /// By a Service's UID, indices of `objects`.
+    owned: BTreeMap<String, Vec<usize>>,
+    /// By backend name, the owner of each object, whether it is being deleted or not.
+    names: BTreeMap<String, Option<String>>,
+    /// By name and updater.
+    pub backends: BTreeMap<(String, String), (fake::Backend, Origin)>,
+    /// The name of each eligible node, by the address that it is to be reached at.
+    pub targets: BTreeMap<String, String>,
+}
+
+impl World {
+    pub fn read(view: &View) -> Self {
+        let (mut objects, mut owned, mut names) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        for value in view.objects(BALANCER) {
+            let (object, is_live) = (Balancer::read(value), value["metadata"]["deletionTimestamp"].is_null());
+            names.insert(object.name.clone(), object.owner.clone().filter(|_| is_live));
+            if is_live {
+                object.owner.iter().for_each(|uid| owned.entry(uid.clone()).or_default().push(objects.len()));
+                objects.push(object);
+            }
+        }
+        let backends = view.resources(BACKENDS).filter_map(|resource| {
+            let backend = fake::Backend::deserialize(&*resource.value).ok()?;
+            Some((
+                (backend.backend_name.clone(), text(&resource.value["updater"]).into()),
+                (backend, resource.origin),
+            ))
+        });
+        let targets =
+            view.nodes.iter().filter_map(|(name, node)| Some((target(node)?.to_string(), name.clone())));
+        Self {
+            configs: view.objects(CONFIG).filter_map(|object| Config::read(object)).collect(),
+            objects,
+            owned,
+            names,
+            backends: backends.collect(),
+            targets: targets.collect(),
+        }
+    }
+
+    /// The error says why the Service has none.
+    pub fn offer_for(&self, service: &Service) -> Result<&Offer, String> {
+        let mut configs = self.configs.iter();
+        let config = match objects::config_name(service) {
+            Some(name) => {
+                configs.find(|config| config.name == name).ok_or(format!("there is no config {name}"))?
+            }
+            None => (configs.filter(|config| config.is_default).min_by_key(|config| &config.created))
+                .ok_or("no config is the default")?,
+        };
+        config
+            .offer
+            .as_ref()
+            .ok_or_else(|| format!("config {} lacks a usable URL, host or range", config.name))
+    }
+
+    pub fn objects_of(&self, service: &Service) -> impl Iterator<Item = &Balancer> {
+        self.owned.get(&service.metadata.uid).into_iter().flatten().map(|index| &self.objects[*index])
+    }
+
+    /// Whether an object that is not the Service's has its name, with or without a suffix after a dot.
+    pub fn is_name_taken(&self, service: &Service) -> bool {
+        let name = format!("{}_{}", service.metadata.namespace, service.metadata.name);
+        let mut alike = self.names.range(name.clone()..format!("{name}/"));
+        alike.any(|(other, owner)| {
+            other.split('.').next() == Some(&name) && owner.as_ref() != Some(&service.metadata.uid)
+        })
+    }
+
+    pub fn backend_of(&self, object: &Balancer, wish: &Wish) -> Option<&fake::Backend> {
+        self.backends.get(&(object.name.clone(), wish.updater.clone())).map(|(backend, _)| backend)
+    }
+
+    /// The lowest port on offer that no object but `own` asks for, and that no backend left by one may still have.
+    pub fn free_port(&self, offer: &Offer, own: Option<&Balancer>) -> Option<u16> {
+        let others = self.objects.iter().filter(|object| own.is_none_or(|own| own.uid != object.uid));
+        let wishes = others.filter_map(|object| object.wish.as_ref());
+        let asked =
+            wishes.filter(|wish| wish.is_on(&offer.updater, &offer.host)).map(|wish| wish.endpoint.port);
+        let held: BTreeSet<u16> =
+            asked.chain(self.left_behind().map(|backend| backend.listens_on().0)).collect();
+        offer.ports.clone().find(|port| !held.contains(port))
+    }
+
+    /// The backends of objects that have since become invalid. Nothing says which host they had.
+    pub fn left_behind(&self) -> impl Iterator<Item = &fake::Backend> {
+        let invalid = self.objects.iter().filter(|object| object.wish.is_none());
+        invalid.flat_map(|object| {
+            let from = self.backends.range((object.name.clone(), String::new())..);
+            from.take_while(|((name, _), _)| *name == object.name).map(|(_, (backend, _))| backend)
+        })
+    }
+}
+
+fn target(node: &Node) -> Option<IpAddr> {
+    let address = node.addresses("ExternalIP").chain(node.addresses("InternalIP")).next();
+    address.filter(|_| node.is_ready() && node.may_be_balanced())
+}
