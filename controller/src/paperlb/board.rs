@@ -15,7 +15,7 @@ use super::{range, targets};
 use crate::node::Node;
 use crate::runtime::backoff::Backoff;
 use crate::runtime::cache::Cache;
-use crate::runtime::cluster::Cluster;
+use crate::runtime::cluster::{Cluster, Selection};
 use crate::runtime::lock::Lock;
 use crate::runtime::object::Uid;
 use crate::runtime::queue::Queue;
@@ -52,18 +52,14 @@ impl Board {
         let board = Self {
             services: Cache::new(cluster.clone()),
             objects: Cache::new(cluster.clone()),
-            configs: Cache::new(cluster.clone()),
+            configs: Cache::within(cluster.clone(), Selection::namespace(range::NAMESPACE)),
             nodes: Cache::new(cluster.clone()),
             index: Arc::default(),
         };
         let [services, objects, configs, nodes] = [(); 4].map(|()| board.index.clone());
         board.services.subscribe(move |old, new| services.notice_service(old, new));
         board.objects.subscribe(move |old, new| objects.notice_object(old, new));
-        board.configs.subscribe(move |old, new| {
-            if new.or(old).is_some_and(|config| *config.metadata.namespace == *range::NAMESPACE) {
-                configs.queue_all_services();
-            }
-        });
+        board.configs.subscribe(move |_, _| configs.queue_all_services());
         board.nodes.subscribe(move |old, new| {
             if old.and_then(targets::address) != new.and_then(targets::address) {
                 nodes.node_queue.add_after((), NODE_BURST);

@@ -38,8 +38,7 @@ impl Range {
         let config = match service.metadata.annotation(CONFIG_NAME).filter(|name| !name.is_empty()) {
             Some(name) => configs.named(NAMESPACE, name).ok_or_else(|| Unusable::Missing(name.into()))?,
             None => {
-                let defaults =
-                    configs.filter(|config| config.spec.default && *config.metadata.namespace == *NAMESPACE);
+                let defaults = configs.filter(|config| config.spec.default);
                 let oldest = defaults.into_iter().min_by_key(|config| config.metadata.creation_timestamp);
                 oldest.ok_or(Unusable::NoDefault)?
             }

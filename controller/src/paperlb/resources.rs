@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::runtime::object::{Meta, Object, Uid};
 
-pub const API_VERSION: &str = "lb.paperlb.com/v1alpha1";
+const API_VERSION: &str = "lb.paperlb.com/v1alpha1";
 pub const FINALIZER: &str = "lb.paperlb.com/lb-finalizer";
 /// Which port of its Service an object serves, such as `80/TCP`.
 pub const SERVICE_PORT: &str = "lbsim.dev/service-port";

@@ -12,7 +12,7 @@ use super::place::Place;
 use super::plan::{Plan, Served, Situation, Slot};
 use super::range::Range;
 use super::reporter::{COMPONENT, Reporter};
-use super::resources::{API_VERSION, Balancer, FINALIZER, PLACES, SERVICE_PORT};
+use super::resources::{Balancer, FINALIZER, PLACES, SERVICE_PORT};
 use super::service::{Ingress, Service};
 use super::targets;
 use crate::runtime::cluster::Part;
@@ -115,7 +115,7 @@ impl<'a> Services<'a> {
             match &served.slot {
                 Slot::New(name) => {
                     let object = new_object(service, name, served);
-                    self.board.objects.create(&service.metadata.namespace, &object).await?
+                    self.board.objects.create(&service.metadata.namespace, object).await?
                 }
                 Slot::Existing(object) => {
                     self.board.objects.patch(object, Part::Main, edit(object, served)).await?
@@ -171,8 +171,6 @@ fn new_object(service: &Service, name: &str, served: &Served) -> Value {
         "blockOwnerDeletion": true,
     });
     json!({
-        "apiVersion": API_VERSION,
-        "kind": Balancer::KIND,
         "metadata": {
             "name": name,
             "ownerReferences": [owner],

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::StreamExt;
-use http::Method;
 use kube::core::WatchEvent;
 use serde_json::Value;
 use tokio::time::{Duration, Instant, sleep};
@@ -102,16 +101,12 @@ impl<T: Object> Cache<T> {
     }
 
     /// If the name is taken, the cache learns by what, for the next attempt.
-    pub async fn create(&self, namespace: &str, object: &Value) -> Result<Arc<T>, Error> {
-        let created =
-            self.cluster.send(Method::POST, &T::collection(namespace), Some(object)).await.map(trimmed);
+    pub async fn create(&self, namespace: &str, object: Value) -> Result<Arc<T>, Error> {
+        let name = object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+        let created = self.cluster.create(namespace, object).await.map(trimmed);
         let known = match &created {
             Ok(created) => Some(Arc::clone(created)),
-            Err(error) if error.already_exists() => {
-                let name = object["metadata"]["name"].as_str().unwrap_or_default().into();
-                let meta = Meta { namespace: namespace.into(), name, ..Meta::default() };
-                self.cluster.find(&meta).await?.map(trimmed)
-            }
+            Err(error) if error.already_exists() => self.cluster.find(namespace, &name).await?.map(trimmed),
             Err(_) => None,
         };
         known.into_iter().for_each(|object| self.change(|store| store.put(object)));
