@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod cloudscale;
+pub mod equinix;
 mod host;
 mod node;
 pub mod paperlb;

@@ -1,7 +1,7 @@
 //! The entry point: picks a program by name.
 
 use crate::host::Host;
-use crate::{cloudscale, paperlb};
+use crate::{cloudscale, equinix, paperlb};
 
 /// Why a program ended without being asked to.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +27,10 @@ impl Error {
 pub async fn run(program: &str, host: Host) -> Result<(), Error> {
     match program {
         "cloudscale" => Box::pin(cloudscale::run(host)).await,
+        "equinix" => Box::pin(equinix::run(host)).await,
         "paperlb" => Box::pin(paperlb::run(host)).await,
-        _ => Err(Error::Usage(format!("unknown program {program:?}: expected cloudscale or paperlb"))),
+        _ => {
+            Err(Error::Usage(format!("unknown program {program:?}: expected cloudscale, equinix or paperlb")))
+        }
     }
 }

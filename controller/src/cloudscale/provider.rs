@@ -1,6 +1,5 @@
 //! cloudscale as a [`Provider`] of load balancers.
 
-use super::api;
 use super::custody::Custody;
 use super::inventory::Inventory;
 use super::memory::Memory;
@@ -72,12 +71,6 @@ impl Provider for Cloudscale<'_> {
         since: Moment,
     ) -> Result<Vec<String>, Failure> {
         self.describe(uid, nodes, since).await
-    }
-}
-
-impl From<api::Error> for Failure {
-    fn from(error: api::Error) -> Self {
-        Self::Provider(error.into())
     }
 }
 

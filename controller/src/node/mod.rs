@@ -7,7 +7,7 @@ mod patches;
 use std::net::IpAddr;
 
 pub use controller::Controller;
-pub use object::Node;
+pub use object::{Node, PROVIDED_IP};
 
 use crate::host::BoxError;
 use crate::runtime::moment::Moment;

@@ -26,6 +26,7 @@ pub struct Spec {
     #[serde(rename = "providerID")]
     pub provider_id: String,
     pub taints: Vec<Taint>,
+    pub unschedulable: bool,
 }
 
 /// Keeps its other fields, because a patch replaces the whole list of taints.
@@ -88,7 +89,7 @@ impl Object for Node {
     }
 
     fn trim(&mut self) {
-        self.metadata.annotations.retain(|key, _| key == PROVIDED_IP);
+        self.metadata.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         self.status.conditions.retain(|condition| condition.kind == "Ready");
         self.status.conditions.shrink_to_fit();
     }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use http::Uri;
 
 use super::{Failure, VERSION, cluster, endpoints, logging};
+use crate::equinix::config::flags as equinix;
 use crate::paperlb;
 use crate::runtime::ccm::{self, table};
 use crate::runtime::flags::{Flag, FlagSet, Values};
@@ -25,7 +26,15 @@ const PROGRAMS: &[Program] = &[
         about: "The cloud controller manager for cloudscale.ch",
         flags: table::FLAGS,
         environment: "CLOUDSCALE_ACCESS_TOKEN (required), CLOUDSCALE_API_URL, CLOUDSCALE_API_TIMEOUT",
-        settings: cloud_controller_manager,
+        settings: |name, args| cloud_controller_manager(&table::FLAGS, name, args),
+    },
+    Program {
+        name: "equinix",
+        about: "The cloud controller manager for Equinix Metal",
+        flags: equinix::FLAGS,
+        environment: "METAL_API_KEY, METAL_PROJECT_ID, METAL_LOAD_BALANCER and upstream's other METAL_ and PACKET_ \
+                      variables\n  METAL_API_URL, METAL_LBAAS_URL, METAL_IAM_URL",
+        settings: |name, args| cloud_controller_manager(&equinix::FLAGS, name, args),
     },
     Program {
         name: "paperlb",
@@ -92,10 +101,10 @@ impl Program {
     }
 }
 
-fn cloud_controller_manager(name: &str, args: &[String]) -> Result<Command, Failure> {
+fn cloud_controller_manager(flags: &FlagSet, name: &str, args: &[String]) -> Result<Command, Failure> {
     // The program parses these again, but a mistake should show before anything is opened.
-    let options = ccm::Options::parse(args)?;
-    let values = table::FLAGS.parse(args)?;
+    let values = flags.parse(args)?;
+    let options = ccm::Options::read(&values)?;
     // A dry run is often started beside the controller that has the port.
     let serves = !options.dry_run || values.is_given(table::SECURE_PORT);
     Ok(Command::Run(Box::new(Settings {

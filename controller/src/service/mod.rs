@@ -17,9 +17,9 @@ pub use scope::Services;
 use tokio::time::Instant;
 
 use crate::host::BoxError;
-use crate::runtime::cluster;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Uid;
+use crate::runtime::{cluster, rest};
 
 /// The reason of a Warning about anything that keeps a Service from being served as it asks.
 pub const SYNC_FAILED: &str = "SyncLoadBalancerFailed";
@@ -48,6 +48,12 @@ pub enum Failure {
 impl From<cluster::Error> for Failure {
     fn from(error: cluster::Error) -> Self {
         if error.is_stale() { Self::Stale } else { Self::Cluster(error) }
+    }
+}
+
+impl From<rest::Error> for Failure {
+    fn from(error: rest::Error) -> Self {
+        Self::Provider(error.into())
     }
 }
 

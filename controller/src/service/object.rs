@@ -19,6 +19,8 @@ pub struct Spec {
     #[serde(rename = "type")]
     kind: String,
     pub load_balancer_class: Option<String>,
+    #[serde(rename = "loadBalancerIP")]
+    pub load_balancer_ip: String,
     pub ports: Vec<Port>,
     external_traffic_policy: String,
     pub health_check_node_port: u16,

@@ -145,7 +145,7 @@ impl Pass<'_> {
         self.write(Part::Main, json!({"metadata": metadata})).await
     }
 
-    async fn write(&mut self, part: Part, patch: Value) -> Result<(), Failure> {
+    pub async fn write(&mut self, part: Part, patch: Value) -> Result<(), Failure> {
         self.service = self.services.cache.patch(&self.service, part, patch).await?;
         self.confirmed = true;
         Ok(())

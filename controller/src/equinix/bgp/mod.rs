@@ -1,0 +1,196 @@
+//! The loop that gives each Node a BGP session, annotates it, and remembers its peers.
+
+mod annotations;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
+
+use super::api::metal::Neighbor;
+use super::config::Generation;
+use super::instances::device_id;
+use super::project::Project;
+use crate::node::Node;
+use crate::runtime::cache::Cache;
+use crate::runtime::cluster::Part;
+use crate::runtime::events::Event;
+use crate::runtime::lock::Lock;
+use crate::runtime::moment::Moment;
+use crate::runtime::object::Uid;
+use crate::runtime::queue::Queue;
+use crate::service::Failure;
+
+const WORKERS: usize = 32;
+const COMPONENT: &str = "bgp-controller";
+
+/// By Node name. `None` where the API has not answered yet, so that what is configured must stay.
+pub type Neighbors = BTreeMap<Arc<str>, Option<Arc<Neighbor>>>;
+
+#[derive(Clone)]
+struct Tracked {
+    since: Moment,
+    /// The last answer, and when the next is due.
+    known: Option<(Arc<Neighbor>, Instant)>,
+    failures: u32,
+}
+
+pub struct Peering<'a> {
+    project: &'a Project<'a>,
+    nodes: &'a Cache<Node>,
+    queue: Arc<Queue<Uid>>,
+    tracked: Lock<BTreeMap<Uid, Tracked>>,
+    needed: Lock<bool>,
+    started: Moment,
+    /// Signals that [`Self::neighbors`] may have a new answer.
+    pub changed: Notify,
+}
+
+impl<'a> Peering<'a> {
+    pub fn new(project: &'a Project<'a>, nodes: &'a Cache<Node>) -> Self {
+        let queue = Arc::new(Queue::default());
+        let subscriber = queue.clone();
+        nodes.subscribe(move |old, new| {
+            let same = old.zip(new).is_some_and(|(old, new)| {
+                let (before, after) = (&old.metadata, &new.metadata);
+                old.spec == new.spec
+                    && (&before.labels, &before.annotations) == (&after.labels, &after.annotations)
+                    && before.is_deleting() == after.is_deleting()
+            });
+            if let Some(node) = new.or(old).filter(|_| !same) {
+                subscriber.add(node.metadata.uid.clone());
+            }
+        });
+        let (tracked, needed, changed) = Default::default();
+        Self { project, nodes, queue, tracked, needed, started: Moment::now(), changed }
+    }
+
+    /// Sessions wait for the first Service, except under packet-ccm's rules.
+    pub fn set_needed(&self, needed: bool) {
+        if !std::mem::replace(&mut *self.needed.lock(), needed) && needed {
+            self.nodes.filter(|_| true).iter().for_each(|node| self.queue.add(node.metadata.uid.clone()));
+        }
+    }
+
+    pub async fn neighbors(&self) -> Neighbors {
+        self.nodes.filled().await;
+        let tracked = self.tracked.lock();
+        let known = |node: &Node| Some(tracked.get(&node.metadata.uid)?.known.as_ref()?.0.clone());
+        let nodes = self.nodes.filter(|node| self.device(node).is_some());
+        nodes.iter().map(|node| (node.metadata.name.clone(), known(node))).collect()
+    }
+
+    pub async fn run(&self) {
+        let shutdown = &self.project.context.shutdown;
+        let nodes = self.queue.run(WORKERS, shutdown, |uid| self.process(uid));
+        futures::join!(shutdown.run_until_cancelled(self.enable()), nodes);
+    }
+
+    async fn enable(&self) {
+        let mut failures = 0;
+        while let Err(error) = self.project.enable_bgp(self.started).await {
+            tracing::warn!(%error, "could not enable BGP for the project");
+            sleep(self.project.context.backoff.fail(&mut failures)).await;
+        }
+    }
+
+    /// The Node's device, if the Node should peer.
+    fn device(&self, node: &Node) -> Option<Uuid> {
+        let config = self.project.config;
+        let eligible = config.generation == Generation::Packet || node.may_be_balanced();
+        device_id(&node.spec.provider_id)
+            .filter(|_| eligible && config.bgp.selector.matches(&node.metadata.labels))
+    }
+
+    async fn process(&self, uid: Uid) {
+        let Some((device, node)) = self.nodes.get(&uid).and_then(|node| Some((self.device(&node)?, node)))
+        else {
+            if self.tracked.lock().remove(&uid).is_some() {
+                self.changed.notify_one();
+            }
+            return;
+        };
+        let fresh = || Tracked { since: Moment::now(), known: None, failures: 0 };
+        let tracked = self.tracked.lock().entry(uid.clone()).or_insert_with(fresh).clone();
+        if !*self.needed.lock() && self.project.config.generation != Generation::Packet {
+            return;
+        }
+        let (context, began) = (self.project.context, Instant::now());
+        let result = self.reconcile(&node, device, tracked).await;
+        context.metrics.reconciled("bgp", result.is_ok(), began.elapsed());
+        let mut all = self.tracked.lock();
+        let Some(tracked) = all.get_mut(&uid) else { return };
+        match result {
+            Ok(due) => {
+                tracked.failures = 0;
+                self.queue.add_at(uid, due);
+            }
+            Err(failure) => {
+                if !matches!(failure, Failure::Stale) {
+                    context.events.record(
+                        COMPONENT,
+                        &*node,
+                        Event::warning("SyncBGPFailed", &failure.to_string()),
+                    );
+                }
+                self.queue.add_after(uid, context.backoff.fail(&mut tracked.failures));
+            }
+        }
+    }
+
+    async fn reconcile(&self, node: &Node, device: Uuid, tracked: Tracked) -> Result<Instant, Failure> {
+        let (config, period) = (self.project.config, self.project.context.resync_period);
+        let (neighbor, due) = match tracked.known.filter(|(_, due)| *due > Instant::now()) {
+            Some(known) => known,
+            None => self.remember(node, self.read(device).await?, Instant::now() + period),
+        };
+        if neighbor.peer_ips.is_empty() {
+            return Ok(due);
+        }
+        let mut devices = self.project.devices(self.started).await?;
+        if devices.get(device).is_none() {
+            devices = self.project.devices(tracked.since).await?;
+        }
+        let Some(node) = self.nodes.get(&node.metadata.uid) else { return Ok(due) };
+        let names = &config.bgp.annotations;
+        let changes =
+            annotations::changes(&node.metadata, &neighbor, devices.get(device), names, config.generation);
+        if !changes.is_empty() {
+            self.nodes.patch(&node, Part::Main, json!({"metadata": {"annotations": changes}})).await?;
+        }
+        Ok(due)
+    }
+
+    fn remember(&self, node: &Node, neighbor: Neighbor, due: Instant) -> (Arc<Neighbor>, Instant) {
+        let known = (Arc::new(neighbor), due);
+        if let Some(tracked) = self.tracked.lock().get_mut(&node.metadata.uid)
+            && tracked.known.replace(known.clone()).is_none_or(|(old, _)| old != known.0)
+        {
+            self.changed.notify_one();
+        }
+        known
+    }
+
+    /// Creates the session if there is none. A device that is gone has no peers.
+    async fn read(&self, device: Uuid) -> Result<Neighbor, Failure> {
+        let metal = &self.project.metal;
+        self.project.enable_bgp(self.started).await?;
+        match metal.neighbor(device).await {
+            Ok(Some(neighbor)) => return Ok(neighbor),
+            Ok(None) => tracing::info!(%device, "creating a BGP session"),
+            Err(error) if error.is_not_found() => return Ok(Neighbor::default()),
+            Err(error) => return Err(error.into()),
+        }
+        // The create is refused if an earlier one has landed meanwhile.
+        let created = metal.create_session(device).await;
+        match metal.neighbor(device).await? {
+            Some(neighbor) => Ok(neighbor),
+            None => Err(created.map_or_else(Failure::from, |()| {
+                Failure::Provider("the BGP session has no neighbor yet".into())
+            })),
+        }
+    }
+}

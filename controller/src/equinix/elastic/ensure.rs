@@ -1,0 +1,197 @@
+//! Gives a Service its address: a place under the prefix limit, the reservation, the pool, and then the status.
+
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::choice::{Choice, Source, unapproved};
+use super::wish::{self, ASSIGNED};
+use super::{Elastic, Memory};
+use crate::equinix::api::metal::Reservation;
+use crate::equinix::metallb;
+use crate::equinix::tags::{self, Identity, Owner};
+use crate::runtime::cluster::Part;
+use crate::runtime::events::Event;
+use crate::runtime::moment::Moment;
+use crate::service::{Failure, Ingress, Pass, Progress};
+
+/// How often a Service looks for a free place. It costs no request.
+const LIMIT_POLL: Duration = Duration::from_secs(5);
+/// MetalLB empties the status of a Service that it refuses, and the two of us must not race.
+const REPUBLISH_PAUSE: Duration = Duration::from_secs(5);
+
+pub fn over_limit(limit: usize) -> String {
+    format!(
+        "waiting for a free address: the project's BGP prefix limit of {limit} is reached, and one more would break peering"
+    )
+}
+
+impl Elastic<'_> {
+    pub(super) async fn converge(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+    ) -> Result<Progress, Failure> {
+        self.ledger.open().await;
+        let owner = self.recall(pass, memory);
+        let identity = self.project.identity().await?;
+        let limit = self.project.enable_bgp(pass.resynced).await?;
+        let all = self.project.reservations(memory.fresh(pass.since)).await?;
+        pass.check_current()?;
+        let (ip, source) = match self.choose(&pass.service, &owner, &all, &identity)? {
+            Choice::Use { ip, source } => (ip, source),
+            Choice::Await(reservation) => {
+                self.vacate(pass, memory).await?;
+                return Err(Failure::Refused(unapproved(reservation)));
+            }
+            Choice::Reserve => match self.reserve(pass, memory, &owner, &identity, limit).await? {
+                Some(ip) => (ip, Source::Ours),
+                None => return self.wait_for_place(pass, memory, &owner, limit).await,
+            },
+        };
+        let Some(claimed) = self.ledger.claim(&pass.service.metadata, Some(ip), limit) else {
+            return self.wait_for_place(pass, memory, &owner, limit).await;
+        };
+        if let Source::Legacy(reservation) = source {
+            pass.announce();
+            memory.write(self.project.metal.retag(reservation.id, &identity.adopting(reservation))).await?;
+        }
+        if matches!(source, Source::User) && all.containing(ip).is_none() {
+            let message =
+                format!("{ip} is in no IP reservation of the project, so only global BGP would route it");
+            pass.warn(Event::warning("AddressNotReserved", &message));
+        }
+        record(pass, (!matches!(source, Source::User)).then_some(ip)).await?;
+        let served = self.serve(pass, memory, ip, claimed).await;
+        if matches!(served, Ok(Progress::Done) | Err(Failure::Refused(_))) {
+            self.release_spare(pass, memory, &owner, &all, |reservation| !reservation.contains(ip)).await?;
+        }
+        served
+    }
+
+    /// Returns `None` if there is no place for another address.
+    async fn reserve(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+        owner: &Owner,
+        identity: &Identity,
+        limit: usize,
+    ) -> Result<Option<Ipv4Addr>, Failure> {
+        let service = pass.service.clone();
+        if wish::held(&service).next().is_some() {
+            pass.withdraw().await?;
+            record(pass, None).await?;
+        }
+        let had_address = self.ledger.address(&service.metadata.uid).is_some();
+        let admitted = self.ledger.claim(&service.metadata, None, limit).is_some();
+        if had_address {
+            memory.left = Some(Moment::now());
+        }
+        if !admitted {
+            return Ok(None);
+        }
+        let reserved = self.request(pass, memory, owner, identity).await;
+        if let Err(Failure::Refused(_)) = reserved {
+            self.vacate(pass, memory).await?;
+            let all = self.project.reservations(memory.fresh(pass.since)).await?;
+            // A reservation that the Service has given up may be what fills the quota.
+            if self.release_spare(pass, memory, owner, &all, |reservation| reservation.ip().is_some()).await?
+            {
+                return Err(Failure::Stale);
+            }
+        }
+        reserved.map(Some)
+    }
+
+    async fn request(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+        owner: &Owner,
+        identity: &Identity,
+    ) -> Result<Ipv4Addr, Failure> {
+        let service = pass.service.clone();
+        let place = wish::place(&service, &self.project.config.placement)?;
+        self.unannounce(memory).await?;
+        pass.confirm().await?;
+        pass.announce();
+        let (details, tags) = identity.label(owner);
+        match memory.write(self.project.metal.reserve(place, details, &tags)).await {
+            Ok(reservation) => reservation.ip().ok_or_else(|| Failure::Refused(unapproved(&reservation))),
+            Err(error) if error.is_refusal() => Err(Failure::Refused(format!(
+                "cannot reserve an address in {} {:?}: {error}",
+                place.0, place.1
+            ))),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn wait_for_place(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+        owner: &Owner,
+        limit: usize,
+    ) -> Result<Progress, Failure> {
+        pass.warn_that(&over_limit(limit));
+        // A refused claim is gone from the ledger already, but its pool may not be.
+        if memory.refused != Some(pass.since) {
+            memory.left = Some(Moment::now());
+        }
+        pass.withdraw().await?;
+        self.unannounce(memory).await?;
+        memory.refused = Some(pass.since);
+        let all = self.project.reservations(memory.fresh(pass.since)).await?;
+        let named = wish::Wish::of(&pass.service, self.speaker)?.address();
+        let spare = |reservation: &Reservation| {
+            !tags::is_prepared(reservation) && !named.is_some_and(|ip| reservation.contains(ip))
+        };
+        self.release_spare(pass, memory, owner, &all, spare).await?;
+        Ok(Progress::Waiting(Instant::now() + LIMIT_POLL.min(self.project.context.resync_period)))
+    }
+
+    async fn serve(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+        ip: Ipv4Addr,
+        claimed: Moment,
+    ) -> Result<Progress, Failure> {
+        memory.refused = None;
+        let outcome = self.announcer.sync(claimed.max(pass.resynced)).await?;
+        if let Some(obstacle) = outcome.obstacle(ip)? {
+            pass.withdraw().await?;
+            return Err(Failure::Refused(obstacle.clone()));
+        }
+        if let Some(metallb::Error::Failed(why)) = &outcome.peers {
+            pass.warn_that(&format!("MetalLB's peers are incomplete: {why}"));
+        }
+        let ingress = [Ingress { ip: Some(ip.to_string()), ..Ingress::default() }];
+        if !pass.service.shows(&ingress) {
+            let pause = memory.published.filter(|(last, _)| *last == ip).map(|(_, at)| at + REPUBLISH_PAUSE);
+            if let Some(until) = pause.filter(|until| *until > Instant::now()) {
+                return Ok(Progress::Waiting(until));
+            }
+            pass.publish(&ingress).await?;
+            memory.published = Some((ip, Instant::now()));
+        }
+        Ok(Progress::Done)
+    }
+}
+
+/// Writes the address that we chose into `loadBalancerIP`, or takes back the one we wrote.
+pub(super) async fn record(pass: &mut Pass<'_>, chosen: Option<Ipv4Addr>) -> Result<(), Failure> {
+    let (service, text) = (&pass.service, chosen.map(|ip| ip.to_string()));
+    let is_assigned = wish::is_assigned(service);
+    if service.metadata.annotation(ASSIGNED) == text.as_deref() && is_assigned == text.is_some() {
+        return Ok(());
+    }
+    let mut patch = json!({"metadata": {"annotations": {ASSIGNED: text}}});
+    if text.is_some() || is_assigned {
+        patch["spec"] = json!({"loadBalancerIP": text});
+    }
+    pass.write(Part::Main, patch).await
+}

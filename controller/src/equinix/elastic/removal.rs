@@ -1,0 +1,166 @@
+//! Takes addresses back. An address is withdrawn from the status and from MetalLB before it is released.
+
+use serde_json::json;
+
+use super::ensure::record;
+use super::{Elastic, Memory, wish};
+use crate::equinix::api::metal::Reservation;
+use crate::equinix::config::Speaker;
+use crate::equinix::project::Reservations;
+use crate::equinix::tags::{self, Owner};
+use crate::runtime::cluster::Part;
+use crate::runtime::moment::Moment;
+use crate::runtime::object::Uid;
+use crate::service::{Failure, Pass};
+
+impl Elastic<'_> {
+    /// Notes what the Service has, before this pass changes that.
+    pub(super) fn recall(&self, pass: &Pass<'_>, memory: &mut Memory) -> Owner {
+        let meta = &pass.service.metadata;
+        memory.former.extend(wish::held(&pass.service).chain(self.ledger.address(&meta.uid)));
+        memory.owner.get_or_insert_with(|| Owner::of(meta)).clone()
+    }
+
+    pub(super) async fn remove_held(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<(), Failure> {
+        self.ledger.open().await;
+        let owner = self.recall(pass, memory);
+        let identity = self.project.identity().await?;
+        let mut all = self.project.reservations(memory.fresh(pass.since)).await?;
+        let named = pass.service.spec.load_balancer_ip.trim().parse().ok();
+        if let Some(legacy) =
+            named.and_then(|ip| all.containing(ip)).filter(|found| tags::is_legacy(found, &owner))
+        {
+            memory.write(self.project.metal.retag(legacy.id, &identity.adopting(legacy))).await?;
+            all = self.project.reservations(memory.fresh(pass.since)).await?;
+        }
+        pass.withdraw().await?;
+        // Left in place, the address would be taken for the user's own if the Service came back.
+        let meta = &pass.service.metadata;
+        let lapses = named.and_then(|ip| all.containing(ip)).is_some_and(|reservation| {
+            identity.owner(reservation).is_some_and(|made_for| {
+                made_for == owner || meta.is_deleting() || !self.ledger.is_used(reservation, Some(&meta.uid))
+            })
+        });
+        // kube-vip announces whatever this field names, for as long as the Service exists.
+        let lapses = lapses || named.is_some() && meta.is_deleting() && *self.speaker == Speaker::External;
+        if lapses && !wish::is_assigned(&pass.service) {
+            pass.write(Part::Main, json!({"spec": {"loadBalancerIP": null}})).await?;
+        }
+        // After a restart the ledger has no claim for this Service, though its pool may be there.
+        memory.left.get_or_insert_with(Moment::now);
+        self.vacate(pass, memory).await?;
+        self.release_spare(pass, memory, &owner, &all, |_| true).await?;
+        *memory = Memory { written: memory.written, ..Memory::default() };
+        Ok(())
+    }
+
+    /// Leaves the Service without an address.
+    pub(super) async fn vacate(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<(), Failure> {
+        pass.withdraw().await?;
+        record(pass, None).await?;
+        let uid = pass.service.metadata.uid.clone();
+        if self.ledger.address(&uid).is_some() {
+            pass.confirm().await?;
+            memory.left = Some(Moment::now());
+        }
+        self.ledger.leave(&uid);
+        self.unannounce(memory).await
+    }
+
+    pub(super) async fn unannounce(&self, memory: &mut Memory) -> Result<(), Failure> {
+        if let Some(left) = memory.left {
+            self.announcer.sync(left).await?;
+        }
+        memory.left = None;
+        Ok(())
+    }
+
+    /// Releases those of the Service's reservations, and of the ones it shared, that are `spare` and that no other
+    /// Service uses. Returns whether there were any.
+    pub(super) async fn release_spare(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+        owner: &Owner,
+        all: &Reservations,
+        spare: impl Fn(&Reservation) -> bool,
+    ) -> Result<bool, Failure> {
+        let (identity, uid) = (self.project.identity().await?, pass.service.metadata.uid.clone());
+        let shared = memory.former.iter().filter_map(|ip| all.containing(*ip));
+        let shared = shared.filter(|reservation| {
+            identity.owner(reservation).is_some_and(|other| other != *owner)
+                && !tags::is_prepared(reservation)
+        });
+        let candidates: Vec<_> =
+            all.of(owner).chain(shared).filter(|reservation| spare(reservation)).collect();
+        let mut released = false;
+        for reservation in candidates {
+            if self.ledger.is_used(reservation, Some(&uid)) {
+                continue;
+            }
+            pass.confirm().await?;
+            pass.announce();
+            released |= self.retire(reservation, Some(&uid), memory).await?;
+        }
+        memory.former.clear();
+        Ok(released)
+    }
+
+    pub(super) async fn remove_orphans(
+        &self,
+        uid: &Uid,
+        since: Moment,
+        memory: &mut Memory,
+    ) -> Result<(), Failure> {
+        self.ledger.open().await;
+        if self.ledger.leave(uid) {
+            memory.left = Some(Moment::now());
+        }
+        self.unannounce(memory).await?;
+        let Some(owner) = memory.owner.clone().or_else(|| Owner::from_tag(uid)) else { return Ok(()) };
+        let all = self.project.reservations(memory.fresh(since)).await?;
+        let orphans: Vec<_> = all.of(&owner).filter(|reservation| self.is_orphan(reservation)).collect();
+        if !orphans.is_empty() {
+            self.project.services.cache.refresh(all.began).await.map_err(Failure::Cluster)?;
+        }
+        for reservation in orphans {
+            if !self.project.unclaimed([owner.clone()]).is_empty() {
+                self.retire(reservation, None, memory).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The new tag goes first. A delete can land long after it timed out, and by then nobody, not even another
+    /// replica, may have taken the reservation up again.
+    async fn retire(
+        &self,
+        reservation: &Reservation,
+        user: Option<&Uid>,
+        memory: &mut Memory,
+    ) -> Result<bool, Failure> {
+        if self.ledger.is_used(reservation, user) {
+            return Ok(false);
+        }
+        self.ledger.condemn(reservation);
+        self.announcer.sync(Moment::now()).await?;
+        let metal = &self.project.metal;
+        if !tags::is_released(reservation) {
+            match memory.write(metal.retag(reservation.id, &tags::releasing(reservation))).await {
+                Err(error) if error.is_not_found() => return Ok(true),
+                other => other?,
+            }
+        }
+        // A user may have named the address meanwhile.
+        if self.ledger.is_used(reservation, user) {
+            return Ok(false);
+        }
+        tracing::info!(address = reservation.address, id = %reservation.id, "releasing an address");
+        for id in
+            reservation.assignments.iter().filter_map(|assignment| assignment.id()).chain([reservation.id])
+        {
+            memory.write(metal.delete_ip(id)).await?;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,220 @@
+//! The configuration of MetalLB up to 0.12: one YAML text. It is edited as a tree, so unknown keys survive.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr};
+
+use serde_json::{Value, json};
+
+use super::wanted::{
+    NO_MATCH, Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
+};
+use crate::equinix::objects::items;
+use crate::runtime::selector::is_subdomain;
+
+const POOLS: &str = "address-pools";
+const PEERS: &str = "peers";
+const SELECTORS: &str = "node-selectors";
+const LABELS: &str = "match-labels";
+const ROUTERS: [Ipv4Addr; 2] = [Ipv4Addr::new(169, 254, 255, 1), Ipv4Addr::new(169, 254, 255, 2)];
+
+/// These quote nothing, because the text holds BGP passwords.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it is not valid YAML (line {0})")]
+    Syntax(u64),
+    #[error("it is not a map in which peers and address-pools are lists")]
+    Shape,
+}
+
+/// Returns the new text, unless the old one is right.
+pub fn edit(text: &str, wanted: &Wanted) -> Result<(Option<String>, Obstacles), Unreadable> {
+    let mut config = parse(text)?;
+    let (pools, obstacles) = pools(items(&config[POOLS]), wanted);
+    let peers = peers(items(&config[PEERS]), wanted);
+    let mut changed = false;
+    for (key, entries) in [(POOLS, pools), (PEERS, peers)] {
+        if entries != items(&config[key]) {
+            (config[key], changed) = (entries.into(), true);
+        }
+    }
+    let text =
+        changed.then(|| serde_saphyr::to_string(&config)).transpose().map_err(|_| Unreadable::Shape)?;
+    Ok((text, obstacles))
+}
+
+fn parse(text: &str) -> Result<Value, Unreadable> {
+    // A ConfigMap holds at most 1 MiB, and a large cluster's can exceed the parser's default count of nodes.
+    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { max_nodes: 2_000_000, max_events: 4_000_000 } };
+    let config: Option<Value> = serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| Unreadable::Syntax(error.location().map_or(1, |location| location.line())))?;
+    let config = config.unwrap_or_else(|| json!({}));
+    let is_list = |key| config[key].is_array() || config[key].is_null();
+    if config.is_object() && is_list(POOLS) && is_list(PEERS) { Ok(config) } else { Err(Unreadable::Shape) }
+}
+
+fn pools(present: &[Value], wanted: &Wanted) -> (Vec<Value>, Obstacles) {
+    let theirs: Vec<_> = present.iter().filter(|pool| our_address(pool, wanted).is_none()).collect();
+    let (mut names, mut obstacles) = (BTreeMap::new(), Obstacles::new());
+    for (ip, usage) in &wanted.addresses {
+        let services: Vec<_> =
+            usage.services.iter().map(|(namespace, name)| format!("{namespace}/{name}")).collect();
+        let name = services.join(",");
+        if theirs.iter().any(|pool| holds(&pool["addresses"], *ip)) {
+            continue;
+        } else if theirs.iter().any(|pool| pool["name"] == name) {
+            obstacles.insert(*ip, name_taken(&name));
+        } else {
+            names.insert(*ip, name);
+        }
+    }
+    let complete = |mut pool: Value, ip: Ipv4Addr, name: String| {
+        (pool["name"], pool["addresses"]) = (name.into(), json!([format!("{ip}/32")]));
+        pool
+    };
+    let mut pools = Vec::new();
+    for pool in present {
+        match our_address(pool, wanted) {
+            Some(ip) => pools.extend(names.remove(&ip).map(|name| complete(pool.clone(), ip, name))),
+            None => pools.push(pool.clone()),
+        }
+    }
+    let new =
+        names.into_iter().filter(|(ip, _)| wanted.addresses.get(ip).is_some_and(|usage| usage.confirmed));
+    pools.extend(new.map(|(ip, name)| complete(json!({"protocol": "bgp", "auto-assign": false}), ip, name)));
+    (pools, obstacles)
+}
+
+/// Pools have no labels, so ours are known by their shape. Old releases left the namespace out of the name.
+fn our_address(pool: &Value, wanted: &Wanted) -> Option<Ipv4Addr> {
+    let ip = sole_address(&pool["addresses"])
+        .filter(|_| pool["protocol"] == "bgp" && pool["auto-assign"] == false)?;
+    let is_service = |part: &str| match part.split_once('/') {
+        Some((namespace, name)) => is_subdomain(namespace) && is_subdomain(name),
+        None => wanted
+            .addresses
+            .get(&ip)
+            .is_some_and(|usage| usage.services.iter().any(|(_, name)| **name == *part)),
+    };
+    pool["name"].as_str()?.split(',').all(is_service).then_some(ip)
+}
+
+fn peers(present: &[Value], wanted: &Wanted) -> Vec<Value> {
+    let mut missing: BTreeMap<_, _> =
+        wanted.peers().into_iter().map(|peer| ((peer.node, peer.address), peer)).collect();
+    let known = wanted.neighbors.values().flatten().flat_map(|neighbor| neighbor.peer_ips.iter().copied());
+    let routers = known.chain(ROUTERS.map(IpAddr::V4)).collect();
+    let mut peers = Vec::new();
+    for entry in present {
+        match our_session(entry, wanted, &routers) {
+            Some((node, _)) if wanted.is_unknown(node) => peers.push(entry.clone()),
+            Some(session) => {
+                peers.extend(missing.remove(&session).map(|peer| complete(entry.clone(), &peer, wanted)))
+            }
+            None => peers.push(entry.clone()),
+        }
+    }
+    peers.extend(missing.values().map(|peer| complete(json!({}), peer, wanted)));
+    peers
+}
+
+/// The Node and router of a peer that is ours: one that counts Services, or looks just as packet-ccm wrote them.
+fn our_session<'a>(
+    entry: &'a Value,
+    wanted: &Wanted,
+    routers: &BTreeSet<IpAddr>,
+) -> Option<(&'a str, IpAddr)> {
+    let node = selected_node(&entry[SELECTORS], LABELS)?;
+    let router = entry["peer-address"].as_str()?.parse().ok()?;
+    let selectors = items(&entry[SELECTORS]);
+    let mut labels = selectors.iter().filter_map(|selector| selector[LABELS].as_object()).flatten();
+    let only_hostname = matches!(selectors, [only] if items(&only["match-expressions"]).is_empty())
+        && labels.clone().count() == 1;
+    let from_packet_ccm = only_hostname
+        && entry["source-address"].as_str().is_none_or(str::is_empty)
+        && entry["my-asn"] == wanted.bgp.local_asn
+        && entry["peer-asn"] == wanted.bgp.peer_asn
+        && routers.contains(&router);
+    (from_packet_ccm || labels.any(|(key, _)| key.starts_with(NO_MATCH))).then_some((node, router))
+}
+
+fn complete(mut entry: Value, peer: &Peer, wanted: &Wanted) -> Value {
+    (entry["my-asn"], entry["peer-asn"]) = (peer.local_asn.into(), peer.peer_asn.into());
+    entry["peer-address"] = json!(peer.address);
+    for (key, value) in [("source-address", peer.source), ("password", peer.password)] {
+        if entry[key].as_str().filter(|text| !text.is_empty()) != value {
+            entry[key] = value.unwrap_or_default().into();
+        }
+    }
+    let selectors = wanted.selectors(peer.node, LABELS);
+    if !same_selectors(&entry[SELECTORS], &selectors, LABELS) {
+        entry[SELECTORS] = selectors;
+    }
+    entry
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::wanted::fixtures::{config, wanted};
+    use super::*;
+
+    const USERS: &str = "
+bgp-communities: {no-export: '65535:65281'}
+peers:
+- {my-asn: 1, peer-asn: 2, peer-address: 10.0.0.1, password: '0123', node-selectors: [{match-labels: {kubernetes.io/hostname: edge}}]}
+address-pools:
+- {name: mine, protocol: bgp, addresses: [198.51.100.1-198.51.100.9]}
+";
+    const PACKET_CCM: &str = "
+peers:
+- {my-asn: 65000, peer-asn: 65530, peer-address: 169.254.255.1, peer-port: 0, password: '', node-selectors: [{match-labels: {kubernetes.io/hostname: n1}, match-expressions: []}]}
+- {my-asn: 65000, peer-asn: 65530, peer-address: 169.254.255.1, node-selectors: [{match-labels: {kubernetes.io/hostname: silent}}]}
+address-pools:
+- {name: default/web, protocol: bgp, addresses: [192.0.2.1/32], auto-assign: false, avoid-buggy-ips: false}
+";
+
+    fn edited(provider: &str, text: &str, services: &[(&str, &str)]) -> Option<String> {
+        edit(text, &wanted(&config(provider), services)).unwrap().0
+    }
+
+    #[test]
+    fn our_entries_come_and_go_and_the_users_stay() {
+        let services = [("b", "192.0.2.1"), ("a", "192.0.2.1"), ("covered", "198.51.100.2")];
+        let text = edited("", USERS, &services).unwrap();
+        let config = parse(&text).unwrap();
+        let pool = json!({"name": "default/a,default/b", "protocol": "bgp", "addresses": ["192.0.2.1/32"], "auto-assign": false});
+        assert_eq!(items(&config[POOLS])[1..], [pool]);
+        assert_eq!(
+            (&config[PEERS][1]["source-address"], items(&config[PEERS][1][SELECTORS]).len()),
+            (&json!("10.0.0.3"), 4)
+        );
+        assert_eq!(edited("", &text, &services), None);
+        assert_eq!(parse(&edited("", &text, &[]).unwrap()), parse(USERS));
+    }
+
+    #[test]
+    fn what_packet_ccm_wrote_is_adopted_without_duplicates() {
+        let web = [("web", "192.0.2.1")];
+        assert_eq!(edited("packet", PACKET_CCM, &web), None);
+        let upgraded = parse(&edited("", PACKET_CCM, &web).unwrap()).unwrap();
+        assert_eq!((items(&upgraded[PEERS]).len(), items(&upgraded[POOLS]).len()), (2, 1));
+        let departed = edited("packet", &PACKET_CCM.replace("silent", "departed"), &[]).unwrap();
+        assert_eq!(items(&parse(&departed).unwrap()[PEERS]).len(), 1);
+    }
+
+    #[test]
+    fn a_users_pool_keeps_its_name() {
+        let text = USERS.replace("mine", "default/web");
+        let (_, obstacles) = edit(&text, &wanted(&config(""), &[("web", "192.0.2.1")])).unwrap();
+        assert_eq!(obstacles.into_values().collect::<Vec<_>>(), [name_taken("default/web")]);
+    }
+
+    #[test]
+    fn an_empty_text_is_a_start_and_a_broken_one_is_left_alone() {
+        for text in ["", "# nothing yet\n", "peers: null"] {
+            assert_eq!(edited("", text, &[]), None);
+            assert!(edited("", text, &[("web", "192.0.2.1")]).is_some());
+        }
+        assert!(matches!(parse("a: b\npeers: [{password: s3cret"), Err(Unreadable::Syntax(_))));
+        assert_eq!(parse("peers: 3"), Err(Unreadable::Shape));
+    }
+}
