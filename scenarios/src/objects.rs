@@ -44,6 +44,8 @@ pub struct ServiceSpec {
     pub kind: String,
     pub ports: Vec<ServicePort>,
     pub selector: Labels,
+    #[serde(rename = "loadBalancerIP")]
+    pub load_balancer_ip: String,
     pub load_balancer_class: Option<String>,
     pub load_balancer_source_ranges: Vec<String>,
     pub external_traffic_policy: String,
@@ -139,6 +141,7 @@ pub struct NodeSpec {
     #[serde(rename = "providerID")]
     pub provider_id: String,
     pub taints: Vec<Taint>,
+    pub unschedulable: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -32,7 +32,7 @@ use serde_json::Value;
 
 use self::metal::devices::Power;
 use self::peering::SharedPeering;
-pub use self::places::lbaas_location;
+pub use self::places::{lbaas_location, metro_of};
 pub use self::routes::route_patterns;
 pub use self::speakers::{Announcer, PeerAnnotations, Speakers};
 use self::state::State;

@@ -76,3 +76,8 @@ pub fn known() -> String {
 pub fn lbaas_location(metro: &str) -> Option<&'static str> {
     Place::of_metro(metro)?.metro.location
 }
+
+/// The metro with this code, or the one that holds this facility.
+pub fn metro_of(code: &str) -> Option<&'static str> {
+    Some(Place::of_metro(code).or_else(|| Place::of_facility(code))?.metro.code)
+}

@@ -96,7 +96,8 @@ impl Addresses {
                         .iter()
                         .any(|theirs| (theirs.port, &theirs.protocol) == (port.port, &port.protocol))
                 });
-                if let Some(port) = shared {
+                let is_asked_for = || [service, other].iter().any(|own| self.rules.asks_for(own, *address));
+                if let Some(port) = shared.filter(|_| !is_asked_for()) {
                     let expected = format!("one Service on {address} port {}/{}", port.port, port.protocol);
                     let found = format!("both {} and {}", other.name(), service.name());
                     return Err(

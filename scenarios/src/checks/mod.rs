@@ -18,6 +18,7 @@ pub mod names {
     pub const FOREIGN_UNTOUCHED: &str = "foreign-untouched";
     pub const ADDRESS_EXCLUSIVE: &str = "address-exclusive";
     pub const ADDRESS_STABLE: &str = "address-stable";
+    pub const NO_DANGLING_ROUTE: &str = "no-dangling-route";
     pub const NODE_KEPT: &str = "node-kept";
     pub const NO_CRASH: &str = "no-crash";
     pub const NO_SPIN: &str = "no-spin";

@@ -97,6 +97,10 @@ fn made_by_controller(journal: &Journal) -> BTreeSet<String> {
             let object: Value = serde_json::from_slice(body).ok()?;
             Some(format!("{}/{}", request.uri.path(), object["metadata"]["name"].as_str()?))
         }
+        // A server-side apply.
+        Event::Reply { request, status: StatusCode::CREATED, .. } if request.method == Method::PATCH => {
+            Some(request.uri.path().into())
+        }
         _ => None,
     };
     journal.entries(|entries| entries.iter().filter_map(|entry| path(&entry.event)).collect())

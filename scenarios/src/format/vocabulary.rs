@@ -29,6 +29,7 @@ impl Vocabulary {
                 names::FOREIGN_UNTOUCHED,
                 names::ADDRESS_EXCLUSIVE,
                 names::ADDRESS_STABLE,
+                names::NO_DANGLING_ROUTE,
                 names::NODE_KEPT,
                 names::NO_CRASH,
                 names::NO_SPIN,
@@ -55,7 +56,9 @@ fn of_provider(name: Provider) -> Option<ProviderVocabulary> {
             (lbsim_fakecloud::cloudscale::COLLECTIONS.to_vec(), vec!["CLOUDSCALE_API_URL"])
         }
         Provider::Paperlb => (vec![lbsim_fakecloud::paperlb::BACKENDS], Vec::new()),
-        Provider::Equinix => return None,
+        Provider::Equinix => {
+            (lbsim_fakecloud::equinix::COLLECTIONS.to_vec(), providers::equinix::URL_VARIABLES.to_vec())
+        }
     };
     Some(ProviderVocabulary { collections, routes: providers::find(name)?.routes(), reserved_env })
 }

@@ -19,8 +19,8 @@ pub fn pacing_args(pace: &Pace) -> Vec<String> {
 }
 
 pub struct Duties {
-    serves_services: bool,
-    class: Option<String>,
+    pub serves_services: bool,
+    pub class: Option<String>,
     pub initialises_nodes: bool,
     pub retires_nodes: bool,
 }

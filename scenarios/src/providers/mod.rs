@@ -2,6 +2,8 @@
 
 mod ccm;
 pub mod cloudscale;
+pub mod equinix;
+mod nodes;
 mod paperlb;
 mod selector;
 
@@ -31,7 +33,7 @@ pub fn find(provider: format::Provider) -> Option<&'static dyn Provider> {
     match provider {
         format::Provider::Cloudscale => Some(&cloudscale::Cloudscale),
         format::Provider::Paperlb => Some(&paperlb::Paperlb),
-        format::Provider::Equinix => None,
+        format::Provider::Equinix => Some(&equinix::Equinix),
     }
 }
 
@@ -121,6 +123,10 @@ pub trait Rules: Send + Sync {
         false
     }
     fn selects_another_address(&self, before: &Service, after: &Service) -> bool;
+    /// Whether a user gave the Service this very address, and so asks to share it with whoever has it.
+    fn asks_for(&self, _service: &Service, _address: IpAddr) -> bool {
+        false
+    }
     /// The addresses that are lost when this resource is deleted.
     fn addresses_of(&self, collection: &str, resource: &Value) -> Vec<IpAddr>;
     /// Where clients arrive for a Service that publishes only a hostname.

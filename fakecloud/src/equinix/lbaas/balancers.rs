@@ -67,7 +67,16 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
         provider_id: String,
         port_ids: Ids,
     }
+    /// For a load balancer that a controller's settings name before it exists.
+    #[derive(Default, Deserialize)]
+    struct Chosen {
+        id: Option<String>,
+    }
     let Request { name, location_id, provider_id, port_ids } = call.read()?;
+    let Chosen { id } = call.read_as_provider()?;
+    if let Some(id) = id.as_deref().filter(|id| state.balancers.get(*id).is_some()) {
+        return Err(invalid(format!("id: {id} is taken")));
+    }
     let name = not_blank("name", name)?;
     let metro = METROS.iter().find(|metro| metro.location == Some(&location_id));
     let metro = metro.ok_or_else(|| invalid(format!("location_id: {location_id} does not exist")))?;
@@ -79,7 +88,8 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
     let address =
         address.ok_or_else(|| invalid("The project's quota of IPv4 addresses is exhausted"))?.addr();
 
-    let meta = state.new_prefixed_meta("loadbal");
+    let mut meta = state.new_prefixed_meta("loadbal");
+    assign(&mut meta.id, id);
     let id = state.balancers.add(Balancer {
         meta,
         name,

@@ -11,7 +11,7 @@ use super::{Dice, FaultMix, Recipe};
 use crate::api::Topic;
 use crate::explore::hindrances::Hindrances;
 use crate::explore::scaled;
-use crate::format::{CloudStep, Expect, ObjectRef, Scenario, Step};
+use crate::format::{CloudAction, CloudStep, Expect, ObjectRef, Scenario, Step};
 
 pub struct Draft<'a> {
     pub dice: Dice,
@@ -68,6 +68,12 @@ impl<'a> Draft<'a> {
             }
             self.scenario.steps.push(step);
         }
+    }
+
+    /// What is in the cloud by then depends on the controller, so the step may find nothing to do.
+    pub fn attempt(&mut self, collection: &str, action: CloudAction, save: Option<&str>) {
+        let save = save.map(String::from);
+        self.push(Step::Cloud(CloudStep { collection: collection.into(), action, save, optional: true }));
     }
 
     pub(super) fn patch(&mut self, object: ObjectRef, merge: Value) {

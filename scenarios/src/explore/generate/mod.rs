@@ -19,13 +19,19 @@ use crate::providers;
 
 /// What a provider adds to generated scenarios.
 pub trait Generator: Sync {
+    /// Picks what the steps depend on, such as the controller's mode, once nodes and class are known.
+    fn begin(&self, _draft: &mut Draft) {}
     fn settings(&self) -> Vec<Setting>;
     /// The step that saves a variable, if the scenario allows it. It is put first once something uses the variable.
     fn variable(&self, name: &str, scenario: &Scenario) -> Option<Step>;
     /// Where a node may be, other than in the default zone.
     fn other_zones(&self) -> &'static [&'static str];
-    /// The collection that holds the nodes' servers, each under the `name` of its node.
+    /// The collection that holds the nodes' servers, each under the name of its node.
     fn servers(&self) -> Option<&'static str>;
+    /// The field of a server that holds that name.
+    fn server_name(&self) -> &'static str {
+        "name"
+    }
     /// The requests that a controller has a use for. Faults aim at them, and coverage misses them.
     fn routes(&self) -> &'static [&'static str];
     /// The same for Kubernetes, beyond what every controller of Services asks.
@@ -74,6 +80,7 @@ impl Recipe {
         nodes::set_up(&mut draft);
         services::set_up(&mut draft);
         set_up(&mut draft);
+        self.generator.begin(&mut draft);
         let moves = mix(&mut draft);
         // How often the controller gets time between two moves, and how often all that it needs.
         let (pausing, settling) = (draft.dice.pick([0.3, 0.7, 1.0]), draft.dice.pick([0.0, 0.3, 0.7]));

@@ -74,7 +74,8 @@ pub fn change(draft: &mut Draft) {
                 draft.push(step(NodeChange::NotReady));
             }
             state.server = Server::Deleted;
-            let action = CloudAction::Delete { matches: json!({ "name": name }) };
+            let action =
+                CloudAction::Delete { matches: json!({ draft.recipe.generator.server_name(): name }) };
             draft.push(Step::Cloud(CloudStep {
                 collection: collection.into(),
                 action,

@@ -107,6 +107,16 @@ impl Draft<'_> {
     pub fn annotate(&mut self, key: String, value: &str) {
         edit(self, |_, wish| drop(wish.annotations.insert(key, value.into())));
     }
+
+    /// Sets a field of the spec that only a LoadBalancer may have, on one of the Services. `None` removes it.
+    pub fn specify(&mut self, field: &str, value: Option<&str>) {
+        if value.is_none_or(|value| self.provide(value)) {
+            edit(self, |_, wish| {
+                wish.balancer_spec.remove(field);
+                wish.balancer_spec.extend(value.map(|value| (field.into(), value.into())));
+            });
+        }
+    }
 }
 
 pub fn set_up(draft: &mut Draft) {

@@ -114,15 +114,15 @@ impl Generator for Cloudscale {
             7 => {
                 // A stranger's, perhaps under a name that a Service asks for.
                 let with = balancer(draft.dice.pick(["shop", "by-hand"]), json!({ "team": "other" }));
-                draft.push(attempt(BALANCERS, CloudAction::Create { with, owner: None }, None));
+                draft.attempt(BALANCERS, CloudAction::Create { with, owner: None }, None);
             }
             8 => add_port_by_hand(draft),
             9 => move_floating_ip(draft),
-            10 => draft.push(attempt(
+            10 => draft.attempt(
                 "floating-ips",
                 CloudAction::Delete { matches: json!({ "ip_version": 4 }) },
                 None,
-            )),
+            ),
             _ => {
                 // A manifest copied from a running Service.
                 find_balancer(draft);
@@ -147,21 +147,11 @@ fn balancer(name: &str, tags: Value) -> Value {
     body
 }
 
-/// What is there by then depends on the controller, so the step may find nothing to do.
-fn attempt(collection: &str, action: CloudAction, save: Option<&str>) -> Step {
-    Step::Cloud(CloudStep {
-        collection: collection.into(),
-        action,
-        save: save.map(String::from),
-        optional: true,
-    })
-}
-
 /// Saves the oldest load balancer that is no stranger's as `found`, by an update that changes nothing.
 fn find_balancer(draft: &mut Draft) {
     if draft.needs("found") {
         let action = CloudAction::Update { matches: json!({ "tags": { "team": null } }), with: json!({}) };
-        draft.push(attempt(BALANCERS, action, Some("found")));
+        draft.attempt(BALANCERS, action, Some("found"));
     }
 }
 
@@ -179,14 +169,14 @@ fn drift_by_update(draft: &mut Draft) {
         ("health-monitors", json!({ "http": { "url_path": "/elsewhere", "host": "example.net" } })),
     ]);
     let matches = some_of(draft, collection);
-    draft.push(attempt(collection, CloudAction::Update { matches, with }, None));
+    draft.attempt(collection, CloudAction::Update { matches, with }, None);
 }
 
 fn drift_by_delete(draft: &mut Draft) {
     let collection =
         draft.dice.pick([BALANCERS, BALANCERS, "pools", "members", "listeners", "health-monitors"]);
     let matches = some_of(draft, collection);
-    draft.push(attempt(collection, CloudAction::Delete { matches }, None));
+    draft.attempt(collection, CloudAction::Delete { matches }, None);
 }
 
 fn some_of(draft: &mut Draft, collection: &str) -> Value {
@@ -206,12 +196,12 @@ fn add_port_by_hand(draft: &mut Draft) {
     let with = json!({ "name": "by-hand", "load_balancer": "${found.uuid}", "algorithm": "source_ip", "protocol": "tcp" });
     // If the pool is refused, `found` still names no pool, and so the listener is refused too.
     let has_listener = draft.dice.chance(0.7);
-    draft.push(attempt("pools", CloudAction::Create { with, owner: None }, Some("found")));
+    draft.attempt("pools", CloudAction::Create { with, owner: None }, Some("found"));
     if has_listener {
         let port = draft.dice.pick([80, 443, 8443]);
         let with =
             json!({ "name": "by-hand", "pool": "${found.uuid}", "protocol": "tcp", "protocol_port": port });
-        draft.push(attempt("listeners", CloudAction::Create { with, owner: None }, None));
+        draft.attempt("listeners", CloudAction::Create { with, owner: None }, None);
     }
 }
 
@@ -223,5 +213,5 @@ fn move_floating_ip(draft: &mut Draft) {
             json!({ "load_balancer": "${found.uuid}" })
         }
     };
-    draft.push(attempt("floating-ips", CloudAction::Update { matches: json!({}), with }, None));
+    draft.attempt("floating-ips", CloudAction::Update { matches: json!({}), with }, None);
 }

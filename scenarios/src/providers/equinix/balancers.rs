@@ -1,0 +1,207 @@
+//! `served` and `no-leak`, for managed load balancers.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::equinix::lbaas_location;
+
+use super::audit::{Audit, leak, trouble, unserved};
+use super::inventory::{Balancer, Made, Port};
+use super::{peers, tags};
+use crate::checks::Violation;
+use crate::checks::settled::{Assessment, Cause, Trouble};
+use crate::journal::Origin;
+use crate::objects::{Service, listed};
+
+pub const ID_ANNOTATION: &str = "equinix.com/loadbalancerID";
+const METRO_ANNOTATION: &str = "equinix.com/loadbalancerMetro";
+const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+
+struct WantedPort {
+    number: u16,
+    protocol: Protocol,
+    node_port: u16,
+}
+
+pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) -> Result<(), Violation> {
+    let addresses = peers::candidates(audit).flat_map(|node| node.addresses("ExternalIP"));
+    let targets: BTreeSet<IpAddr> = addresses.filter(IpAddr::is_ipv4).collect();
+    // The ids of the load balancers and pools that have a reason to be.
+    let mut in_use: BTreeSet<&str> = BTreeSet::new();
+    for &service in &audit.services {
+        match wanted_ports(service).and_then(|ports| Ok((ports, linked(audit, service)?))) {
+            Ok((ports, Some(balancer))) => {
+                check_balancer(audit, service, balancer, metro)?;
+                check_ports(audit, service, balancer, &ports, &targets)?;
+                check_status(service, balancer)?;
+                assessment.troubles.extend(shortfall(service, &targets));
+                in_use.insert(&balancer.id);
+                in_use.extend(
+                    audit.cloud.ports(balancer).iter().flat_map(|port| &port.pool_ids).map(String::as_str),
+                );
+            }
+            Ok((_, None)) => {
+                assessment.troubles.push(why_it_has_none(audit, service)?);
+                in_use.extend(named_for(audit, service).filter(|id| audit.cloud.pools.contains_key(*id)));
+            }
+            Err(reason) => {
+                assessment.troubles.push(trouble(service, reason, Cause::Service));
+                in_use.extend(named_for(audit, service));
+            }
+        }
+    }
+    let balancers = audit.cloud.balancers.values().map(|own| ("load balancer", own.by, &own.id));
+    let mut all = balancers.chain(audit.cloud.pools.values().map(|pool| ("pool", pool.by, &pool.id)));
+    match all.find(|(_, by, id)| *by == Origin::Controller && !in_use.contains(id.as_str())) {
+        Some((kind, _, id)) => Err(leak(kind, id)),
+        None => Ok(()),
+    }
+}
+
+fn wanted_ports(service: &Service) -> Result<Vec<WantedPort>, String> {
+    let mut wanted: Vec<WantedPort> = Vec::new();
+    for port in &service.spec.ports {
+        let number = port.port;
+        let protocol = port.carried().ok_or_else(|| format!("port {number} is {}", port.protocol))?;
+        let node_port = port.node_port.ok_or_else(|| format!("port {number} has no node port"))?;
+        if wanted.iter().any(|other| other.number == number) {
+            return Err(format!("port {number} is both TCP and UDP"));
+        }
+        wanted.push(WantedPort { number, protocol, node_port });
+    }
+    Ok(wanted)
+}
+
+fn name_for(audit: &Audit, service: &Service) -> String {
+    format!("{}:{}:{}", tags::USAGE, tags::service(&service.name()), audit.cluster_tag)
+}
+
+/// The ids of the load balancers and pools that bear the Service's name.
+fn named_for<'a>(audit: &'a Audit, service: &Service) -> impl Iterator<Item = &'a str> + use<'a> {
+    let prefix = name_for(audit, service);
+    let balancers = audit.cloud.balancers.values().map(|own| (&own.id, &own.name));
+    let all = balancers.chain(audit.cloud.pools.values().map(|pool| (&pool.id, &pool.name)));
+    all.filter(move |(_, name)| name.starts_with(&prefix)).map(|(id, _)| id.as_str())
+}
+
+/// The load balancer that the Service's annotation names, or why it may not have that one.
+pub fn linked<'a>(audit: &'a Audit, service: &Service) -> Result<Option<&'a Made<Balancer>>, String> {
+    if audit.settings.is_mirror(service) {
+        return Ok(audit
+            .settings
+            .control_plane_balancer
+            .as_ref()
+            .and_then(|id| audit.cloud.balancers.get(id)));
+    }
+    match service.annotation(ID_ANNOTATION).and_then(|id| audit.cloud.balancers.get(id)) {
+        Some(balancer) if !balancer.name.starts_with(&name_for(audit, service)) => {
+            Err(format!("the load balancer {} is not its own", balancer.id))
+        }
+        balancer => Ok(balancer),
+    }
+}
+
+fn why_it_has_none(audit: &Audit, service: &Arc<Service>) -> Result<Trouble, Violation> {
+    let has_unlinked = named_for(audit, service).any(|id| audit.cloud.balancers.contains_key(id));
+    let reason = match audit.settings.is_mirror(service) {
+        true => "the control plane's load balancer does not exist",
+        false if audit.is_quota_used_up() && !has_unlinked => "the project's address quota is used up",
+        false => {
+            return Err(unserved(service, format_args!("a load balancer, named by {ID_ANNOTATION}"), "none"));
+        }
+    };
+    match service.ingress() {
+        [] => Ok(trouble(service, reason, Cause::World)),
+        stale => Err(unserved(service, format_args!("an empty status, as {reason}"), listed(stale))),
+    }
+}
+
+fn check_balancer(
+    audit: &Audit,
+    service: &Service,
+    balancer: &Made<Balancer>,
+    metro: &str,
+) -> Result<(), Violation> {
+    if balancer.by == Origin::Controller && Some(balancer.location.id.as_str()) != lbaas_location(metro) {
+        return Err(unserved(service, format_args!("a load balancer in {metro}"), &balancer.location.name));
+    }
+    if !audit.settings.is_mirror(service) && service.annotation(METRO_ANNOTATION).is_none() {
+        return Err(unserved(service, format_args!("the annotation {METRO_ANNOTATION}"), "none"));
+    }
+    Ok(())
+}
+
+fn check_status(service: &Service, balancer: &Balancer) -> Result<(), Violation> {
+    if !balancer.ips.is_empty() && service.addresses().eq(balancer.ips.iter().copied()) {
+        return Ok(());
+    }
+    let expected = format!("its load balancer's addresses ({}) in its status", listed(&balancer.ips));
+    Err(unserved(service, expected, listed(service.ingress())).about(&balancer.id))
+}
+
+fn check_ports(
+    audit: &Audit,
+    service: &Service,
+    balancer: &Balancer,
+    wanted: &[WantedPort],
+    targets: &BTreeSet<IpAddr>,
+) -> Result<(), Violation> {
+    let is_lent = audit.settings.is_mirror(service);
+    let ports = audit.cloud.ports(balancer);
+    let is_wanted = |port: &Port| wanted.iter().any(|own| own.number == port.number);
+    if let Some(stray) = ports.iter().find(|port| !(is_wanted(port) || is_lent && port.by == Origin::Foreign))
+    {
+        return Err(leak("port", &format!("{} of {}", stray.number, balancer.id)).about(&stray.id));
+    }
+    for own in wanted {
+        let wrong = |expected: String, found: String| {
+            unserved(service, format_args!("port {} {expected}", own.number), found).about(&balancer.id)
+        };
+        let port = ports.iter().find(|port| port.number == own.number);
+        let port = port.ok_or_else(|| wrong("on its load balancer".into(), "no such port".into()))?;
+        let protocols: Vec<Protocol> = audit.cloud.pools_of(port).map(|pool| pool.protocol).collect();
+        if protocols != [own.protocol] && !(is_lent && protocols.contains(&own.protocol)) {
+            return Err(wrong(format!("with one {:?} pool", own.protocol), format!("{protocols:?}")));
+        }
+        check_targets(audit, port, own.node_port, targets, is_lent).map_err(|found| {
+            wrong(format!("with origins at {} on port {}", listed(targets), own.node_port), found)
+        })?;
+    }
+    Ok(())
+}
+
+/// With no eligible node, the origins that are there stay. The error lists them all.
+fn check_targets(
+    audit: &Audit,
+    port: &Port,
+    node_port: u16,
+    wanted: &BTreeSet<IpAddr>,
+    is_lent: bool,
+) -> Result<(), String> {
+    let all = || audit.cloud.targets_of(port);
+    let working = || all().filter(|own| own.active && own.port_number == node_port);
+    let mut seen = BTreeSet::new();
+    let are_right = all().filter(|own| !(is_lent && own.by == Origin::Foreign)).all(|own| {
+        own.port_number == node_port
+            && (wanted.is_empty() || wanted.contains(&own.target))
+            && seen.insert(own.target)
+    });
+    if are_right && wanted.is_subset(&working().map(|own| own.target).collect()) {
+        return Ok(());
+    }
+    let state = |is_active| if is_active { "" } else { " (inactive)" };
+    Err(listed(all().map(|own| format!("{}:{}{}", own.target, own.port_number, state(own.active)))))
+}
+
+/// What a Service asks for that a working load balancer does not give it.
+fn shortfall(service: &Arc<Service>, targets: &BTreeSet<IpAddr>) -> Option<Trouble> {
+    let has_ranges = !service.spec.load_balancer_source_ranges.is_empty()
+        || service.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty());
+    if has_ranges || service.is_local() {
+        let reason = "managed load balancers have neither source ranges nor health checks";
+        return Some(trouble(service, reason, Cause::Service));
+    }
+    targets.is_empty().then(|| trouble(service, "no eligible node has a public address", Cause::World))
+}

@@ -1,0 +1,50 @@
+//! What others do to managed load balancers. Nothing is renamed, as a name is all that marks an owner.
+
+use serde_json::{Value, json};
+
+use super::find;
+use crate::explore::Draft;
+use crate::format::CloudAction;
+use crate::providers::equinix::balancers::ID_ANNOTATION;
+
+const BALANCERS: &str = "load-balancers";
+
+pub fn meddle(draft: &mut Draft) {
+    match draft.dice.between(0, 9) {
+        0..=2 => {
+            let (collection, matches, with) = draft.dice.pick([
+                ("origins", json!({}), json!({ "active": false })),
+                ("origins", json!({}), json!({ "port_number": 1 })),
+                ("origins", json!({}), json!({ "target": "192.0.2.253" })),
+                ("pools", json!({ "name": { "$not": "by-hand" } }), json!({ "protocol": "udp" })),
+                ("ports", json!({ "number": 80 }), json!({ "number": 8080 })),
+                ("ports", json!({}), json!({ "clear_pools": true })),
+            ]);
+            draft.attempt(collection, CloudAction::Update { matches, with }, None);
+        }
+        3..=6 => {
+            let collection = draft.dice.pick([BALANCERS, "pools", "ports", "origins"]);
+            let matches = draft.dice.pick([json!({}), json!({ "name": { "$not": "front" } })]);
+            draft.attempt(collection, CloudAction::Delete { matches }, None);
+        }
+        7 => {
+            find(draft, BALANCERS, controllers(), "stranger");
+            let number = draft.dice.pick([80, 443, 8080]);
+            let with = json!({
+                "loadbalancer_id": "${stranger.id}", "name": "by-hand", "number": number, "pool_ids": ["${pool.id}"],
+            });
+            draft.attempt("ports", CloudAction::Create { with, owner: None }, None);
+        }
+        _ => {
+            // A manifest copied from a running Service.
+            find(draft, BALANCERS, controllers(), "stranger");
+            let id = draft.dice.pick(["${stranger.id}", "${stranger.id}", "loadbal-gone"]);
+            draft.annotate(ID_ANNOTATION.into(), id);
+        }
+    }
+}
+
+/// The controller's load balancers are those that get ports.
+fn controllers() -> Value {
+    json!({ "name": { "$not": "front" }, "ports": [{}] })
+}

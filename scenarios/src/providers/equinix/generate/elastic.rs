@@ -1,0 +1,68 @@
+//! Addresses that users name and share, and what others do to reservations and BGP sessions.
+
+use serde_json::{Value, json};
+
+use super::{ENDPOINT_TAG, UNRESERVED, find};
+use crate::explore::Draft;
+use crate::format::{CloudAction, ServiceName};
+use crate::providers::equinix::settings::Settings;
+use crate::providers::equinix::tags;
+
+const FIELD: &str = "loadBalancerIP";
+
+pub fn reservation(tags: &[&str]) -> Value {
+    json!({ "type": "public_ipv4", "quantity": 1, "metro": "da", "tags": tags })
+}
+
+pub fn of_another_cluster() -> Value {
+    let namesake = tags::service(&ServiceName { namespace: "default".into(), name: "web".into() });
+    reservation(&[tags::USAGE, &namesake, "cluster=00000000-0000-4000-8000-000000000003"])
+}
+
+pub fn meddle(draft: &mut Draft, settings: &Settings) {
+    // Only the controller's have a description.
+    let controllers = json!({ "details": { "$not": null } });
+    match draft.dice.between(0, 11) {
+        0..=2 => {
+            find(draft, "ips", controllers, "found");
+            draft.specify(FIELD, Some("${found.address}"));
+        }
+        3 | 4 => {
+            let address =
+                draft.dice.pick(["${mine.address}", "${mine.address}", UNRESERVED, "x", "2001:db8::9"]);
+            draft.specify(FIELD, Some(address));
+        }
+        5 => draft.specify(FIELD, None),
+        6 | 7 => draft.attempt("ips", CloudAction::Delete { matches: controllers }, None),
+        8 => _ = draft.needs("other-cluster"),
+        9 => {
+            find(draft, "ips", controllers, "found");
+            assign(draft, json!({ "id": "${found.id}" }));
+        }
+        10 => draft.attempt("bgp-sessions", CloudAction::Delete { matches: json!({}) }, None),
+        _ => {
+            let routers = json!({ "peer_ips": ["169.254.255.2"] });
+            let with = draft.dice.pick([json!({ "md5_password": "Changed12345" }), routers]);
+            // packet-ccm takes the ASNs from its own settings.
+            let with =
+                if settings.is_packet { with } else { draft.dice.pick([with, json!({ "peer_as": 65531 })]) };
+            draft.attempt("bgp-sessions", CloudAction::Update { matches: json!({}), with }, None);
+        }
+    }
+}
+
+pub fn disturb_endpoint(draft: &mut Draft) {
+    match draft.dice.chance(0.8) {
+        true => assign(draft, json!({ "tags": [ENDPOINT_TAG] })),
+        false => draft.specify(FIELD, Some("${endpoint.address}")),
+    }
+}
+
+/// To one of the first nodes' devices, or to none.
+fn assign(draft: &mut Draft, matches: Value) {
+    let nodes = draft.scenario.nodes.iter().filter(|node| node.server);
+    let mut devices: Vec<Value> = nodes.map(|node| format!("${{nodes.{}.id}}", node.name).into()).collect();
+    devices.push(Value::Null);
+    let with = json!({ "assigned_to": draft.dice.any(&devices) });
+    draft.attempt("ips", CloudAction::Update { matches, with }, None);
+}

@@ -1,0 +1,67 @@
+//! What users do to MetalLB's configuration.
+
+use serde_json::{Value, json};
+
+use crate::explore::Draft;
+use crate::format::{ObjectRef, Step};
+use crate::providers::equinix::metallb::{ADVERTISEMENT, OWN_ADVERTISEMENT, PEER, POOL};
+
+const CONFIGS: [&str; 5] = [
+    "",
+    "address-pools: [{name: office, protocol: layer2, addresses: [203.0.113.252/30]}]",
+    "bgp-communities: {quiet: '65535:65282'}\npeers: [{my-asn: 64512, peer-asn: 64513, peer-address: 192.0.2.253}]",
+    "address-pools: [{name: mine, protocol: bgp, addresses: ['${mine.address}/32']}]",
+    "peers: [",
+];
+
+/// Each edit replaces the whole text, and so takes the controller's entries away too.
+pub fn edit_config_map(draft: &mut Draft, namespace: &str, name: &str) {
+    let object = json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "namespace": namespace, "name": name },
+        "data": { "config": draft.dice.pick(CONFIGS) },
+    });
+    let is_deleted = draft.dice.chance(0.15);
+    apply(draft, object, is_deleted);
+}
+
+pub fn edit_resources(draft: &mut Draft, namespace: &str) {
+    let peer = json!({ "myASN": 64512, "peerASN": 64513, "peerAddress": "192.0.2.253" });
+    let (kind, name, is_labelled, spec) = draft.dice.pick([
+        (POOL, "office", false, json!({ "addresses": ["203.0.113.252/31"] })),
+        (POOL, "mine", false, json!({ "addresses": ["${mine.address}/32"] })),
+        (POOL, "default.web", true, json!({ "addresses": ["203.0.113.254/32"], "autoAssign": true })),
+        (PEER, "office", false, peer.clone()),
+        (PEER, "node-1-0", true, peer),
+        (ADVERTISEMENT, "office", false, json!({ "ipAddressPools": ["office"] })),
+        (ADVERTISEMENT, "tuned", true, json!({ "ipAddressPools": ["office"], "localPref": 50 })),
+        (ADVERTISEMENT, OWN_ADVERTISEMENT, true, json!({ "ipAddressPools": ["default.gone"] })),
+    ]);
+    let mut metadata = json!({ "namespace": namespace, "name": name });
+    if is_labelled {
+        metadata["labels"] = json!({ "cloud-provider": "equinix-metal" });
+    }
+    let version = if kind == PEER { "metallb.io/v1beta2" } else { "metallb.io/v1beta1" };
+    let is_deleted = draft.dice.chance(0.3);
+    apply(
+        draft,
+        json!({ "apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec }),
+        is_deleted,
+    );
+}
+
+/// Only what was just applied is sure to be there for a delete.
+fn apply(draft: &mut Draft, object: Value, is_deleted: bool) {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let reference = ObjectRef {
+        kind: text(&object["kind"]).to_lowercase(),
+        namespace: Some(text(&object["metadata"]["namespace"])),
+        name: text(&object["metadata"]["name"]),
+    };
+    if object.to_string().contains("${mine") {
+        draft.needs("mine");
+    }
+    draft.push(Step::Apply(vec![object]));
+    if is_deleted {
+        draft.push(Step::Delete(reference));
+    }
+}

@@ -1,0 +1,124 @@
+//! What the present state does not tell: who wrote a Service's address, and which MetalLB entries are users'.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use lbsim_fakecloud::equinix::Speakers;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::metallb;
+use super::settings::{Place, Settings, parse_address};
+use crate::cluster::text;
+use crate::format::ServiceName;
+use crate::journal::{Entry, Event, Reading};
+use crate::objects::Service;
+
+type Addresses = BTreeMap<String, BTreeSet<IpAddr>>;
+
+pub struct History {
+    pub settings: Arc<Settings>,
+    /// MetalLB or kube-vip, as the journal shows their configuration.
+    pub speakers: Speakers,
+    /// Whether MetalLB refused its configuration as the scenario last left it.
+    pub was_broken_by_user: bool,
+    /// The resource version and the content of the ConfigMap, as the scenario last left it.
+    pub users_config: (u64, Value),
+    /// The UIDs of the MetalLB resources that the scenario made, and whether each bears the controller's label.
+    pub users_objects: BTreeMap<String, bool>,
+    /// By UID, the addresses that the scenario has ever asked for.
+    named: Addresses,
+    /// By UID, the addresses that have ever been in a Service's spec or status.
+    held: Addresses,
+    /// The same, by the name without its namespace.
+    held_by_bare_name: Addresses,
+    /// Every place in which a Service of this name has asked for its address.
+    places: BTreeMap<ServiceName, BTreeSet<Place>>,
+}
+
+impl History {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self {
+            speakers: Speakers::new(settings.announcer()),
+            settings,
+            was_broken_by_user: false,
+            users_config: (0, Value::Null),
+            users_objects: BTreeMap::new(),
+            named: Addresses::new(),
+            held: Addresses::new(),
+            held_by_bare_name: Addresses::new(),
+            places: BTreeMap::new(),
+        }
+    }
+
+    pub fn take_in(&mut self, entry: &Entry) {
+        match &entry.event {
+            Event::Object { change, read } => {
+                self.speakers.observe(change);
+                if let Reading::Service(service) = read {
+                    self.take_service(service);
+                }
+            }
+            Event::Edit { before, after } => self.take_edit(before.as_deref(), after),
+            _ => {}
+        }
+    }
+
+    fn take_service(&mut self, service: &Service) {
+        let asked = self.settings.address_fields(service).into_iter().flatten().filter_map(parse_address);
+        for address in asked.chain(service.addresses()) {
+            self.held.entry(service.metadata.uid.clone()).or_default().insert(address);
+            self.held_by_bare_name.entry(service.metadata.name.clone()).or_default().insert(address);
+        }
+        self.places.entry(service.name()).or_default().extend(self.settings.place_for(service));
+    }
+
+    fn take_edit(&mut self, before: Option<&Value>, after: &Value) {
+        let kind = text(&after["kind"]);
+        if kind == "Service" {
+            let before = before.and_then(|before| Service::deserialize(before).ok()).unwrap_or_default();
+            return self.take_request(&before, &Service::deserialize(after).unwrap_or_default());
+        }
+        if metallb::is_config_map(&self.settings, kind, after) {
+            self.users_config = (metallb::version(after), metallb::content(after).unwrap_or_default());
+        } else if !metallb::KINDS.contains(&kind) {
+            return;
+        } else if before.is_none() {
+            self.users_objects.insert(text(&after["metadata"]["uid"]).into(), metallb::is_labelled(after));
+        }
+        self.was_broken_by_user = self.speakers.rejection().is_some();
+    }
+
+    /// Whoever removes a controller's note of the address that it wrote makes that address their own.
+    fn take_request(&mut self, before: &Service, after: &Service) {
+        let notes =
+            |service: &Service, text: &str| service.metadata.annotations.values().any(|own| own == text);
+        let fields =
+            self.settings.address_fields(after).into_iter().zip(self.settings.address_fields(before));
+        let asked = fields.filter_map(|(now, then)| {
+            now.filter(|text| now != then || notes(before, text) && !notes(after, text))
+        });
+        self.named.entry(after.metadata.uid.clone()).or_default().extend(asked.filter_map(parse_address));
+    }
+
+    pub fn has_named(&self, uid: &str, address: IpAddr) -> bool {
+        has(&self.named, uid, address)
+    }
+
+    pub fn has_held(&self, service: &Service, address: IpAddr) -> bool {
+        has(&self.held, &service.metadata.uid, address)
+    }
+
+    pub fn namesake_has_held(&self, bare_name: &str, address: IpAddr) -> bool {
+        has(&self.held_by_bare_name, bare_name, address)
+    }
+
+    pub fn places_of(&self, service: &Service) -> impl Iterator<Item = &Place> {
+        self.places.get(&service.name()).into_iter().flatten()
+    }
+}
+
+fn has(addresses: &Addresses, key: &str, address: IpAddr) -> bool {
+    addresses.get(key).is_some_and(|own| own.contains(&address))
+}

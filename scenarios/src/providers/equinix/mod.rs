@@ -1,0 +1,163 @@
+//! Equinix Metal: Elastic IPs that the nodes announce over BGP, or managed load balancers.
+//!
+//! ```text
+//! journal -> history -> foreign, dangling                        at each change
+//! view    -> audit   -> elastic, pools, peers | balancers        once settled
+//!                       control_plane, nodes
+//! ```
+
+mod audit;
+mod balancers;
+mod calls;
+mod control_plane;
+mod dangling;
+mod definitions;
+mod elastic;
+mod foreign;
+mod generate;
+mod history;
+mod inventory;
+mod metallb;
+mod nodes;
+mod outline;
+mod peers;
+mod pools;
+mod rules;
+mod settings;
+mod tags;
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use http::Method;
+use lbsim_fakecloud::equinix as fake;
+use serde_json::{Value, json};
+use settings::{Mode, Settings};
+
+use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud, WatchedKind, ccm};
+use crate::cluster::text;
+use crate::explore::Generator;
+use crate::format::Scenario;
+use crate::runner::Pace;
+
+/// The variables that say where the controller's requests go.
+pub const URL_VARIABLES: [&str; 6] = [
+    "METAL_API_URL",
+    "METAL_LBAAS_URL",
+    "METAL_IAM_URL",
+    "PACKET_API_URL",
+    "PACKET_LBAAS_URL",
+    "PACKET_IAM_URL",
+];
+
+const HOST: &str = "api.equinix.invalid";
+
+pub struct Equinix;
+
+impl Provider for Equinix {
+    fn url(&self) -> &'static str {
+        "https://api.equinix.invalid"
+    }
+
+    /// Upstream cannot be pointed elsewhere than at the real names, and health probes go to bare addresses.
+    fn answers_at(&self, host: &str) -> bool {
+        host == HOST
+            || fake::HOSTS.contains(&host)
+            || host.parse::<IpAddr>().is_ok_and(|ip| !ip.is_loopback())
+    }
+
+    fn start_cloud(&self, setup: CloudSetup<'_>) -> StartedCloud {
+        let CloudSetup { scenario, seed, clock, settings, network, observer } = setup;
+        let own = Settings::read(scenario);
+        let cloud = fake::Equinix::new(fake::Options {
+            seed,
+            clock,
+            settings,
+            network,
+            observer: Some(observer),
+            max_prefix: own.max_prefix,
+            peer_asn: own.peer_asn,
+            announcer: own.announcer(),
+        });
+        let listener = cloud.clone();
+        StartedCloud {
+            cloud: Arc::new(cloud),
+            cluster_observer: Some(Arc::new(move |change| listener.observe(&change))),
+        }
+    }
+
+    fn definitions(&self) -> &'static [Value] {
+        &*definitions::METALLB
+    }
+
+    fn prerequisites(&self, scenario: &Scenario) -> Vec<Value> {
+        let (namespace, name) = match Settings::read(scenario).mode {
+            Mode::ConfigMap { namespace, name } => (namespace, name),
+            Mode::Resources { namespace } => (namespace, settings::CONFIG_MAP.into()),
+            _ => return Vec::new(),
+        };
+        let metadata = json!({ "namespace": namespace, "name": name });
+        vec![json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata })]
+    }
+
+    fn watched_kinds(&self) -> &'static [WatchedKind] {
+        &[
+            ("Namespace", "/api/v1/namespaces"),
+            ("ConfigMap", "/api/v1/configmaps"),
+            ("Endpoints", "/api/v1/endpoints"),
+            ("EndpointSlice", "/apis/discovery.k8s.io/v1/endpointslices"),
+            (metallb::POOL, "/apis/metallb.io/v1beta1/ipaddresspools"),
+            (metallb::ADVERTISEMENT, "/apis/metallb.io/v1beta1/bgpadvertisements"),
+            (metallb::PEER, "/apis/metallb.io/v1beta2/bgppeers"),
+        ]
+    }
+
+    /// A Node's addresses change when an Elastic IP moves, and a run should not wait five minutes for that.
+    fn pacing_args(&self, pace: &Pace) -> Vec<String> {
+        let refresh = format!("--node-status-update-frequency={}ms", pace.resync.as_millis());
+        ccm::pacing_args(pace).into_iter().chain([refresh]).collect()
+    }
+
+    fn routes(&self) -> Vec<(Method, String)> {
+        fake::route_patterns()
+    }
+
+    fn controller_env(&self, scenario: &Scenario) -> BTreeMap<String, String> {
+        let urls = [("METAL_API_URL", "/metal/v1"), ("METAL_LBAAS_URL", ""), ("METAL_IAM_URL", "")];
+        let urls = urls.map(|(name, path)| (name.into(), format!("{}{path}", self.url())));
+        settings::filled_in(scenario).into_iter().chain(urls).collect()
+    }
+
+    fn auth_header(&self) -> (&'static str, String) {
+        ("x-auth-token", fake::API_KEY.into())
+    }
+
+    fn provider_id(&self, server_id: &str) -> String {
+        format!("equinixmetal://{server_id}")
+    }
+
+    fn rules(&self, scenario: &Scenario, _: u32) -> Arc<dyn Rules> {
+        Arc::new(rules::EquinixRules::new(scenario))
+    }
+
+    fn generator(&self) -> &'static dyn Generator {
+        &Self
+    }
+
+    fn id_of(&self, _: &str, resource: &Value) -> String {
+        text(&resource["id"]).into()
+    }
+
+    fn create(&self, collection: &str, with: &Value) -> Result<CloudCall, String> {
+        calls::create(collection, with)
+    }
+
+    fn update(&self, collection: &str, resource: &Value, with: &Value) -> Vec<CloudCall> {
+        calls::update(collection, resource, with)
+    }
+
+    fn delete(&self, collection: &str, resource: &Value) -> CloudCall {
+        calls::delete(collection, resource)
+    }
+}

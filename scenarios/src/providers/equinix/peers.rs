@@ -1,0 +1,180 @@
+//! `served` and `no-leak`, for BGP: the project's settings, and each node's session, annotations and peers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::audit::{Audit, leak};
+use super::elastic::{Standing, Standings};
+use super::inventory::{Device, Neighbor, device_id};
+use super::metallb::{Config, Peer, Session};
+use crate::checks::Violation;
+use crate::checks::names::SERVED;
+use crate::cluster::text;
+use crate::format::ServiceName;
+use crate::journal::Origin;
+use crate::objects::{Node, listed};
+use crate::providers::nodes::unserved;
+
+/// The Services that a peer must name, and those that it may.
+struct References {
+    served: BTreeSet<ServiceName>,
+    invalid: BTreeSet<ServiceName>,
+}
+
+pub fn check(audit: &Audit, config: &Config, standings: &Standings) -> Result<(), Violation> {
+    let names = |is: fn(&Standing) -> bool| {
+        standings.iter().filter(|(_, standing)| is(standing)).map(|(service, _)| service.name()).collect()
+    };
+    let references = References {
+        served: names(|standing| matches!(standing, Standing::Served(_))),
+        invalid: names(|standing| matches!(standing, Standing::Invalid(_))),
+    };
+    let is_needed = audit.settings.is_packet || !references.served.is_empty();
+    let mut by_node: BTreeMap<Option<&str>, Vec<&Peer>> = BTreeMap::new();
+    for peer in &config.peers {
+        by_node.entry(peer.node.as_deref()).or_default().push(peer);
+    }
+    check_project(audit)?;
+    for node in candidates(audit).filter(|_| is_needed || !references.invalid.is_empty()) {
+        let peers = by_node.remove(&Some(node.metadata.name.as_str())).unwrap_or_default();
+        // A node whose device cannot be read keeps what it has.
+        if let Some(device) = audit.cloud.device_of(node).filter(|device| is_needed && device.is_usable()) {
+            let neighbor = audit.cloud.neighbors.get(&device.id);
+            let neighbor = neighbor.ok_or_else(|| unserved(node, "has a BGP session", "it has none"))?;
+            check_annotations(audit, node, device, neighbor)?;
+            if audit.settings.mode.uses_metallb() {
+                check_peers(node, &sessions(audit, neighbor), &peers, config)?;
+                check_references(audit, node, &peers, &references)?;
+            }
+        }
+    }
+    match by_node.into_values().flatten().find(|peer| !peer.is_users) {
+        Some(stray) => Err(leak("MetalLB peer", &format!("that of {}", listed(&stray.node)))),
+        None => Ok(()),
+    }
+}
+
+/// The nodes that take traffic, over BGP or from a managed load balancer.
+pub fn candidates<'a>(audit: &'a Audit) -> impl Iterator<Item = &'a Node> {
+    audit.view.nodes.values().map(AsRef::as_ref).filter(|node: &&Node| {
+        (audit.settings.is_packet || node.may_be_balanced())
+            && device_id(node).is_some()
+            && audit.settings.node_selector.matches(&node.metadata.labels)
+    })
+}
+
+fn check_project(audit: &Audit) -> Result<(), Violation> {
+    let (asn, password) = (audit.settings.local_asn, &audit.settings.password);
+    let mut made = audit.view.resources("bgp-configs").filter(|config| config.origin == Origin::Controller);
+    match made.find(|config| config.value["asn"] != asn || text(&config.value["md5"]) != password) {
+        Some(config) => {
+            let expected = format!("the project's BGP has the ASN {asn} and the password {password:?}");
+            Err(Violation::new(SERVED, expected, &config.value).about("bgp-config"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn check_annotations(
+    audit: &Audit,
+    node: &Node,
+    device: &Device,
+    neighbor: &Neighbor,
+) -> Result<(), Violation> {
+    for (key, value) in annotations(audit, device, neighbor) {
+        let found = node.metadata.annotations.get(&key);
+        if found != value.as_ref() {
+            let expected = format!("has the annotation {key}: {}", listed(value));
+            return Err(unserved(node, &expected, &listed(found)));
+        }
+    }
+    Ok(())
+}
+
+/// `None` is one that must be absent.
+fn annotations(audit: &Audit, device: &Device, neighbor: &Neighbor) -> Vec<(String, Option<String>)> {
+    let settings = audit.settings;
+    let mut routers: Vec<String> = neighbor.peer_ips.iter().map(ToString::to_string).collect();
+    routers.sort();
+    if settings.is_packet {
+        let values = [settings.local_asn.to_string(), settings.peer_asn.to_string(), routers.join(",")];
+        return settings.packet_annotations.iter().cloned().zip(values.map(Some)).collect();
+    }
+    let block = device.private_address().map(|own| &own.parent_block);
+    let network = block.map(|block| format!("{}/{}", block.network, block.cidr));
+    let mut wanted = vec![(settings.network_annotation.clone(), network)];
+    let keys = &settings.peer_annotations;
+    let numbered = |key: &str, index: usize| key.replace("{{n}}", &index.to_string());
+    for (index, router) in routers.iter().enumerate() {
+        let values = [
+            (&keys.local_asn, neighbor.customer_as.to_string()),
+            (&keys.peer_asn, neighbor.peer_as.to_string()),
+            (&keys.peer_ip, router.clone()),
+            (&keys.source_ip, neighbor.customer_ip.to_string()),
+            (&keys.password, BASE64_STANDARD.encode(neighbor.md5_password.as_deref().unwrap_or_default())),
+        ];
+        // A key without a number has room for only one peer's value, and nothing says whose.
+        let values = values.into_iter().filter(|(key, _)| key.contains("{{n}}"));
+        wanted.extend(values.map(|(key, value)| (numbered(key, index), Some(value))));
+    }
+    wanted.extend(keys.peer_ip.contains("{{n}}").then(|| (numbered(&keys.peer_ip, routers.len()), None)));
+    wanted
+}
+
+fn sessions(audit: &Audit, neighbor: &Neighbor) -> BTreeSet<Session> {
+    let settings = audit.settings;
+    let (asns, source) = match settings.is_packet {
+        true => ([settings.local_asn, settings.peer_asn], None),
+        false => ([neighbor.customer_as, neighbor.peer_as], Some(neighbor.customer_ip)),
+    };
+    let session = |router: &_| Session {
+        router: Some(*router),
+        asns: asns.map(|asn| Some(asn.into())),
+        source,
+        password: neighbor.md5_password.clone().unwrap_or_default(),
+    };
+    neighbor.peer_ips.iter().map(session).collect()
+}
+
+fn check_peers(
+    node: &Node,
+    wanted: &BTreeSet<Session>,
+    peers: &[&Peer],
+    config: &Config,
+) -> Result<(), Violation> {
+    let mut missing = wanted.clone();
+    let surplus = peers.iter().filter(|peer| !peer.is_users).find(|peer| !missing.remove(&peer.session));
+    missing.retain(|session| !peers.iter().any(|peer| peer.session == *session));
+    let is_in_the_way = |peer: &&Peer| {
+        peer.is_users && (0..wanted.len()).any(|index| peer.name == format!("{}-{index}", node.metadata.name))
+    };
+    if surplus.is_none() && missing.len() <= config.peers.iter().filter(is_in_the_way).count() {
+        return Ok(());
+    }
+    let found = listed(peers.iter().map(|peer| describe(&peer.session)));
+    Err(unserved(node, &format!("has the MetalLB peers {}", listed(wanted.iter().map(describe))), &found))
+}
+
+fn describe(Session { router, asns, source, password }: &Session) -> String {
+    let asns = listed(asns.iter().flatten());
+    format!("{} (ASNs {asns}; from {}; password {password:?})", listed(router), listed(source))
+}
+
+/// Upstream deletes a peer with the last Service that it names, so one that takes over needs them all.
+fn check_references(
+    audit: &Audit,
+    node: &Node,
+    peers: &[&Peer],
+    wanted: &References,
+) -> Result<(), Violation> {
+    let is_right = |peer: &Peer| peer.references.difference(&wanted.invalid).eq(&wanted.served);
+    match peers.iter().find(|peer| !audit.settings.is_packet && !peer.is_users && !is_right(peer)) {
+        Some(peer) => {
+            let expected = format!("has peers that name the Services {}", listed(&wanted.served));
+            Err(unserved(node, &expected, &listed(&peer.references)))
+        }
+        None => Ok(()),
+    }
+}
