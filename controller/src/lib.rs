@@ -8,6 +8,7 @@ pub mod cloudscale;
 pub mod equinix;
 mod host;
 mod node;
+mod nodeport;
 pub mod paperlb;
 mod process;
 mod program;

@@ -1,7 +1,7 @@
 //! The entry point: picks a program by name.
 
 use crate::host::Host;
-use crate::{cloudscale, equinix, paperlb};
+use crate::{cloudscale, equinix, nodeport, paperlb};
 
 /// Why a program ended without being asked to.
 #[derive(Debug, thiserror::Error)]
@@ -29,8 +29,9 @@ pub async fn run(program: &str, host: Host) -> Result<(), Error> {
         "cloudscale" => Box::pin(cloudscale::run(host)).await,
         "equinix" => Box::pin(equinix::run(host)).await,
         "paperlb" => Box::pin(paperlb::run(host)).await,
-        _ => {
-            Err(Error::Usage(format!("unknown program {program:?}: expected cloudscale, equinix or paperlb")))
-        }
+        "nodeport" => Box::pin(nodeport::run(host)).await,
+        _ => Err(Error::Usage(format!(
+            "unknown program {program:?}: expected cloudscale, equinix, paperlb or nodeport"
+        ))),
     }
 }

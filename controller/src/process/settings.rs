@@ -8,9 +8,9 @@ use http::Uri;
 
 use super::{Failure, VERSION, cluster, endpoints, logging};
 use crate::equinix::config::flags as equinix;
-use crate::paperlb;
 use crate::runtime::ccm::{self, table};
 use crate::runtime::flags::{Flag, FlagSet, Values};
+use crate::{nodeport, paperlb};
 
 struct Program {
     name: &'static str,
@@ -42,6 +42,13 @@ const PROGRAMS: &[Program] = &[
         flags: paperlb::options::FLAGS,
         environment: "KUBECONFIG",
         settings: paperlb,
+    },
+    Program {
+        name: "nodeport",
+        about: "Opens the ports of exposed Services on one shared Service, for Kubermatic's nodeport-proxy",
+        flags: nodeport::options::FLAGS,
+        environment: "",
+        settings: nodeport,
     },
 ];
 
@@ -93,9 +100,10 @@ fn overview() -> String {
 impl Program {
     fn help(&self) -> String {
         let Self { name, about, environment, .. } = self;
+        let own = if environment.is_empty() { String::new() } else { format!("  {environment}\n") };
         format!(
             "{about}\n\nUsage: lbsim-controller {name} [FLAGS]\n\n{}\n\
-             Environment:\n  {environment}\n  HTTP_PROXY, HTTPS_PROXY, NO_PROXY, SSL_CERT_FILE, SSL_CERT_DIR",
+             Environment:\n{own}  HTTP_PROXY, HTTPS_PROXY, NO_PROXY, SSL_CERT_FILE, SSL_CERT_DIR",
             self.flags.help()
         )
     }
@@ -159,6 +167,32 @@ fn paperlb(name: &str, args: &[String]) -> Result<Command, Failure> {
         },
         endpoints: plain_serving(health, metrics),
         logging: logging::Settings { verbosity, json },
+    })))
+}
+
+fn nodeport(name: &str, args: &[String]) -> Result<Command, Failure> {
+    use nodeport::options::{self, Options};
+
+    Options::parse(args)?;
+    let values = options::FLAGS.parse(args)?;
+    let json = match values.text(options::LOG_FORMAT).to_ascii_lowercase().as_str() {
+        "console" => false,
+        "json" => true,
+        _ => return Err(values.invalid(options::LOG_FORMAT, "JSON or Console").into()),
+    };
+    let address = plain_address(&values, options::METRICS_ADDRESS)?;
+    Ok(Command::Run(Box::new(Settings {
+        program: name.to_owned(),
+        args: args.to_vec(),
+        cluster: cluster::Settings {
+            kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
+            server: None,
+        },
+        endpoints: plain_serving(address, address),
+        logging: logging::Settings {
+            verbosity: if values.boolean(options::LOG_DEBUG) { 4 } else { 0 },
+            json,
+        },
     })))
 }
 

@@ -29,6 +29,7 @@ pub struct Cache<T> {
     cluster: Arc<Cluster>,
     selection: Selection,
     store: Lock<Store<T>>,
+    narrow: Box<dyn Fn(&mut T) + Send + Sync>,
     subscribers: Lock<Vec<Subscriber<T>>>,
     listing: Shared<Version, Error>,
     filled: CancellationToken,
@@ -44,10 +45,16 @@ impl<T: Object> Cache<T> {
             cluster,
             selection,
             store: Lock::new(Store::new()),
+            narrow: Box::new(|_| {}),
             subscribers: Lock::default(),
             listing: Shared::default(),
             filled: CancellationToken::new(),
         }
+    }
+
+    /// Drops more from what is listed and watched than [`Object::trim`] can, which knows no settings.
+    pub fn narrowed_by(self, narrow: impl Fn(&mut T) + Send + Sync + 'static) -> Self {
+        Self { narrow: Box::new(narrow), ..self }
     }
 
     pub fn subscribe(&self, subscriber: impl Fn(Option<&T>, Option<&T>) + Send + Sync + 'static) {
@@ -76,7 +83,7 @@ impl<T: Object> Cache<T> {
     pub async fn refresh(&self, since: Moment) -> Result<Version, Error> {
         let list = || async {
             let began = Moment::now();
-            let list = self.cluster.list(&self.selection).await?;
+            let list = self.cluster.list_narrowed(&self.selection, &self.narrow).await?;
             let version = list.metadata.version;
             self.change(|store| store.replace(list, began));
             self.filled.cancel();
@@ -167,7 +174,8 @@ impl<T: Object> Cache<T> {
         let mut progressed = false;
         while let Some(event) = events.next().await {
             match event {
-                Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
+                Ok(WatchEvent::Added(mut object) | WatchEvent::Modified(mut object)) => {
+                    (self.narrow)(&mut object);
                     *position = Some(object.meta().resource_version);
                     self.change(|store| store.observe(trimmed(object)));
                 }

@@ -140,6 +140,15 @@ impl Cluster {
     }
 
     pub async fn list<T: Object>(&self, selection: &Selection) -> Result<List<T>, Error> {
+        self.list_narrowed(selection, |_| {}).await
+    }
+
+    /// `narrow` is applied to each page, so that the whole list is never held as it came.
+    pub async fn list_narrowed<T: Object>(
+        &self,
+        selection: &Selection,
+        narrow: impl Fn(&mut T),
+    ) -> Result<List<T>, Error> {
         let first = selection.path::<T>(&format!("limit={PAGE_SIZE}"));
         let mut all =
             List { metadata: ListMeta { version: Version::default(), next: None }, items: Vec::new() };
@@ -147,6 +156,7 @@ impl Cluster {
         loop {
             let mut page: List<T> = self.send(Method::GET, &path, None).await?;
             page.items.iter_mut().for_each(T::trim);
+            page.items.iter_mut().for_each(&narrow);
             all.items.append(&mut page.items);
             all.metadata = page.metadata;
             let Some(token) = all.metadata.next.as_ref().filter(|token| !token.is_empty()) else {

@@ -24,6 +24,7 @@ struct Series {
     requests: Family<Answer, Counter>,
     request_duration: Family<[Label; 2], Histogram>,
     leader: Gauge,
+    front_ports: Family<[Label; 1], Gauge>,
 }
 
 #[derive(Clone, Debug, Hash, PartialEq, Eq, EncodeLabelSet)]
@@ -45,6 +46,7 @@ impl Default for Series {
             requests: Family::default(),
             request_duration: Family::new_with_constructor(latency),
             leader: Gauge::default(),
+            front_ports: Family::default(),
         }
     }
 }
@@ -73,13 +75,20 @@ impl Metrics {
         self.0.request_duration.get_or_create(&labels).observe(took.as_secs_f64());
     }
 
+    pub fn front_ports(&self, wanted: usize, skipped: usize) {
+        for (state, count) in [("wanted", wanted), ("skipped", skipped)] {
+            self.0.front_ports.get_or_create(&[("state", state)]).set(count.try_into().unwrap_or(i64::MAX));
+        }
+    }
+
     pub fn set_leader(&self, leading: bool) {
         self.0.leader.set(leading.into());
     }
 
     /// The OpenMetrics text. The registry is built here, since a simulated run never needs one.
     pub fn encode(&self) -> String {
-        let Series { reconciles, reconcile_duration, requests, request_duration, leader } = &*self.0;
+        let Series { reconciles, reconcile_duration, requests, request_duration, leader, front_ports } =
+            &*self.0;
         let mut registry = Registry::with_prefix("lbsim");
         registry.register(
             "build",
@@ -91,6 +100,7 @@ impl Metrics {
         registry.register("provider_requests", "Requests to the provider", requests.clone());
         registry.register("reconcile_duration_seconds", "Time in a reconcile", reconcile_duration.clone());
         registry.register("provider_request_duration_seconds", "Time to an answer", request_duration.clone());
+        registry.register("nodeport_ports", "Ports of the front Service", front_ports.clone());
         let mut encoded = String::new();
         // Writing to a String cannot fail.
         let _ = text::encode(&mut encoded, &registry);
