@@ -1,13 +1,14 @@
+{{- $program := include "lbsim.program" . | fromYaml -}}
 apiVersion: apps/v1
-kind: {{ .Values.kind }}
+kind: {{ $program.kind }}
 metadata:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "lbsim.labels" . | nindent 4 }}
 spec:
-  {{- if eq .Values.kind "Deployment" }}
-  replicas: {{ .Values.replicas }}
-  {{- if .Values.hostNetwork }}
+  {{- if eq $program.kind "Deployment" }}
+  replicas: {{ $program.replicas }}
+  {{- if $program.hostNetwork }}
   # An extra pod might find no node with the port free.
   strategy:
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
@@ -23,9 +24,9 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ .Release.Name | quote }}
-      hostNetwork: {{ .Values.hostNetwork }}
+      hostNetwork: {{ $program.hostNetwork }}
       enableServiceLinks: false
-      {{- with .Values.priorityClassName }}
+      {{- with $program.priorityClassName }}
       priorityClassName: {{ . | quote }}
       {{- end }}
       {{- with .Values.image.pullSecrets }}
@@ -33,7 +34,7 @@ spec:
       {{- end }}
       nodeSelector:
         kubernetes.io/os: linux
-        {{- if .Values.controlPlaneOnly }}
+        {{- if $program.controlPlaneOnly }}
         node-role.kubernetes.io/control-plane: ""
         {{- end }}
         {{- with .Values.nodeSelector }}
@@ -43,9 +44,11 @@ spec:
       affinity: {{- toYaml . | nindent 8 }}
       {{- end }}
       tolerations:
+        {{- if or $program.isCloud $program.controlPlaneOnly }}
         - {key: CriticalAddonsOnly, operator: Exists}
         - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
-        {{- if include "lbsim.managesNodes" . }}
+        {{- end }}
+        {{- if $program.manageNodes }}
         - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule}
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
         {{- end }}
@@ -63,47 +66,26 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - {{ .Values.provider }}
-            - --controllers={{ if include "lbsim.managesNodes" . }}*{{ else }}service{{ end }}
-            {{- with .Values.loadBalancerClass }}
-            - --load-balancer-class={{ . }}
-            {{- end }}
-            - --resync-period={{ .Values.resyncPeriod }}
-            - --leader-elect-resource-namespace={{ .Values.lease.namespace }}
-            - --leader-elect-resource-name={{ include "lbsim.leaseName" . }}
-            - {{ printf "--bind-address=%s" (include "lbsim.bindAddress" .) | quote }}
-            - --secure-port={{ .Values.port }}
-            - --logging-format={{ .Values.logging.format }}
-            - --v={{ .Values.logging.verbosity }}
-            {{- with .Values.extraArgs }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
-          env:
-            - name: CLOUDSCALE_ACCESS_TOKEN
-              valueFrom:
-                secretKeyRef: {{- toYaml .Values.cloudscale.tokenSecret | nindent 18 }}
-            - name: CLOUDSCALE_API_URL
-              value: {{ .Values.cloudscale.apiUrl | quote }}
-            - name: CLOUDSCALE_API_TIMEOUT
-              value: {{ .Values.cloudscale.timeoutSeconds | quote }}
-            {{- with .Values.extraEnv }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
+            {{- concat $program.args .Values.extraArgs | toYaml | nindent 12 }}
+          {{- with concat ($program.env | default list) .Values.extraEnv }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
-            - {name: https, containerPort: {{ .Values.port }}}
-          livenessProbe: {{- include "lbsim.probe" . | nindent 12 }}
-          readinessProbe: {{- include "lbsim.probe" . | nindent 12 }}
+            - {name: {{ $program.scheme }}, containerPort: {{ .Values.port }}}
+          livenessProbe: {{- include "lbsim.probe" $program | nindent 12 }}
+          readinessProbe: {{- include "lbsim.probe" $program | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          {{- with .Values.extraVolumeMounts }}
+          {{- with concat ($program.volumeMounts | default list) .Values.extraVolumeMounts }}
           volumeMounts: {{- toYaml . | nindent 12 }}
           {{- end }}
         {{- with .Values.extraContainers }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-      {{- with .Values.extraVolumes }}
+      {{- with concat ($program.volumes | default list) .Values.extraVolumes }}
       volumes: {{- toYaml . | nindent 8 }}
       {{- end }}
