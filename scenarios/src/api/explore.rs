@@ -63,12 +63,19 @@ impl Keyword for Topic {
 pub struct Exploration {
     provider: format::Provider,
     topics: Vec<Topic>,
+    has_updater: bool,
 }
 
 impl Exploration {
     /// Scenarios for cloudscale, on every topic.
     pub fn cloudscale() -> Self {
-        Self { provider: format::Provider::Cloudscale, topics: Topic::ALL.into() }
+        Self { provider: format::Provider::Cloudscale, topics: Topic::ALL.into(), has_updater: false }
+    }
+
+    /// Runs the nodeport updater too, and generates mostly what concerns it.
+    #[must_use]
+    pub fn with_nodeport(self) -> Self {
+        Self { has_updater: true, ..self }
     }
 
     /// Leaves out the other topics, for a controller that does not handle them.
@@ -108,6 +115,7 @@ impl Simulation {
     pub fn explore(&self, exploration: &Exploration, seeds: Range<u64>) -> Report {
         self.search(|search, findings| {
             if let Some(recipe) = Recipe::new(exploration.provider, &exploration.topics, true) {
+                let recipe = recipe.with_updater(exploration.has_updater);
                 search.run(seeds, |seed| Trial::generated(&recipe, seed), findings, drop);
             }
         })
@@ -129,8 +137,8 @@ impl Simulation {
     }
 
     fn search(&self, make_runs: impl FnOnce(&Search, &mut Findings)) -> Report {
-        let (subject, jobs) = (self.subject.clone(), default_jobs());
-        let search = Search { testbed: &Testbed::Simulated, subject, jobs, stops_at_failure: false };
+        let (subject, updater, jobs) = (self.subject.clone(), self.updater.clone(), default_jobs());
+        let search = Search { testbed: &Testbed::Simulated, subject, updater, jobs, stops_at_failure: false };
         let mut findings = Findings::default();
         make_runs(&search, &mut findings);
         let causes = search.causes(&findings);

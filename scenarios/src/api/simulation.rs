@@ -16,6 +16,7 @@ use crate::runner::{self, Run, Verdict};
 #[derive(Clone, Default)]
 pub struct Simulation {
     pub(crate) subject: Subject,
+    pub(crate) updater: Subject,
 }
 
 impl Simulation {
@@ -31,12 +32,24 @@ impl Simulation {
         F: Fn(Context) -> Running + Send + Sync + 'static,
         Running: Future<Output = Result<(), BoxError>> + Send + 'static,
     {
-        Self { subject: Subject::Custom(Arc::new(move |context| start(context).boxed())) }
+        Self { subject: Subject::Custom(Arc::new(move |context| start(context).boxed())), ..Self::default() }
+    }
+
+    /// Simulates your nodeport updater in place of lbsim's, in scenarios that have the key `nodeport`. `start` is
+    /// as for [`of`](Self::of), and is given the scenario's `nodeport.args`.
+    #[must_use]
+    pub fn with_nodeport<F, Running>(self, start: F) -> Self
+    where
+        F: Fn(Context) -> Running + Send + Sync + 'static,
+        Running: Future<Output = Result<(), BoxError>> + Send + 'static,
+    {
+        Self { updater: Self::of(start).subject, ..self }
     }
 
     /// Plays `scenario` once. The same scenario and seed play the same way again.
     pub fn run(&self, scenario: &Scenario, seed: u64) -> Outcome {
-        Outcome::new(runner::simulate(&Run::new(scenario.0.clone(), seed, self.subject.clone())))
+        let run = Run::new(scenario.0.clone(), seed, self.subject.clone());
+        Outcome::new(runner::simulate(&Run { updater: self.updater.clone(), ..run }))
     }
 }
 

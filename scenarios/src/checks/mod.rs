@@ -28,6 +28,11 @@ pub mod names {
     pub const DELETES_FINISH: &str = "deletes-finish";
     pub const EXPLAINED: &str = "explained";
     pub const QUIET: &str = "quiet";
+    pub const FRONT_EXACT: &str = "front-exact";
+    pub const FRONT_STABLE: &str = "front-stable";
+    pub const FRONT_ONLY: &str = "front-only";
+    pub const FRONT_NO_CHURN: &str = "front-no-churn";
+    pub const SKIP_LOGGED: &str = "skip-logged";
     pub const SETTLES: &str = "settles";
     pub const FAULT_FIRED: &str = "fault-fired";
     pub const STEP: &str = "step";

@@ -22,6 +22,9 @@ pub struct Args {
     /// faults, replicas
     #[arg(long, value_name = "TOPIC,...", value_parser = keyword::<Topic>, value_delimiter = ',', conflicts_with = "inputs")]
     only: Vec<Topic>,
+    /// Run the nodeport updater too, and generate mostly what concerns it
+    #[arg(long, conflicts_with = "inputs")]
+    nodeport: bool,
     /// How many runs, across all shards
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -43,7 +46,8 @@ pub fn run(args: Args) -> Result<(), Error> {
     args.search.search(|search, findings, bar| {
         let given = search.survey(&scenarios, args.seed, findings);
         let recipe = |provider: &Provider| Recipe::new(*provider, topics, search.is_simulated());
-        let recipes: Vec<Recipe> = providers.iter().filter_map(recipe).collect();
+        let recipes: Vec<Recipe> =
+            providers.iter().filter_map(recipe).map(|recipe| recipe.with_updater(args.nodeport)).collect();
         // A seed picks the same scenario or provider in any shard, and from any first seed.
         let turn = |seed: u64, count: usize| (seed % count as u64) as usize;
         let trial = |seed| match given.len() {

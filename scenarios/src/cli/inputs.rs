@@ -14,7 +14,7 @@ pub struct Named {
     pub argument: String,
 }
 
-/// With no argument, the whole library. Each filter must be a tag, a provider, or part of the name.
+/// With no argument, the whole library. Each filter must be a tag, a provider, `nodeport`, or part of the name.
 pub fn scenarios(arguments: &[String], filters: &[String]) -> Result<Vec<Named>, Error> {
     let vocabulary = Vocabulary::of_this_build();
     let mut found = Vec::new();
@@ -27,7 +27,10 @@ pub fn scenarios(arguments: &[String], filters: &[String]) -> Result<Vec<Named>,
         found.extend(resolve(argument, &vocabulary)?);
     }
     let fits = |Loaded { name, scenario, .. }: &Loaded, word: &String| {
-        name.contains(word) || scenario.tags.contains(word) || scenario.provider.to_string() == *word
+        name.contains(word)
+            || scenario.tags.contains(word)
+            || scenario.provider.to_string() == *word
+            || scenario.nodeport.is_some() && word == "nodeport"
     };
     found.retain(|named| filters.iter().all(|word| fits(&named.loaded, word)));
     match (found.is_empty(), filters.is_empty()) {

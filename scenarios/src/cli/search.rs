@@ -86,7 +86,13 @@ impl Args {
         }
         let (reports, testbed) = (self.reports.open()?, self.cluster.open()?);
         let (subject, jobs) = (Subject::Bundled, self.cluster.jobs());
-        let search = Search { testbed: &testbed, subject, jobs, stops_at_failure: self.fail_fast };
+        let search = Search {
+            testbed: &testbed,
+            subject,
+            updater: Subject::Bundled,
+            jobs,
+            stops_at_failure: self.fail_fast,
+        };
         let (mut findings, bar) = (Findings::default(), Bar(ProgressBar::no_length()));
         make_runs(&search, &mut findings, &bar);
         bar.0.set_message(format!("shrinking {}", counted(findings.summary.failed(), "failure")));

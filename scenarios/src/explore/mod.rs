@@ -24,6 +24,7 @@ pub use cause::Cause;
 pub use coverage::Coverage;
 pub use generate::{Draft, Generator, Recipe, Setting};
 pub use given::Given;
+pub use hindrances::service_ref;
 pub use search::{Findings, Progress, Search};
 
 use crate::format::{Scenario, Step};
@@ -46,7 +47,8 @@ pub struct Trial {
 
 impl Trial {
     pub fn generated(recipe: &Recipe, seed: u64) -> Self {
-        let (name, scenario) = (recipe.provider.to_string(), recipe.scenario(seed));
+        let scenario = recipe.scenario(seed);
+        let name = if scenario.nodeport.is_some() { "nodeport".into() } else { recipe.provider.to_string() };
         Self { name, seed, scenario, written: Vec::new(), end: None }
     }
 }

@@ -13,6 +13,7 @@ use crate::runner::{Outcome, Run, Testbed, Verdict, in_order};
 pub struct Search<'a> {
     pub testbed: &'a Testbed,
     pub subject: Subject,
+    pub updater: Subject,
     pub jobs: usize,
     pub stops_at_failure: bool,
 }
@@ -119,7 +120,9 @@ impl Search<'_> {
     fn play_taking(&self, trial: &Trial, takes_snapshots: bool) -> Outcome {
         let (name, scenario) = (trial.name.clone(), trial.scenario.clone());
         let loaded = Loaded { path: name.clone(), name, scenario, lines: Vec::new() };
-        let run = Run { takes_snapshots, ..Run::new(loaded.into(), trial.seed, self.subject.clone()) };
+        let updater = self.updater.clone();
+        let run =
+            Run { takes_snapshots, updater, ..Run::new(loaded.into(), trial.seed, self.subject.clone()) };
         let mut outcome = self.testbed.run(&run);
         if let (Verdict::Passed, Some(plain), Some(end)) =
             (&outcome.verdict, &trial.end, outcome.snapshots.last())

@@ -50,7 +50,9 @@ fn tagged(library: &[Loaded], tag: &str) -> Vec<Loaded> {
 fn every_scenario_is_described_named_uniquely_and_filed_under_its_provider() {
     let mut names = BTreeSet::new();
     for (entry, loaded) in all().iter().zip(loaded()) {
-        assert_eq!(loaded.scenario.provider.word(), entry.provider, "{}", entry.name);
+        let folder =
+            if loaded.scenario.nodeport.is_some() { "nodeport" } else { loaded.scenario.provider.word() };
+        assert_eq!(folder, entry.provider, "{}", entry.name);
         assert!(!loaded.scenario.description.is_empty(), "{}", entry.name);
         assert!(names.insert(entry.name), "{}", entry.name);
     }
@@ -84,10 +86,18 @@ fn every_cloudscale_annotation_has_a_scenario_that_sets_it() {
 
 #[test]
 fn every_upstream_cloudscale_fault_has_a_scenario() {
-    let library = loaded();
+    let mut library = loaded();
+    library.retain(|loaded| loaded.path.starts_with("library/cloudscale/"));
     let uncovered: Vec<_> =
         (1..=28).filter(|n| tagged(&library, &format!("upstream-fault-{n}")).is_empty()).collect();
     assert!(uncovered.is_empty(), "no scenario for {uncovered:?}");
+}
+
+#[test]
+fn every_upstream_fault_of_the_nodeport_updater_has_a_scenario() {
+    let mut library = loaded();
+    library.retain(|loaded| loaded.scenario.nodeport.is_some());
+    assert!((1..=9).all(|n| !tagged(&library, &format!("upstream-fault-{n}")).is_empty()));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod ccm;
 pub mod cloudscale;
 pub mod equinix;
+pub mod nodeport;
 mod nodes;
 mod paperlb;
 mod selector;

@@ -49,6 +49,7 @@ impl World<'_> {
     }
 
     fn judge(&self) -> Result<Vec<Trouble>, Violation> {
+        self.front.iter().try_for_each(|front| front.check_settled(&self.journal))?;
         self.journal.view(|view| settled::check(view, &*self.rules, self.rules.assess(view)))
     }
 

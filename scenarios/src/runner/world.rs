@@ -22,7 +22,7 @@ use crate::cluster::{Audience, Cluster};
 use crate::format::{Probe, Process, Scenario, Variables};
 use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Supervisor};
-use crate::providers::{self, CloudSetup, Provider, Rules, StartedCloud};
+use crate::providers::{self, CloudSetup, Provider, Rules, StartedCloud, nodeport};
 use crate::seeds::derive;
 
 #[derive(Clone, Copy)]
@@ -42,6 +42,7 @@ pub struct World<'a> {
     pub cluster: Cluster,
     pub controller: Supervisor,
     pub updater: Option<Supervisor>,
+    pub front: Option<nodeport::Settings>,
     pub memory: RefCell<Memory>,
     pub keeps_changed: Notify,
     pub snapshots: RefCell<Vec<Snapshot>>,
@@ -73,7 +74,10 @@ impl<'a> World<'a> {
         };
         let pace = pace.adjusted_to(scenario);
         let rules = provider.rules(scenario, kubernetes_minor);
-        journal.begin(clock, rules.clone(), checks::at_each_change(&rules, &pace));
+        let front = nodeport::Settings::of(scenario);
+        let mut checks = checks::at_each_change(&rules, &pace);
+        checks.extend(front.clone().map(|front| Box::new(nodeport::Writes::new(front)) as _));
+        journal.begin(clock, rules.clone(), checks);
 
         let (network, recorder) = (Network::default(), journal.clone());
         let StartedCloud { cloud, cluster_observer } = provider.start_cloud(CloudSetup {
@@ -140,6 +144,7 @@ impl<'a> World<'a> {
             cluster,
             controller,
             updater,
+            front,
             memory,
             keeps_changed: Notify::new(),
             snapshots,

@@ -5,5 +5,6 @@ mod authoring;
 mod checks;
 mod determinism;
 mod explore;
+mod nodeport;
 mod run;
 mod wrong;

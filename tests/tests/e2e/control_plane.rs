@@ -7,7 +7,7 @@ use std::process::Command;
 use lbsim_fakecloud::control_plane::{ControlPlane, Options};
 
 /// Both output streams, whether or not the command succeeds.
-fn kubectl(plane: &ControlPlane, arguments: &str) -> String {
+pub fn kubectl(plane: &ControlPlane, arguments: &str) -> String {
     let assets = std::env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
     let program = assets.map(|directory| directory.join("kubectl")).filter(|path| path.exists());
     let output = Command::new(program.unwrap_or_else(|| "kubectl".into()))

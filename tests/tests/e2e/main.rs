@@ -6,4 +6,5 @@ mod fakecloud;
 mod go_sdk;
 mod kind;
 mod kubernetes_fidelity;
+mod nodeport;
 mod real_clusters;

@@ -7,6 +7,8 @@ use crate::format::{
     Api, Effect, Fault, FaultKind, Process, ProcessAction, RequestPattern, Step, Times, WatchEffect,
 };
 
+const UPDATER_ROUTES: &[&str] =
+    &["ANY", "GET /api/v1/**/services", "GET /api/v1/**/services/*", "PUT /api/v1/**", "PUT /api/v1/**"];
 const WATCHED: [&str; 2] = ["services", "nodes"];
 
 /// The effects and the requests that one seed's faults keep to.
@@ -59,6 +61,21 @@ impl FaultMix {
             (Api::Kubernetes, true) => &["ANY", "ANY /api/**", "WRITE /api/**", "PATCH", "PATCH"],
             (Api::Kubernetes, false) => &kubernetes_routes,
         };
+        self.on_request(dice, api, routes, is_broad)
+    }
+
+    fn on_updater(&self, dice: &mut Dice) -> Fault {
+        let mut fault = match dice.chance(0.35) {
+            true => self.on_watch(dice),
+            false => self.on_request(dice, Api::Kubernetes, UPDATER_ROUTES, false),
+        };
+        if let FaultKind::Watch { resource, .. } = &mut fault.kind {
+            *resource = "services".into();
+        }
+        Fault { process: Process::Nodeport, ..fault }
+    }
+
+    fn on_request(&self, dice: &mut Dice, api: Api, routes: &[&str], is_broad: bool) -> Fault {
         let request: RequestPattern =
             dice.any(routes).and_then(|route| route.parse().ok()).unwrap_or_default();
         let effect = self.effect(dice, api, &request);
@@ -81,7 +98,10 @@ pub fn arm(draft: &mut Draft) {
     if draft.dice.chance(0.1) {
         draft.push(Step::Heal);
     }
-    let fault = draft.faults.fault(&mut draft.dice);
+    let fault = match draft.scenario.nodeport.is_some() && draft.dice.chance(0.7) {
+        true => draft.faults.on_updater(&mut draft.dice),
+        false => draft.faults.fault(&mut draft.dice),
+    };
     draft.push(Step::Fault(fault));
 }
 

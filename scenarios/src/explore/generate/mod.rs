@@ -15,7 +15,7 @@ pub use faults::FaultMix;
 
 use crate::api::Topic;
 use crate::format::{Effect, KubernetesVersion, Provider, Scenario, Step};
-use crate::providers;
+use crate::providers::{self, nodeport};
 
 /// What a provider adds to generated scenarios.
 pub trait Generator: Sync {
@@ -64,6 +64,7 @@ pub struct Recipe {
     generator: &'static dyn Generator,
     topics: Vec<Topic>,
     is_simulated: bool,
+    has_updater: bool,
 }
 
 type Move = fn(&mut Draft);
@@ -72,7 +73,12 @@ impl Recipe {
     /// `None` for a provider that this version lacks.
     pub fn new(provider: Provider, topics: &[Topic], is_simulated: bool) -> Option<Self> {
         let generator = providers::find(provider)?.generator();
-        Some(Self { provider, generator, topics: topics.into(), is_simulated })
+        Some(Self { provider, generator, topics: topics.into(), is_simulated, has_updater: false })
+    }
+
+    /// Whether the nodeport updater runs too, and gets most of the moves and faults.
+    pub fn with_updater(self, has_updater: bool) -> Self {
+        Self { has_updater, ..self }
     }
 
     pub fn scenario(&self, seed: u64) -> Scenario {
@@ -82,6 +88,7 @@ impl Recipe {
         set_up(&mut draft);
         self.generator.begin(&mut draft);
         let moves = mix(&mut draft);
+        let mut story = self.has_updater.then(|| nodeport::Story::begin(&mut draft));
         // How often the controller gets time between two moves, and how often all that it needs.
         let (pausing, settling) = (draft.dice.pick([0.3, 0.7, 1.0]), draft.dice.pick([0.0, 0.3, 0.7]));
         let (faulting, longest) = (draft.dice.pick([0.3, 0.6, 0.9]), draft.dice.pick([6, 15, 30]));
@@ -89,8 +96,10 @@ impl Recipe {
             if draft.has(Topic::Faults) && draft.dice.chance(faulting) {
                 faults::arm(&mut draft);
             }
-            let next = draft.dice.any(&moves).filter(|_| turn > 0).unwrap_or(services::create);
-            next(&mut draft);
+            match story.as_mut().filter(|_| draft.dice.chance(0.8)) {
+                Some(story) => story.advance(&mut draft),
+                None => draft.dice.any(&moves).filter(|_| turn > 0).unwrap_or(services::create)(&mut draft),
+            }
             // Most of what can go wrong needs something to have been built first.
             if turn == 0 && draft.dice.chance(0.6) {
                 draft.push(Step::Settle { within: None });
