@@ -47,16 +47,17 @@ roles:
   rules:
     - apiGroups: [metallb.io]
       resources: [ipaddresspools, bgppeers, bgpadvertisements]
-      verbs: [list, watch, create, patch, delete]
+      verbs: [list, create, patch, delete]
   {{- else }}
   name: metallb-config
   rules:
-    - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $path._1 | default "config" | quote }}], verbs: [list, watch, patch]}
+    - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $path._1 | default "config" | quote }}], verbs: [list, patch]}
   {{- end }}
 {{- end }}
 
 {{/* The API server's endpoints are mirrored into a Service in kube-system. */}}
 {{- define "lbsim.controlPlaneRoles" -}}
+{{- $mirror := "cloud-provider-equinix-metal-kubernetes-external" -}}
 - name: api-server-endpoints
   namespace: default
   rules:
@@ -64,7 +65,8 @@ roles:
 - name: api-server-mirror
   namespace: kube-system
   rules:
-    - {apiGroups: [""], resources: [services], verbs: [create]}
-    - {apiGroups: [""], resources: [endpoints], verbs: [list, watch, create, patch]}
-    - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, create, patch]}
+    # They are created by server-side apply, which RBAC can limit by name.
+    - {apiGroups: [""], resources: [services], resourceNames: [{{ $mirror }}], verbs: [create]}
+    - {apiGroups: [""], resources: [endpoints], resourceNames: [{{ $mirror }}], verbs: [list, create, patch]}
+    - {apiGroups: [discovery.k8s.io], resources: [endpointslices], resourceNames: [{{ $mirror }}], verbs: [list, create, patch]}
 {{- end }}

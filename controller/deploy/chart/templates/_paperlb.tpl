@@ -13,8 +13,12 @@ clusterRules:
   # Some API servers ask for this of whoever makes a Service the blocking owner of an object.
   - {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [lb.paperlb.com], resources: [loadbalancerconfigs], verbs: [list, watch]}
   - {apiGroups: [lb.paperlb.com], resources: [loadbalancers], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [lb.paperlb.com], resources: [loadbalancers/status], verbs: [patch]}
-roles: {{- include "lbsim.leaseRole" (list .own.leaseNamespace "ccd53c55.paperlb.com") | nindent 2 }}
+roles:
+  {{- include "lbsim.leaseRole" (list .own.leaseNamespace "ccd53c55.paperlb.com") | nindent 2 }}
+  - name: configs
+    namespace: paperlb-system
+    rules:
+      - {apiGroups: [lb.paperlb.com], resources: [loadbalancerconfigs], verbs: [list, watch]}
 {{- end }}
