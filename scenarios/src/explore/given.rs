@@ -128,8 +128,13 @@ fn marked_fault(scenario: &Scenario) -> Option<(usize, Fault)> {
 /// Without what an added fault may rightly change: counts of requests, timing, and whether the scenario's own faults
 /// still get their turn. The implied last `settle` is spelt out, so that faults can strike during it too.
 fn tolerant(scenario: &Scenario) -> Scenario {
-    let mut steps = Vec::new();
-    for mut step in scenario.steps.iter().cloned() {
+    let (mut steps, settle) = (Vec::new(), Step::Settle { within: None });
+    for (index, mut step) in scenario.steps.iter().cloned().enumerate() {
+        if judges_a_race(&step, &scenario.steps[..index])
+            && Hindrances::after(&steps).remedies(&settle).is_empty()
+        {
+            step = settle.clone();
+        }
         let timing = match &mut step {
             Step::Expect(Expect { what: Expectation::Requests { .. }, .. }) => continue,
             Step::Expect(expect) => std::mem::take(&mut expect.timing),
@@ -144,9 +149,23 @@ fn tolerant(scenario: &Scenario) -> Scenario {
         steps.push(step);
         steps.extend(timing.hold.map(Step::Wait));
     }
-    let settle = Step::Settle { within: None };
     if steps.last() != Some(&settle) {
         steps.extend(Hindrances::after(&steps).remedies(&settle).into_iter().chain([settle]));
     }
     Scenario { steps, ..scenario.clone() }
+}
+
+/// Whether this is the first assertion after a change that was timed by a `wait`. What it sees depends on how far the
+/// controller had got.
+fn judges_a_race(step: &Step, earlier: &[Step]) -> bool {
+    let is_assertion = match step {
+        Step::Expect(Expect { what, save, .. }) => {
+            save.is_none() && !matches!(what, Expectation::Requests { .. })
+        }
+        Step::Connect(_) => true,
+        _ => false,
+    };
+    let is_blind = |step: &&Step| !matches!(step, Step::Settle { .. } | Step::Expect(_) | Step::Connect(_));
+    let is_wait = |step: &&Step| matches!(step, Step::Wait(_));
+    is_assertion && earlier.iter().rev().take_while(is_blind).skip_while(is_wait).any(|step| is_wait(&step))
 }
