@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::body::Body;
-use http::Request;
+use http::{Request, Uri};
 use serde_json::Value;
 use tower::{Layer, ServiceExt, service_fn};
 
@@ -16,10 +16,22 @@ use self::request_log::RequestLog;
 use crate::clock::Clock;
 use crate::cloud::{Cloud, ServerError, ServerSpec, Settings};
 use crate::cloudscale::{self, Cloudscale};
+use crate::equinix::{self, Announcer, Equinix};
 use crate::faults::{Api, Backend, Fault, Faults, Latency, Link, backend};
 use crate::network::Network;
 
 const CLOUDSCALE_HOST: &str = "api.cloudscale.ch";
+/// What goes to Equinix on the server's own address, which the providers share.
+const EQUINIX_PATHS: [&str; 8] = [
+    "/metal/",
+    "/api-keys/",
+    "/v1/projects/",
+    "/v1/loadbalancers/",
+    "/projects/",
+    "/devices/",
+    "/ips/",
+    "/bgp/",
+];
 
 /// Reads the JSON form of a scenario's `fault` step, or says what is wrong with it.
 pub type ReadFault = fn(&Value) -> Result<Fault, String>;
@@ -44,11 +56,13 @@ pub struct Standalone {
 
 /// Everything that a reset replaces.
 struct World {
-    cloud: Cloudscale,
+    cloudscale: Cloudscale,
+    equinix: Equinix,
     faults: Faults,
     requests: Arc<RequestLog>,
-    /// The cloud behind the fault layer.
-    api: Backend,
+    /// The clouds behind the fault layer.
+    cloudscale_api: Backend,
+    equinix_api: Backend,
 }
 
 impl Standalone {
@@ -56,14 +70,18 @@ impl Standalone {
         Ok(Self { world: Arc::new(Mutex::new(World::new(&options)?)), options: Arc::new(options) })
     }
 
-    /// The routes of a [`FrontDoor`](crate::front_door::FrontDoor): its own address, and the real API's name.
+    /// The routes of a [`FrontDoor`](crate::front_door::FrontDoor): its own address, and the real APIs' names.
     pub fn into_routes(self) -> impl Fn(&str) -> Option<Backend> + Send + Sync + 'static {
         let (this, admin) = (self.clone(), backend(routes::router(self.clone())));
         let service = Backend::new(service_fn(move |request: Request<Body>| {
             let is_admin = request.uri().path().starts_with(routes::PREFIX);
-            if is_admin { admin.clone() } else { this.world().api.clone() }.oneshot(request)
+            if is_admin { admin.clone() } else { this.world().api_for(request.uri()) }.oneshot(request)
         }));
-        move |host| (host == CLOUDSCALE_HOST || self.is_own_host(host)).then(|| service.clone())
+        move |host| {
+            let is_served =
+                host == CLOUDSCALE_HOST || equinix::HOSTS.contains(&host) || self.is_own_host(host);
+            is_served.then(|| service.clone())
+        }
     }
 
     fn is_own_host(&self, host: &str) -> bool {
@@ -78,7 +96,7 @@ impl Standalone {
 
 impl World {
     fn new(options: &Options) -> Result<Self, ServerError> {
-        let cloud = Cloudscale::new(cloudscale::Options {
+        let cloudscale = Cloudscale::new(cloudscale::Options {
             seed: options.seed,
             clock: options.clock,
             settings: options.settings.clone(),
@@ -87,16 +105,32 @@ impl World {
             observer: None,
             base_url: format!("http://{}", options.address),
         });
+        let equinix = Equinix::new(equinix::Options {
+            seed: options.seed,
+            clock: options.clock,
+            settings: options.settings.clone(),
+            network: Network::serving_every_port(),
+            observer: None,
+            max_prefix: equinix::MAX_PREFIX,
+            peer_asn: equinix::PEER_ASN,
+            announcer: Announcer::None,
+        });
         for number in 1..=options.nodes {
-            cloud.add_server(&ServerSpec {
-                name: format!("node-{number}"),
-                zone: None,
-                private_networks: 1,
-            })?;
+            let spec = ServerSpec { name: format!("node-{number}"), zone: None, private_networks: 1 };
+            cloudscale.add_server(&spec)?;
+            equinix.add_server(&spec)?;
         }
         let (faults, requests) = (Faults::new(options.seed), Arc::new(RequestLog::default()));
         let latency = Latency::Fixed(Duration::ZERO);
         let link = Link { api: Api::Cloud, faults: faults.clone(), latency, witness: requests.clone() };
-        Ok(Self { api: link.layer(cloud.router()), cloud, faults, requests })
+        let (cloudscale_api, equinix_api) = (link.layer(cloudscale.router()), link.layer(equinix.router()));
+        Ok(Self { cloudscale, equinix, faults, requests, cloudscale_api, equinix_api })
+    }
+
+    fn api_for(&self, uri: &Uri) -> Backend {
+        let is_host = |name: &str| uri.host().is_some_and(|host| host.eq_ignore_ascii_case(name));
+        let is_equinix = equinix::HOSTS.into_iter().any(is_host)
+            || !is_host(CLOUDSCALE_HOST) && EQUINIX_PATHS.iter().any(|start| uri.path().starts_with(start));
+        if is_equinix { self.equinix_api.clone() } else { self.cloudscale_api.clone() }
     }
 }

@@ -4,19 +4,20 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 use axum::{Json, Router};
-use http::header::{HOST, ORIGIN};
+use http::header::{CONTENT_TYPE, HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderValue, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use tower::ServiceExt;
 
 use super::{Standalone, World};
-use crate::cloud::{Cloud, Server, ServerError, ServerSpec};
-use crate::cloudscale::COLLECTIONS;
+use crate::cloud::{Actor, Cloud, Server, ServerError, ServerSpec};
 use crate::faults::{Api, Effect, Trigger};
+use crate::{cloudscale, equinix};
 
 pub const PREFIX: &str = "/_lbsim/";
 const BODY_BYTES_MAX: usize = 64 << 10;
@@ -25,7 +26,7 @@ const BODY_BYTES_MAX: usize = 64 << 10;
 enum Refusal {
     #[error("admin routes take only requests for this server's own address, and none from another origin")]
     Foreign,
-    #[error("there is no such admin route; there are reset, state, servers, faults and requests")]
+    #[error("there is no such admin route; there are reset, state, servers, faults, requests and equinix")]
     NoRoute,
     #[error("the body could not be read, or is larger than {BODY_BYTES_MAX} bytes")]
     TooLarge,
@@ -59,6 +60,7 @@ pub fn router(fakes: Standalone) -> Router {
         .route(&path("servers"), post(add_server))
         .route(&path("faults"), post(arm).delete(heal))
         .route(&path("requests"), get(requests))
+        .nest(&path("equinix"), Router::new().route("/{*path}", any(play_equinix)))
         .fallback(async || Refusal::NoRoute)
         .layer(from_fn_with_state(fakes.clone(), refuse_foreign))
         .with_state(fakes)
@@ -91,12 +93,22 @@ async fn reset(State(fakes): State<Standalone>) -> Result<StatusCode, Refusal> {
 }
 
 async fn state(State(fakes): State<Standalone>) -> Json<Value> {
-    let cloud = fakes.world().cloud.clone();
-    let mut state: Map<_, _> =
-        COLLECTIONS.iter().map(|name| (name.to_string(), cloud.list(name).into())).collect();
-    state.insert("busy".to_owned(), cloud.is_busy().into());
-    state.insert("overlapping-writes".to_owned(), cloud.overlapping_writes().into());
-    Json(json!({ "cloudscale": state }))
+    fn show(cloud: &dyn Cloud, collections: &[&str]) -> Map<String, Value> {
+        let lists = collections.iter().map(|name| (name.to_string(), cloud.list(name).into()));
+        lists.chain([("busy".to_owned(), cloud.is_busy().into())]).collect()
+    }
+    let world = fakes.world();
+    let mut cloudscale = show(&world.cloudscale, &cloudscale::COLLECTIONS);
+    cloudscale.insert("overlapping-writes".to_owned(), world.cloudscale.overlapping_writes().into());
+    Json(json!({ "cloudscale": cloudscale, "equinix": show(&world.equinix, &equinix::COLLECTIONS) }))
+}
+
+/// Passes a request on as a scenario's, which may also do what only the provider can.
+async fn play_equinix(State(fakes): State<Standalone>, mut request: Request) -> Response {
+    request.extensions_mut().insert(Actor::Scenario);
+    request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    let api = fakes.world().equinix.router();
+    api.oneshot(request).await.into_response()
 }
 
 async fn add_server(
@@ -106,16 +118,29 @@ async fn add_server(
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "an object with a name")]
     struct NewServer {
+        #[serde(default)]
+        provider: Provider,
         name: String,
         zone: Option<String>,
         private_networks: Option<u8>,
     }
-    let NewServer { name, zone, private_networks } = read(body).await?;
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "lowercase")]
+    enum Provider {
+        #[default]
+        Cloudscale,
+        Equinix,
+    }
+    let NewServer { provider, name, zone, private_networks } = read(body).await?;
     if name.trim().is_empty() {
         return Err(Refusal::NoName);
     }
     let spec = ServerSpec { name, zone, private_networks: private_networks.unwrap_or(1).into() };
-    Ok((StatusCode::CREATED, Json(fakes.world().cloud.add_server(&spec)?)))
+    let server = match provider {
+        Provider::Cloudscale => fakes.world().cloudscale.add_server(&spec)?,
+        Provider::Equinix => fakes.world().equinix.add_server(&spec)?,
+    };
+    Ok((StatusCode::CREATED, Json(server)))
 }
 
 async fn arm(State(fakes): State<Standalone>, body: Body) -> Result<StatusCode, Refusal> {

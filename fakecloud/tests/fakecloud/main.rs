@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cloudscale;
+mod equinix;
 mod faults;
 mod front_door;
 mod kubernetes;

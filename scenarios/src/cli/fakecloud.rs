@@ -10,7 +10,7 @@ use lbsim_fakecloud::admin::{self, Standalone};
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::cloud::Settings;
 use lbsim_fakecloud::front_door::FrontDoor;
-use lbsim_fakecloud::{cloudscale, faults};
+use lbsim_fakecloud::{cloudscale, equinix, faults};
 use miette::Diagnostic;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -29,15 +29,18 @@ pub struct Args {
     /// Write `env` and `ca.pem` into this folder
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// How many servers exist at the start and after a reset
+    /// How many servers each provider has at the start and after a reset
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(..=2000))]
     nodes: u16,
-    /// How long a new load balancer is `changing`
+    /// How long a new load balancer takes to serve
     #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = duration::parse)]
     provisioning: Duration,
-    /// How long a deleted pool, member, listener or monitor lingers
+    /// How long a deleted cloudscale pool, member, listener or monitor lingers
     #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = duration::parse)]
     delete_lag: Duration,
+    /// How many public IPv4 addresses a project may hold, beside its servers' own
+    #[arg(long, value_name = "N")]
+    address_quota: Option<usize>,
     /// Decides the ids, and faults with a `chance`
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -83,7 +86,7 @@ async fn open(args: &Args) -> Result<FrontDoor, Error> {
             provisioning: args.provisioning,
             delete_lag: args.delete_lag,
             child_changing: Duration::ZERO,
-            address_quota: None,
+            address_quota: args.address_quota,
         },
         nodes: args.nodes.into(),
         read_fault,
@@ -98,6 +101,12 @@ fn env(url: &str) -> String {
         ("CLOUDSCALE_API_URL", &format!("{url}/v1")),
         ("CLOUDSCALE_API_TOKEN", cloudscale::TOKEN),
         ("CLOUDSCALE_ACCESS_TOKEN", cloudscale::TOKEN),
+        ("METAL_API_URL", &format!("{url}/metal/v1")),
+        ("METAL_LBAAS_URL", url),
+        ("METAL_IAM_URL", url),
+        ("METAL_API_KEY", equinix::API_KEY),
+        ("METAL_AUTH_TOKEN", equinix::API_KEY),
+        ("METAL_PROJECT_ID", equinix::PROJECT_ID),
     ];
     variables.map(|(name, value)| format!("export {name}={}\n", quoted(value))).concat()
 }
@@ -134,8 +143,12 @@ fn read_fault(fault: &Value) -> Result<faults::Fault, String> {
         }
     }
     let step = if fault.get("fault").is_some() { fault.clone() } else { json!({ "fault": fault }) };
-    let scenario = json!({ "provider": "cloudscale", "steps": [step] }).to_string();
-    let loaded = format::parse("body", scenario.as_bytes(), &NoFiles, &Vocabulary::of_this_build());
+    let parse = |provider: &str| {
+        let scenario = json!({ "provider": provider, "steps": [step] }).to_string();
+        format::parse("body", scenario.as_bytes(), &NoFiles, &Vocabulary::of_this_build())
+    };
+    // Its request may be a route of either provider.
+    let loaded = parse("cloudscale").or_else(|error| parse("equinix").or(Err(error)));
     match &loaded.map_err(|error| without_place(&error))?.scenario.steps[..] {
         [Step::Fault(fault)] => Ok(to_fault(fault)),
         _ => Err("this is not a fault".into()),

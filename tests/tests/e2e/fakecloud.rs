@@ -123,3 +123,49 @@ fn admin_routes_refuse_a_foreign_host_or_origin() {
     let headers = format!("{}\r\nOrigin: http://{own}", own.replace("127.0.0.1", "Host: localhost"));
     assert_eq!(fake.send_with("POST /_lbsim/reset", &headers, "").unwrap().status, 204);
 }
+
+#[test]
+fn equinix_shares_the_address_and_answers_under_its_real_names() {
+    let fake = FakeCloud::start(&["--nodes", "2"]);
+    expect(&fake, 201, "POST /_lbsim/servers", r#"{"provider": "equinix", "name": "extra", "zone": "sv"}"#);
+    let (key, project) = (&fake.env["METAL_API_KEY"], &fake.env["METAL_PROJECT_ID"]);
+    let get = |host: &str, path: &str| {
+        fake.send_with(&format!("GET {path}"), &format!("Host: {host}\r\nX-Auth-Token: {key}"), "").unwrap()
+    };
+    for (host, prefix) in [
+        (fake.address(), "/metal/v1"),
+        (fake.address(), ""),
+        ("api.equinix.com", "/metal/v1"),
+        ("api.packet.net", ""),
+    ] {
+        assert_eq!(
+            get(host, &format!("{prefix}/projects/{project}/devices")).json["meta"]["total"],
+            3,
+            "{host}"
+        );
+    }
+    for host in [fake.address(), "lb.metalctrl.io"] {
+        let reply = get(host, &format!("/v1/projects/{project}/loadbalancers"));
+        assert_eq!((reply.status, reply.json), (401, json!({"errors": ["The access token is not valid"]})));
+    }
+    assert_eq!(count(&fake, "servers"), 2);
+}
+
+#[test]
+fn an_admin_route_plays_the_provider_that_approves_an_address() {
+    let fake = FakeCloud::start(&["--address-quota", "0"]);
+    let create = format!("POST /_lbsim/equinix/metal/v1/projects/{}/ips", fake.env["METAL_PROJECT_ID"]);
+    let pending = expect(&fake, 201, &create, r#"{"type": "public_ipv4", "quantity": 1, "metro": "da"}"#);
+    assert_eq!(pending["state"], "pending");
+
+    let approve = format!("PATCH /_lbsim/equinix{}", pending["href"].as_str().unwrap());
+    expect(&fake, 200, &approve, r#"{"state": "created"}"#);
+    assert_eq!(expect(&fake, 200, "GET /_lbsim/state", "")["equinix"]["ips"][0]["address"], "198.51.100.2");
+}
+
+#[test]
+fn a_fault_may_name_a_route_of_equinix() {
+    let fake = FakeCloud::start(&[]);
+    expect(&fake, 204, "POST /_lbsim/faults", r#"{"request": "POST /api-keys/exchange", "effect": 503}"#);
+    expect(&fake, 503, "POST /api-keys/exchange", "");
+}

@@ -7,4 +7,5 @@ mod go_sdk;
 mod kind;
 mod kubernetes_fidelity;
 mod nodeport;
+mod python_sdk;
 mod real_clusters;

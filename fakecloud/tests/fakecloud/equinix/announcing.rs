@@ -1,0 +1,184 @@
+//! Which nodes announce an address.
+
+use std::net::IpAddr;
+
+use lbsim_fakecloud::cloud::Cloud;
+use lbsim_fakecloud::equinix::{Announcer, PeerAnnotations};
+use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::network::ReadyOn;
+use serde_json::{Value, json};
+
+use super::project::{
+    NODES, Project, address, by_config_map, by_resources, config_map, id, merged, resource,
+};
+
+const BLOCK: &str = "198.51.100.0/24";
+
+/// One peer for every node, with `peer` merged on top, and a pool of all Elastic IPs.
+fn configure(project: &Project, peer: Value) {
+    let peer = merged(json!({"my-asn": 65000, "peer-asn": 65530, "peer-address": "169.254.255.1"}), peer);
+    let pool = json!({"name": "all", "protocol": "bgp", "addresses": [BLOCK]});
+    project.cloud.observe(&config_map(json!({"peers": [peer], "address-pools": [pool]})));
+}
+
+async fn announced() -> (Project, IpAddr) {
+    let (project, web) = Project::peered(by_config_map()).await;
+    configure(&project, json!({}));
+    project.reaches(web, &NODES);
+    (project, web)
+}
+
+async fn end_session(project: &Project, index: usize) {
+    let line = format!("DELETE /bgp/sessions/{}", id(&project.cloud.list("bgp-sessions")[index]));
+    project.metal(&line, json!({})).await.ok();
+}
+
+#[tokio::test]
+async fn a_node_needs_a_peer_that_selects_it_and_a_session() {
+    let (project, web) = announced().await;
+    let selectors = json!([
+        {"match-labels": {"kubernetes.io/hostname": "node-1"}},
+        {"match-labels": {"nomatch.metal.equinix.com/service-name": "web"}},
+    ]);
+    configure(&project, json!({"node-selectors": selectors}));
+    project.reaches(web, &["node-1"]);
+
+    end_session(&project, 0).await;
+    project.fails(web, "node-1 has no BGP session");
+    project.node("node-2", json!({"labels": {"nomatch.metal.equinix.com/service-name": "web"}}));
+    project.reaches(web, &["node-2"]);
+}
+
+#[tokio::test]
+async fn a_peer_has_to_agree_with_the_routers() {
+    let (project, web) = announced().await;
+    for (peer, cause) in [
+        (json!({"my-asn": 65001}), "wrong local ASN"),
+        (json!({"peer-asn": 65001}), "wrong peer ASN"),
+        (json!({"peer-address": "169.254.255.3"}), "not one of its routers"),
+        (json!({"password": "secret"}), "wrong password"),
+    ] {
+        configure(&project, peer);
+        project.fails(web, cause);
+    }
+    configure(&project, json!({"source-address": project.servers[1].private_ip}));
+    project.reaches(web, &["node-2"]);
+
+    let line = format!("PATCH /bgp/sessions/{}", id(&project.cloud.list("bgp-sessions")[1]));
+    project.metal(&line, json!({"peer_as": 1})).await.refused(405, "not allowed");
+    project.as_provider(&line, json!({"peer_as": 1})).await.ok();
+    project.fails(web, "node-2: its peer 169.254.255.1 has the wrong peer ASN");
+}
+
+#[tokio::test]
+async fn a_node_that_is_stopped_or_has_no_pod_takes_no_traffic() {
+    let (project, web) = announced().await;
+    project.pods_on(ReadyOn::Only(["node-2".into()].into()));
+    project.reaches(web, &["node-2"]);
+    project.cloud.set_server_running(&project.servers[1].id, false).unwrap();
+    project.fails(web, "node-2: its device is not running");
+}
+
+#[tokio::test]
+async fn a_released_address_stays_announced_until_its_service_lets_go() {
+    let (project, web) = announced().await;
+    project.metal(&format!("DELETE /ips/{}", id(&project.cloud.list("ips")[0])), json!({})).await.ok();
+    project.fails(web, "no load balancer or reservation");
+    project.service("web", web, json!({"metadata": {"deletionTimestamp": "2030-01-02T03:04:05Z"}}));
+    assert_eq!(project.cloud.announcers(web).len(), 2);
+
+    let status = json!({"loadBalancer": {"ingress": [{"ip": web}]}});
+    project.service("web", web, json!({"spec": {"loadBalancerIP": null}, "status": status}));
+    assert_eq!(project.cloud.announcers(web).len(), 2);
+    project.service("web", web, json!({"spec": {"loadBalancerIP": null}}));
+    assert_eq!(project.cloud.announcers(web).len(), 0);
+}
+
+#[tokio::test]
+async fn an_address_of_another_metro_does_not_arrive() {
+    let (project, _) = announced().await;
+    let far = address(&project.reserve(json!({"metro": "sv"})).await.ok());
+    project.service("far", far, json!({}));
+    project.fails(far, "node-1 is in another metro");
+}
+
+#[tokio::test]
+async fn one_prefix_too_many_breaks_every_address_until_the_session_is_made_again() {
+    let (project, web) = announced().await;
+    project.service("second", [198, 51, 100, 20].into(), json!({}));
+    project.service("in-no-pool", [203, 0, 113, 9].into(), json!({}));
+    project.reaches(web, &NODES);
+
+    project.service("third", [198, 51, 100, 30].into(), json!({}));
+    project.service("third", web, json!({"spec": {"type": "ClusterIP"}}));
+    project.fails(web, "over 2 prefixes");
+
+    end_session(&project, 0).await;
+    project.add_session(0).await.ok();
+    project.reaches(web, &["node-1"]);
+    assert_eq!(project.cloud.over_prefix_limit(), ["node-2".into()].into());
+}
+
+#[tokio::test]
+async fn metallb_refuses_a_service_that_asks_wrongly_or_shares_without_a_key() {
+    let (project, web) = announced().await;
+    let annotated = |key: &str, value: &str| json!({"metadata": {"annotations": {key: value}}});
+    project.service("web", web, annotated("metallb.io/loadBalancerIPs", &web.to_string()));
+    project.fails(web, "both loadBalancerIP and");
+    project.service("web", web, annotated("metallb.universe.tf/address-pool", "other"));
+    project.fails(web, "asks for the pool other");
+
+    let key = || annotated("metallb.universe.tf/allow-shared-ip", "key");
+    project.service("web", web, merged(key(), json!({"spec": {"ports": [{"port": 443}]}})));
+    project.service("second", web, json!({}));
+    project.fails(web, "no sharing key");
+    project.service("second", web, key());
+    project.reaches(web, &NODES);
+}
+
+#[tokio::test]
+async fn custom_resources_need_a_pool_an_advertisement_and_a_peer() {
+    let (project, web) = Project::peered(by_resources()).await;
+    let advertise = |spec| project.cloud.observe(&resource("BGPAdvertisement", "all", spec));
+    let pool = resource("IPAddressPool", "web", json!({"addresses": [BLOCK]}));
+    project.cloud.observe(&ObjectChange { namespace: Some("elsewhere".into()), ..pool.clone() });
+    project.fails(web, "no MetalLB pool");
+    project.cloud.observe(&pool);
+    advertise(json!({"ipAddressPools": ["other"]}));
+    project.fails(web, "no BGP advertisement");
+    advertise(json!({"ipAddressPools": []}));
+    project.fails(web, "no node has a peer");
+
+    let peer = json!({"myASN": 65000, "peerASN": 65530, "peerAddress": "169.254.255.2", "holdTime": "0s"});
+    project.cloud.observe(&resource("BGPPeer", "router", peer));
+    project.reaches(web, &NODES);
+    advertise(json!({"nodeSelectors": [{"matchLabels": {"kubernetes.io/hostname": "node-2"}}]}));
+    project.reaches(web, &["node-2"]);
+    project
+        .node("node-2", json!({"labels": {"node.kubernetes.io/exclude-from-external-load-balancers": ""}}));
+    project.fails(web, "no node has a peer");
+    project.cloud.observe(&ObjectChange { deleted: true, ..pool });
+    project.fails(web, "no MetalLB pool");
+}
+
+#[tokio::test]
+async fn kube_vip_peers_by_each_nodes_annotations() {
+    let (project, web) = Project::peered(Announcer::KubeVip(PeerAnnotations::default())).await;
+    project.fails(web, "no node has a peer");
+    let annotations = |password| {
+        let fields = [
+            ("node-asn", "65000"),
+            ("peer-asn", "65530"),
+            ("peer-ip", "169.254.255.1"),
+            ("bgp-pass", password),
+        ];
+        let named = fields.map(|(name, value)| (format!("metal.equinix.com/bgp-peers-0-{name}"), value));
+        json!({"annotations": Value::from_iter(named)})
+    };
+    project.node("node-1", annotations(""));
+    project.node("node-2", annotations("c2VjcmV0"));
+    project.reaches(web, &["node-1"]);
+
+    project.service("web", web, json!({"metadata": {"annotations": {"kube-vip.io/ignore": "true"}}}));
+    project.fails(web, "no Service has it");
+}

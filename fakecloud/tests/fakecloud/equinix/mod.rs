@@ -1,0 +1,8 @@
+//! The Equinix fake, through its router. `tests/python` drives the Metal API with an official SDK.
+
+mod announcing;
+mod control_plane;
+mod lbaas;
+mod metal;
+mod metallb;
+mod project;
