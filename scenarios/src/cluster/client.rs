@@ -102,9 +102,9 @@ impl Client {
         if self.known(is_named).is_none() {
             let groups = self.call(Method::GET, "/apis", None).await?;
             let groups = groups["groups"].as_array().into_iter().flatten();
-            for api_version in
-                groups.filter_map(|group| group["preferredVersion"]["groupVersion"].as_str()).chain(["v1"])
-            {
+            // A kind may be missing from its group's preferred version, which comes first.
+            let versions = groups.filter_map(|group| group["versions"].as_array()).flatten();
+            for api_version in versions.filter_map(|version| version["groupVersion"].as_str()).chain(["v1"]) {
                 self.discover(api_version).await?;
             }
         }

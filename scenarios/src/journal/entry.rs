@@ -156,11 +156,12 @@ impl Request {
         self.api == Api::Kubernetes && self.uri.path().starts_with("/apis/coordination.k8s.io/")
     }
 
-    /// A write to anything but a Lease or an Event, and no mere repeat.
+    /// A write to anything but a Lease or an Event, and no mere repeat. A POST that fetches a token changes nothing.
     pub fn is_work(&self) -> bool {
         self.is_write()
             && self.repeats.is_none()
             && !self.is_for_lease()
+            && self.uri.path() != "/api-keys/exchange"
             && self.kubernetes_target().map(|(kind, _)| kind) != Some("events")
     }
 
