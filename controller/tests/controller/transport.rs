@@ -141,3 +141,14 @@ async fn proxy_errors_give_the_cause_and_never_the_password() {
         assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_probe_takes_any_certificate_and_the_next_request_does_not() {
+    let server = Server::start(Some(&Identity::new("kubernetes")), reply(200, "")).await;
+    let transport = lbsim_controller::provider_transport(&Default::default()).unwrap();
+    let request = || Request::get(format!("https://{}/healthz", server.address));
+    let probe = request().extension(lbsim_controller::AnyCertificate).body(Bytes::new()).unwrap();
+    assert_eq!(transport.clone().oneshot(probe).await.unwrap().status(), 200);
+    let error = transport.oneshot(request().body(Bytes::new()).unwrap()).await.unwrap_err();
+    assert!(error.to_string().contains("invalid peer certificate"), "{error}");
+}
