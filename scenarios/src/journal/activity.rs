@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use lbsim_fakecloud::cloud::Actor;
+
 use super::{Entry, Event, Life, Start};
 use crate::format;
 
@@ -34,6 +36,8 @@ impl Activity {
                 self.last_start = entry.at;
             }
             Event::Process { start, .. } => drop(self.running.remove(start)),
+            // A write takes effect a moment before its reply, and the run must not settle in between.
+            Event::Cloud(change) if change.actor == Actor::Controller => self.last_work = entry.at,
             Event::WatchFault { .. } => self.last_fault = Some(entry.at),
             Event::Request(request) => {
                 if request.fault.is_some() {
