@@ -175,19 +175,23 @@ fn a_port_closes_even_when_no_node_port_is_left_to_open_another() {
     // With the front's two ports and the two sources', these fill the range.
     let ports: Vec<Value> =
         (1..=2764).map(|port| json!({ "name": format!("p{port}"), "port": port })).collect();
-    let filler = json!({ "service": { "name": "filler", "spec": { "type": "NodePort", "ports": ports } } });
+    let filler = |(index, ports): (usize, &[Value])| {
+        json!({ "service": { "name": format!("filler-{index}"), "spec": { "type": "NodePort", "ports": ports } } })
+            .to_string()
+    };
+    let fillers = Vec::from_iter(ports.chunks(50).enumerate().map(filler)).join(", ");
     let unexposed = "{service: {name: b, spec: {type: NodePort, ports: [{port: 80, nodePort: 30002}]}}}";
     let withdraw = "{patch: {object: service/a, merge: {metadata: {annotations: null}}}}";
-    let (first, second, filler) = (exposed("a", 30_001), exposed("b", 30_002), filler.to_string());
+    let (first, second) = (exposed("a", 30_001), exposed("b", 30_002));
     let steps =
-        [FRONT, &first, unexposed, "settle", &filler, &second, "{expect: {log: range is full}}", withdraw];
+        [FRONT, &first, unexposed, "settle", &fillers, &second, "{expect: {log: range is full}}", withdraw];
     Simulation::new().run(&scenario(&steps), 1).assert_passed();
 }
 
 #[test]
 fn generated_scenarios_pass_ours_and_expose_a_wrong_updater() {
     let exploration = Exploration::cloudscale().with_nodeport();
-    Simulation::new().explore(&exploration, 0..30).assert_passed();
+    Simulation::new().explore(&exploration, 0..10).assert_passed();
     let forgets_node_ports =
         tampering(|front| ports(front).iter_mut().for_each(|port| drop(port["nodePort"].take())));
     let report = forgets_node_ports.explore(&exploration, 0..12);

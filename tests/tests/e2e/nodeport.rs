@@ -160,7 +160,8 @@ async fn the_charts_rights_are_enough_in_a_cluster_and_in_a_namespace() {
 #[ignore = "needs etcd, kube-apiserver and kubectl"]
 #[cfg(target_os = "linux")]
 async fn five_thousand_services_fit_into_upstreams_memory_limit() {
-    const LIMIT_KIB: u64 = 32 * 1024;
+    // Half of 32 MiB. The rest is for code, of which a debug build has far more than a release.
+    const DATA_KIB_MAX: u64 = 16 * 1024;
     let cluster = Cluster::start().await;
     cluster.run(&[
         "create serviceaccount wide -n edge",
@@ -175,7 +176,7 @@ async fn five_thousand_services_fit_into_upstreams_memory_limit() {
     }
     let updater = cluster.start_updater("wide", &[]);
     cluster.front_with(101).await;
-    let peak = updater.kibibytes("VmHWM:");
-    println!("peak {peak} KiB, of which {} KiB are mapped files", updater.kibibytes("RssFile:"));
-    assert!(peak < LIMIT_KIB, "{peak} KiB");
+    let (peak, code) = (updater.kibibytes("VmHWM:"), updater.kibibytes("RssFile:"));
+    println!("peak {peak} KiB, of which {code} KiB are mapped files");
+    assert!(peak - code < DATA_KIB_MAX);
 }

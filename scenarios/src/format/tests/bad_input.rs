@@ -115,7 +115,7 @@ fn a_bad_setting_is_refused_at_its_column_with_a_suggestion() {
         ["controller: {env: {CLOUDSCALE_API_URL: x}}", "CLOUD", "a scenario cannot set", "remove it"],
         ["controller: {env: {https_proxy: x}}", "https", "a scenario cannot set", "remove it"],
         ["controller: {args: [--kubeconfig=x]}", "--", "a scenario cannot set `--kubeconfig`", "remove it"],
-        ["nodeport: {args: [-kubeconfig=x]}", "-k", "a scenario cannot set `--kubeconfig`", "remove it"],
+        ["nodeport: {args: [-kubeconfig=x]}", "-k", "a scenario cannot set `-kubeconfig`", "remove it"],
     ] {
         let column = 1 + setting.find(pointed_at).unwrap();
         let text = format!("{setting}\n{}", with_steps(&["settle"]));
