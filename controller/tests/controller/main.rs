@@ -1,5 +1,6 @@
 mod cloudscale_api;
 mod equinix_api;
 mod loopback;
+mod paperlb;
 mod process;
 mod transport;

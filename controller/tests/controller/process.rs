@@ -36,10 +36,15 @@ struct Ended {
 impl Launch {
     /// A cloudscale controller whose API server is at `server`.
     fn new(server: &str) -> Self {
+        Self::of(&["cloudscale", "--bind-address=127.0.0.1", "--secure-port=0"], server)
+    }
+
+    fn of(program: &[&str], server: &str) -> Self {
         let dir = TempDir::new().expect("a directory");
         let mut command = Command::new(env!("CARGO_BIN_EXE_lbsim-controller"));
         command
-            .args(["cloudscale", "--kubeconfig=config", "--bind-address=127.0.0.1", "--secure-port=0"])
+            .args(program)
+            .arg("--kubeconfig=config")
             .current_dir(dir.path())
             .env_clear()
             .env("CLOUDSCALE_API_URL", format!("http://{}", free_address()))
@@ -192,6 +197,28 @@ async fn a_standby_serves_health_and_metrics_past_idle_clients_until_it_is_stopp
     assert!(String::from_utf8_lossy(fetch("/metrics").await.unwrap().body()).contains("lbsim_leader 0\n"));
     assert_eq!(fetch("/debug/pprof").await.unwrap().status(), 404);
     running.stop(Signal::TERM).await.assert(0, "SIGTERM");
+}
+
+#[tokio::test]
+async fn paperlb_serves_probes_and_metrics_on_two_plain_ports_and_asks_for_upstreams_lease() {
+    let (cluster, probes, metrics) =
+        (Server::start(None, reply(503, "")).await, free_address(), free_address());
+    let launch = || Launch::of(&["paperlb"], &format!("http://{}", cluster.address));
+    let flags =
+        format!("-health-probe-bind-address {probes} --metrics-bind-address={metrics} --leader-elect");
+    let running = launch().start(&flags);
+    let request = eventually(async || cluster.requests().first().cloned()).await;
+    assert!(request.uri().path().ends_with("/namespaces/default/leases/ccd53c55.paperlb.com"));
+    for (address, path, status) in [
+        (probes, "healthz", 200),
+        (probes, "readyz", 200),
+        (probes, "metrics", 404),
+        (metrics, "metrics", 200),
+    ] {
+        assert_eq!(get(&[], &format!("http://{address}/{path}")).await.unwrap().status(), status, "{path}");
+    }
+    running.stop(Signal::TERM).await.assert(0, "SIGTERM");
+    launch().start("--metrics-bind-address=8080").end().await.assert(2, "--metrics-bind-address");
 }
 
 #[tokio::test]

@@ -6,3 +6,4 @@ mod equinix;
 mod faults;
 mod front_door;
 mod kubernetes;
+mod paperlb;

@@ -101,6 +101,15 @@ fn every_upstream_fault_of_the_nodeport_updater_has_a_scenario() {
 }
 
 #[test]
+fn every_upstream_paperlb_fault_has_a_scenario() {
+    let mut library = loaded();
+    library.retain(|loaded| loaded.path.starts_with("library/paperlb/"));
+    let uncovered: Vec<_> =
+        (1..=17).filter(|n| tagged(&library, &format!("upstream-fault-{n}")).is_empty()).collect();
+    assert!(uncovered.is_empty(), "no scenario for {uncovered:?}");
+}
+
+#[test]
 fn fewer_than_one_in_ten_need_simulated_time() {
     let library = loaded();
     let simulated = library.iter().filter(|loaded| loaded.scenario.requires.contains(&Requirement::Sim));
@@ -141,7 +150,10 @@ fn kind(step: &Step) -> String {
 #[test]
 fn the_smoke_set_is_small_runs_anywhere_and_has_every_step_and_effect() {
     let smoke = tagged(&loaded(), "smoke");
-    assert!(smoke.len() <= 12, "{} scenarios", smoke.len());
+    for provider in format::Provider::ALL {
+        let count = smoke.iter().filter(|loaded| loaded.scenario.provider == *provider).count();
+        assert!(count <= 15, "{count} scenarios of {provider}");
+    }
     assert!(smoke.iter().all(|loaded| !loaded.scenario.requires.contains(&Requirement::Sim)));
 
     let plain = "Service Apply Patch Delete Heal Wait Settle Mark Connect Keep Release";

@@ -6,5 +6,6 @@ mod checks;
 mod determinism;
 mod explore;
 mod nodeport;
+mod paperlb;
 mod run;
 mod wrong;

@@ -33,7 +33,7 @@ pub fn sabotaged<F: Future<Output = ()> + Send + 'static>(sabotage: fn(Context) 
     })
 }
 
-/// A request to the cloud if the path starts with `/v1`, and otherwise to Kubernetes.
+/// A request to the cloud if the path starts with `/v1` or is a URL, and otherwise to Kubernetes.
 pub async fn send(context: &Context, method: Method, path: &str, body: Value) -> Value {
     let request = Request::builder().method(&method);
     let (transport, request) = if path.starts_with("/v1") {
@@ -43,6 +43,8 @@ pub async fn send(context: &Context, method: Method, path: &str, body: Value) ->
             context.cloud(),
             request.uri(url).header("authorization", token).header("content-type", "application/json"),
         )
+    } else if path.starts_with("http") {
+        (context.cloud(), request.uri(path))
     } else {
         let media_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
@@ -54,7 +56,7 @@ pub async fn send(context: &Context, method: Method, path: &str, body: Value) ->
     serde_json::from_slice(&reply.into_body().collect().await.unwrap().to_bytes()).unwrap_or_default()
 }
 
-async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
+pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
     let Flaw { never_sends, misreads } = flaw;
     let refuse = Arc::new(move |method: &Method, path: &str| match &never_sends {
         Some((never, part)) if never == method && path.contains(part) => Err(BoxError::from("not sent")),
@@ -96,5 +98,6 @@ async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
         shutdown: Default::default(),
         metrics: Default::default(),
     };
-    Ok(lbsim_controller::run("cloudscale", host).await?)
+    let program = if context.env().contains_key("CLOUDSCALE_API_URL") { "cloudscale" } else { "paperlb" };
+    Ok(lbsim_controller::run(program, host).await?)
 }
