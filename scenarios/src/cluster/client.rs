@@ -1,6 +1,7 @@
 //! The scenario's own way to the Kubernetes API: plain JSON, past every fault.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use axum::body::Body;
 use http::{Method, Request, Response, StatusCode, header};
@@ -10,6 +11,9 @@ use serde_json::Value;
 use tower::ServiceExt;
 
 use crate::format::{DEFAULT_NAMESPACE, ObjectRef};
+
+const BUSY_TRIES: usize = 50;
+const BUSY_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
@@ -74,7 +78,18 @@ impl Client {
     }
 
     /// A PATCH is a JSON merge patch.
+    /// A real server answers 429 for a moment after a CRD has changed.
     pub async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, ApiError> {
+        for _ in 0..BUSY_TRIES {
+            match self.call_once(method.clone(), path, body).await {
+                Err(error) if error.is(StatusCode::TOO_MANY_REQUESTS) => tokio::time::sleep(BUSY_PAUSE).await,
+                answer => return answer,
+            }
+        }
+        self.call_once(method, path, body).await
+    }
+
+    async fn call_once(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, ApiError> {
         let media_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, media_type);
