@@ -40,7 +40,7 @@ const PROGRAMS: &[Program] = &[
         name: "paperlb",
         about: "Gives Services ports on a proxy that is programmed over HTTP",
         flags: paperlb::options::FLAGS,
-        environment: "KUBECONFIG",
+        environment: "",
         settings: paperlb,
     },
     Program {

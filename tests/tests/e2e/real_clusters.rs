@@ -80,9 +80,13 @@ pub fn printed(output: Output, status: i32) -> String {
 }
 
 fn rendered_chart(settings: &[&str]) -> String {
+    rendered_chart_in("kube-system", settings)
+}
+
+fn rendered_chart_in(namespace: &str, settings: &[&str]) -> String {
     let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/../controller/deploy/chart");
     let mut helm = Command::new("helm");
-    helm.args(["template", "lbsim", chart, "--namespace", "kube-system"]);
+    helm.args(["template", "lbsim", chart, "--namespace", namespace]);
     printed(helm.args(settings.iter().flat_map(|setting| ["--set", setting])).output().unwrap(), 0)
 }
 
@@ -111,6 +115,16 @@ fn the_smoke_scenarios_pass_under_the_charts_rbac() {
     assert!(text.contains("ok    leader-killed") && text.contains(" 0 skipped"), "{text}");
     let trace = fs::read_to_string(sandbox.path().join("trace.jsonl")).unwrap();
     assert!(trace.contains(r#""type":"log""#) && !trace.contains(lbsim_fakecloud::cloudscale::TOKEN));
+    sandbox.assert_clean();
+}
+
+#[test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and helm"]
+fn paperlb_needs_no_right_that_the_chart_lacks() {
+    let sandbox = Sandbox::new();
+    sandbox.write("chart.yaml", rendered_chart_in("paperlb-system", &["provider=paperlb"]));
+    let args = "run paperlb-permissions --cluster local --rbac chart.yaml";
+    assert!(printed(sandbox.lbsim(args).output().unwrap(), 0).contains("1 passed"));
     sandbox.assert_clean();
 }
 
