@@ -19,6 +19,7 @@ use crate::cloudscale::{self, Cloudscale};
 use crate::equinix::{self, Announcer, Equinix};
 use crate::faults::{Api, Backend, Fault, Faults, Latency, Link, backend};
 use crate::network::Network;
+use crate::paperlb::{self, Paperlb};
 
 const CLOUDSCALE_HOST: &str = "api.cloudscale.ch";
 /// What goes to Equinix on the server's own address, which the providers share.
@@ -58,11 +59,13 @@ pub struct Standalone {
 struct World {
     cloudscale: Cloudscale,
     equinix: Equinix,
+    paperlb: Paperlb,
     faults: Faults,
     requests: Arc<RequestLog>,
     /// The clouds behind the fault layer.
     cloudscale_api: Backend,
     equinix_api: Backend,
+    paperlb_api: Backend,
 }
 
 impl Standalone {
@@ -124,10 +127,15 @@ impl World {
         let latency = Latency::Fixed(Duration::ZERO);
         let link = Link { api: Api::Cloud, faults: faults.clone(), latency, witness: requests.clone() };
         let (cloudscale_api, equinix_api) = (link.layer(cloudscale.router()), link.layer(equinix.router()));
-        Ok(Self { cloudscale, equinix, faults, requests, cloudscale_api, equinix_api })
+        let paperlb = Paperlb::new(Network::serving_every_port(), None);
+        let paperlb_api = link.layer(paperlb.router());
+        Ok(Self { cloudscale, equinix, paperlb, faults, requests, cloudscale_api, equinix_api, paperlb_api })
     }
 
     fn api_for(&self, uri: &Uri) -> Backend {
+        if uri.path() == paperlb::PATH {
+            return self.paperlb_api.clone();
+        }
         let is_host = |name: &str| uri.host().is_some_and(|host| host.eq_ignore_ascii_case(name));
         let is_equinix = equinix::HOSTS.into_iter().any(is_host)
             || !is_host(CLOUDSCALE_HOST) && EQUINIX_PATHS.iter().any(|start| uri.path().starts_with(start));

@@ -17,7 +17,7 @@ use tower::ServiceExt;
 use super::{Standalone, World};
 use crate::cloud::{Actor, Cloud, Server, ServerError, ServerSpec};
 use crate::faults::{Api, Effect, Trigger};
-use crate::{cloudscale, equinix};
+use crate::{cloudscale, equinix, paperlb};
 
 pub const PREFIX: &str = "/_lbsim/";
 const BODY_BYTES_MAX: usize = 64 << 10;
@@ -100,7 +100,11 @@ async fn state(State(fakes): State<Standalone>) -> Json<Value> {
     let world = fakes.world();
     let mut cloudscale = show(&world.cloudscale, &cloudscale::COLLECTIONS);
     cloudscale.insert("overlapping-writes".to_owned(), world.cloudscale.overlapping_writes().into());
-    Json(json!({ "cloudscale": cloudscale, "equinix": show(&world.equinix, &equinix::COLLECTIONS) }))
+    Json(json!({
+        "cloudscale": cloudscale,
+        "equinix": show(&world.equinix, &equinix::COLLECTIONS),
+        "paperlb": show(&world.paperlb, &[paperlb::BACKENDS]),
+    }))
 }
 
 /// Passes a request on as a scenario's, which may also do what only the provider can.

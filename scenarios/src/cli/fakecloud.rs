@@ -10,7 +10,7 @@ use lbsim_fakecloud::admin::{self, Standalone};
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::cloud::Settings;
 use lbsim_fakecloud::front_door::FrontDoor;
-use lbsim_fakecloud::{cloudscale, equinix, faults};
+use lbsim_fakecloud::{cloudscale, equinix, faults, paperlb};
 use miette::Diagnostic;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -107,6 +107,7 @@ fn env(url: &str) -> String {
         ("METAL_API_KEY", equinix::API_KEY),
         ("METAL_AUTH_TOKEN", equinix::API_KEY),
         ("METAL_PROJECT_ID", equinix::PROJECT_ID),
+        ("PAPERLB_UPDATER_URL", &format!("{url}{}", paperlb::PATH)),
     ];
     variables.map(|(name, value)| format!("export {name}={}\n", quoted(value))).concat()
 }
@@ -147,8 +148,9 @@ fn read_fault(fault: &Value) -> Result<faults::Fault, String> {
         let scenario = json!({ "provider": provider, "steps": [step] }).to_string();
         format::parse("body", scenario.as_bytes(), &NoFiles, &Vocabulary::of_this_build())
     };
-    // Its request may be a route of either provider.
-    let loaded = parse("cloudscale").or_else(|error| parse("equinix").or(Err(error)));
+    // Its request may be a route of any provider.
+    let loaded =
+        parse("cloudscale").or_else(|error| parse("equinix").or_else(|_| parse("paperlb")).or(Err(error)));
     match &loaded.map_err(|error| without_place(&error))?.scenario.steps[..] {
         [Step::Fault(fault)] => Ok(to_fault(fault)),
         _ => Err("this is not a fault".into()),

@@ -43,6 +43,18 @@ fn an_address_that_is_not_loopback_or_not_free_is_refused() {
 }
 
 #[test]
+fn the_paperlb_updater_meets_faults_and_shows_its_backends() {
+    let fake = FakeCloud::start(&[]);
+    assert_eq!(fake.env["PAPERLB_UPDATER_URL"], format!("http://{}/api/v1/lb", fake.address()));
+    expect(&fake, 204, "POST /_lbsim/faults", r#"{"request": "POST /api/v1/lb", "effect": 503}"#);
+    for status in [503, 200] {
+        expect(&fake, status, "POST /api/v1/lb", r#"{"backendName": "empty", "lbPort": 9000}"#);
+    }
+    let backend = &expect(&fake, 200, "GET /_lbsim/state", "")["paperlb"]["backends"][0];
+    assert_eq!((&backend["backendName"], &backend["serving"]), (&json!("empty"), &json!(false)));
+}
+
+#[test]
 fn a_reset_forgets_resources_faults_and_requests() {
     let fake = FakeCloud::start(&["--nodes", "2"]);
     let server = expect(&fake, 201, "POST /_lbsim/servers", r#"{"name": "extra", "zone": "lpg1"}"#);
