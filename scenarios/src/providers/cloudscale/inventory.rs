@@ -36,6 +36,11 @@ pub struct Balancer {
 }
 
 impl Balancer {
+    /// Each text in which it may bear a Service's UID.
+    pub fn marks(&self) -> impl Iterator<Item = &str> {
+        self.tags.values().map(String::as_str).chain(self.name.strip_prefix("k8s-service-"))
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {
         self.vip_addresses.iter().map(|vip| vip.address)
     }
@@ -262,9 +267,8 @@ fn holders(
     let by_name: BTreeMap<Uuid, _> =
         youngest_first.iter().filter_map(|service| Some((named_uuid(service)?, *service))).collect();
     let holder = |balancer: &Balancer| {
-        let mut marks =
-            balancer.tags.values().map(String::as_str).chain(balancer.name.strip_prefix("k8s-service-"));
-        marks
+        balancer
+            .marks()
             .find_map(|mark| by_uid.get(mark))
             .or_else(|| balancer.addresses().find_map(|address| by_address.get(&address)))
             .or_else(|| by_name.get(&balancer.uuid))

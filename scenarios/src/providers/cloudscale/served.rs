@@ -15,7 +15,7 @@ use super::wanted::{self, Wanted, WantedPort, WantedVip};
 use crate::checks::Violation;
 use crate::checks::names::{NO_LEAK, SERVED};
 use crate::checks::settled::{Cause, Trouble};
-use crate::journal::View;
+use crate::journal::{Origin, View};
 use crate::objects::{Ingress, Service, listed};
 
 /// By pool, the members' addresses.
@@ -40,8 +40,10 @@ impl Audit<'_> {
         {
             Ok(wanted) => wanted,
             Err(reason) => {
-                // It may be frozen halfway through moving to the load balancer that it names.
-                self.no_duplicates(balancers.iter().skip(1).filter(|extra| !publishes(self.service, extra)))?;
+                // It may be frozen on its way to the load balancer that it names, with or without its status.
+                let is_moving = balancers.first().is_some_and(|first| self.is_taking_over(first));
+                let extras = balancers.iter().skip(1 + usize::from(is_moving));
+                self.no_duplicates(extras.filter(|extra| !publishes(self.service, extra)))?;
                 return Ok(Some(trouble(reason, Cause::Service)));
             }
         };
@@ -52,6 +54,14 @@ impl Audit<'_> {
             None => Some(self.check_unbuilt(&wanted, &selection)?),
         };
         Ok(reason.map(|reason| trouble(reason, Cause::World)))
+    }
+
+    /// Whether the Service names this load balancer, which was not made for it.
+    fn is_taking_over(&self, balancer: &Balancer) -> bool {
+        let is_handed_over =
+            self.cloud.balancers.get(&balancer.uuid).is_some_and(|(_, origin)| *origin == Origin::HandedOver);
+        wanted::named_uuid(self.service) == Some(balancer.uuid)
+            && (is_handed_over || !balancer.marks().any(|mark| mark == self.service.metadata.uid))
     }
 
     fn uuid_is_free(&self) -> Result<(), String> {
