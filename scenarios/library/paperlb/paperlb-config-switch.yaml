@@ -10,7 +10,7 @@ steps:
         default: true
         host: 192.0.2.10
         httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+        portRange: {low: 9000, high: 9000}
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1
       kind: LoadBalancerConfig
