@@ -98,6 +98,10 @@ impl<'a> Custody<'a> {
         marked_uid(balancer) == Some(&service.metadata.uid)
     }
 
+    pub fn is_tagged_for_another(balancer: &Balancer, service: &Service) -> bool {
+        balancer.tag(SERVICE_TAG).is_some_and(|uid| *uid != *service.metadata.uid)
+    }
+
     pub fn claim(&self, balancer: Uuid, service: &Service) {
         self.claims.lock().insert(balancer, service.metadata.uid.clone());
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::api::Collection;
 use super::custody::{Balancers, Custody, Holder};
@@ -20,6 +21,9 @@ use crate::service::{Failure, Pass, Progress, Service};
 
 /// New Services share a list of up to this age. Nothing but our own writes can have put their UID in it.
 const FIRST_LOOK_AGE: Duration = Duration::from_secs(1);
+/// How long a delete that an earlier leader sent for an orphan may still land. Nothing records such a delete, as an
+/// orphan has no Service to note it on.
+const STRAY_DELETE_AGE: Duration = Duration::from_secs(90);
 /// Provisioning normally takes less.
 const OVERDUE: Duration = Duration::from_secs(120);
 
@@ -41,6 +45,10 @@ impl Cloudscale<'_> {
         };
         if !Custody::is_marked_for(&balancer, &pass.service) {
             self.custody.claim(balancer.uuid, &pass.service);
+        }
+        let safe_to_inherit = self.started.instant() + STRAY_DELETE_AGE;
+        if Custody::is_tagged_for_another(&balancer, &pass.service) && Instant::now() < safe_to_inherit {
+            return Ok(Progress::Waiting(safe_to_inherit));
         }
         record(pass, &balancer).await?;
         settings.unmet_by(&pass.service, &balancer).iter().for_each(|unmet| pass.warn_that(unmet));

@@ -19,7 +19,7 @@ pub struct Cloudscale<'a> {
     /// Held from the check that a floating IP is free to its assignment.
     pub floating_turn: tokio::sync::Mutex<()>,
     kubernetes: Shared<(u32, u32), cluster::Error>,
-    started: Moment,
+    pub started: Moment,
 }
 
 impl<'a> Cloudscale<'a> {
