@@ -9,6 +9,7 @@ use ipnet::Ipv4Net;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
+use super::STAMP;
 use super::api::Error;
 use super::api::metal::{Metal, Reservation};
 use super::config::{Config, Generation};
@@ -149,6 +150,18 @@ impl<'a> Project<'a> {
     pub async fn prefix_limit(&self, since: Moment) -> Result<usize, Error> {
         let read = || async { Ok(self.metal.bgp_config().await?.max_prefix.unwrap_or(DEFAULT_MAX_PREFIX)) };
         Ok(**self.prefix_limit.get(since, read).await?)
+    }
+
+    /// Whether a Service of this name lost its finalizer along with its type. It gets the finalizer back, so that
+    /// its own pass clears its references to an address or load balancer before that goes.
+    pub async fn rebind(&self, owner: &Owner) -> Result<bool, Failure> {
+        let stamped = self.services.cache.filter(|service| {
+            !service.is_load_balancer() && service.metadata.annotations.contains_key(STAMP.0)
+        });
+        match stamped.iter().find(|service| Owner::of(&service.metadata) == *owner) {
+            Some(service) => self.services.rebind(&service.metadata.uid).await,
+            None => Ok(false),
+        }
     }
 
     /// Those of `owners` that no Service of ours is named for, by the cache.

@@ -49,7 +49,7 @@ fn the_api_path_is_added_only_to_a_bare_host() {
 #[test]
 fn a_mistake_is_named_and_no_secret_is() {
     let emlb = ("METAL_LOAD_BALANCER", "emlb:///da");
-    let cases: [(&[(&str, &str)], &str, &str); 9] = [
+    let cases: [(&[_], _, _); _] = [
         (&[], "", "METAL_API_KEY"),
         (&[], r#""s3cret""#, "line 1"),
         (&[("METAL_LOAD_BALANCER", "lb://")], FILE, r#"METAL_LOAD_BALANCER is "lb://""#),

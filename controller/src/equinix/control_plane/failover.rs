@@ -63,7 +63,9 @@ impl Failover<'_> {
             let result = self.check(&mut watch).await;
             context.metrics.reconciled("failover", result.is_ok(), began.elapsed());
             let pause = if let Err(error) = result {
-                tracing::warn!(%error, "could not keep the control plane's address on a healthy Node");
+                if !matches!(error, Failure::Stale) {
+                    tracing::warn!(%error, "could not keep the control plane's address on a healthy Node");
+                }
                 watch.doubt = Moment::now();
                 context.backoff.fail(&mut failures).min(self.period)
             } else {
@@ -75,11 +77,15 @@ impl Failover<'_> {
     }
 
     async fn check(&self, watch: &mut Watch) -> Result<(), Failure> {
-        let ports =
-            self.mirror.ports().ok_or(Failure::Refused("the API server's port is not known yet".into()))?;
+        // The mirror has yet to read the ports, and logs why if it cannot.
+        let ports = self.mirror.ports().ok_or(Failure::Stale)?;
         let since = watch.doubt.max(Moment::ago(self.project.context.resync_period));
-        let (all, devices) = (self.project.reservations(since).await?, self.project.devices(since).await?);
+        let (all, mut devices) =
+            (self.project.reservations(since).await?, self.project.devices(since).await?);
         let (reservation, ip, holder) = self.read(all.tagged(self.tag))?;
+        if holder.is_some_and(|holder| devices.get(holder).is_none()) {
+            devices = self.project.devices(all.began).await?;
+        }
         if std::mem::replace(&mut watch.holder, holder) != holder {
             watch.failed_probes = 0;
         }

@@ -128,22 +128,21 @@ impl<'a> Mirror<'a> {
     async fn write_endpoints(&self) -> Result<(), Failure> {
         let Some(source) = self.source.named(SOURCE.0, SOURCE.1) else { return Ok(()) };
         // Upstream's role has no rule for slices. Kubernetes then makes one from the Endpoints.
-        let (has_slice, sliced) = match self.write_slice(&source.body).await {
-            Err(error) if error.code() == Some(403) => (false, Ok(())),
-            other => (true, other),
+        let sliced = match self.write_slice(&source.body).await {
+            Err(error) if error.code() == Some(403) => Ok(false),
+            other => other.map(|()| true),
         };
+        let present = self.read::<Endpoints>().await?;
+        let had_slice =
+            present.as_ref().is_some_and(|present| present.metadata.labels.contains_key(SKIP_MIRROR));
+        let has_slice = *sliced.as_ref().unwrap_or(&had_slice);
         let wanted = objects::endpoints(&source.body, has_slice);
-        let is_right = |present: &Endpoints| {
-            is_applied(&present.metadata, &present.body, &wanted)
-                && present.metadata.labels.contains_key(SKIP_MIRROR) == has_slice
-        };
-        match self.read::<Endpoints>().await? {
-            Some(present) if is_right(&present) => {}
-            // Without a word on slices, the label could be wrong either way.
-            None if sliced.is_err() => {}
-            _ => drop(self.apply::<Endpoints>(wanted).await?),
+        if has_slice != had_slice
+            || !present.is_some_and(|present| is_applied(&present.metadata, &present.body, &wanted))
+        {
+            self.apply::<Endpoints>(wanted).await?;
         }
-        Ok(sliced?)
+        Ok(sliced.map(drop)?)
     }
 
     async fn write_slice(&self, source: &Value) -> Result<(), cluster::Error> {

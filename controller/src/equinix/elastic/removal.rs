@@ -123,6 +123,9 @@ impl Elastic<'_> {
         if !orphans.is_empty() {
             self.project.services.cache.refresh(all.began).await.map_err(Failure::Cluster)?;
         }
+        if self.project.rebind(&owner).await? {
+            return Ok(());
+        }
         for reservation in orphans {
             if !self.project.unclaimed([owner.clone()]).is_empty() {
                 self.retire(reservation, None, memory).await?;

@@ -43,7 +43,7 @@ impl Managed<'_> {
         let Some(owner) = owner.filter(|owner| !self.is_spared(owner)) else { return Ok(()) };
         let inventory = self.inventory(since, memory).await?;
         self.project.services.cache.refresh(inventory.began).await.map_err(Failure::Cluster)?;
-        if self.project.unclaimed([owner.clone()]).is_empty() {
+        if self.project.rebind(&owner).await? || self.project.unclaimed([owner.clone()]).is_empty() {
             return Ok(());
         }
         self.remove(inventory.of(&owner), memory).await
