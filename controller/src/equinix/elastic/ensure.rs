@@ -163,7 +163,10 @@ impl Elastic<'_> {
         memory.refused = None;
         let outcome = self.announcer.sync(claimed.max(pass.resynced)).await?;
         if let Some(obstacle) = outcome.obstacle(ip)? {
-            pass.withdraw().await?;
+            // MetalLB goes on announcing by the last configuration that it had.
+            if wish::published(&pass.service) != Some(ip) {
+                pass.withdraw().await?;
+            }
             return Err(Failure::Refused(obstacle.clone()));
         }
         if let Some(metallb::Error::Failed(why)) = &outcome.peers {
