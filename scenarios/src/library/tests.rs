@@ -94,6 +94,15 @@ fn every_upstream_cloudscale_fault_has_a_scenario() {
 }
 
 #[test]
+fn every_upstream_equinix_fault_has_a_scenario() {
+    let mut library = loaded();
+    library.retain(|loaded| loaded.path.starts_with("library/equinix/"));
+    let uncovered: Vec<_> =
+        (1..=29).filter(|n| tagged(&library, &format!("upstream-fault-{n}")).is_empty()).collect();
+    assert!(uncovered.is_empty(), "no scenario for {uncovered:?}");
+}
+
+#[test]
 fn every_upstream_fault_of_the_nodeport_updater_has_a_scenario() {
     let mut library = loaded();
     library.retain(|loaded| loaded.scenario.nodeport.is_some());

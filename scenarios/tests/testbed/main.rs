@@ -4,6 +4,7 @@
 mod authoring;
 mod checks;
 mod determinism;
+mod equinix;
 mod explore;
 mod nodeport;
 mod paperlb;

@@ -14,8 +14,10 @@ use tower::{ServiceExt, service_fn};
 pub struct Flaw {
     /// Requests with this method and this in their path are never sent.
     pub never_sends: Option<(Method, &'static str)>,
-    /// The controller reads the first text as the second, in whatever Kubernetes tells it.
+    /// The controller reads the first text as the second, in whatever Kubernetes or the provider tells it.
     pub misreads: Option<(String, String)>,
+    /// The controller takes this variable to have this value.
+    pub assumes: Option<(&'static str, &'static str)>,
 }
 
 pub fn flawed(flaw: Flaw) -> Simulation {
@@ -57,19 +59,20 @@ pub async fn send(context: &Context, method: Method, path: &str, body: Value) ->
 }
 
 pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
-    let Flaw { never_sends, misreads } = flaw;
+    let Flaw { never_sends, misreads, assumes } = flaw;
+    let misread = move |data: Bytes| match &misreads {
+        Some((from, to)) => String::from_utf8_lossy(&data).replace(from, to).into(),
+        None => data,
+    };
+    let misread_too = misread.clone();
     let refuse = Arc::new(move |method: &Method, path: &str| match &never_sends {
         Some((never, part)) if never == method && path.contains(part) => Err(BoxError::from("not sent")),
         _ => Ok(()),
     });
     let (cluster, refuse_too) = (context.kubernetes(), refuse.clone());
     let kubernetes = service_fn(move |request: Request<kube::client::Body>| {
-        let (allowed, misreads) = (refuse_too(request.method(), request.uri().path()), misreads.clone());
+        let (allowed, misread) = (refuse_too(request.method(), request.uri().path()), misread_too.clone());
         let reply = cluster.clone().oneshot(request);
-        let misread = move |data: Bytes| match &misreads {
-            Some((from, to)) => String::from_utf8_lossy(&data).replace(from, to).into(),
-            None => data,
-        };
         async move {
             allowed?;
             Ok::<_, BoxError>(reply.await?.map(|body| body.map_frame(move |frame| frame.map_data(&misread))))
@@ -77,12 +80,12 @@ pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
     });
     let provider = context.cloud();
     let cloud = service_fn(move |request: Request<Bytes>| {
-        let allowed = refuse(request.method(), request.uri().path());
+        let (allowed, misread) = (refuse(request.method(), request.uri().path()), misread.clone());
         let reply = provider.clone().oneshot(request.map(Full::new));
         async move {
             allowed?;
             let (head, body) = reply.await?.into_parts();
-            Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
+            Ok(Response::from_parts(head, misread(body.collect().await?.to_bytes())))
         }
     });
     let clock = context.clone();
@@ -93,11 +96,17 @@ pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
         seed: context.seed(),
         hostname: context.hostname().into(),
         args: context.args().into(),
-        env: context.env().clone(),
+        env: context
+            .env()
+            .clone()
+            .into_iter()
+            .chain(assumes.map(|(name, value)| (name.into(), value.into())))
+            .collect(),
         output: Arc::new(|_| {}),
         shutdown: Default::default(),
         metrics: Default::default(),
     };
-    let program = if context.env().contains_key("CLOUDSCALE_API_URL") { "cloudscale" } else { "paperlb" };
-    Ok(lbsim_controller::run(program, host).await?)
+    let programs = [("CLOUDSCALE_API_URL", "cloudscale"), ("METAL_API_URL", "equinix")];
+    let program = programs.into_iter().find(|(variable, _)| context.env().contains_key(*variable));
+    Ok(lbsim_controller::run(program.map_or("paperlb", |(_, program)| program), host).await?)
 }

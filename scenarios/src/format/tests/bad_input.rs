@@ -124,10 +124,8 @@ fn a_bad_setting_is_refused_at_its_column_with_a_suggestion() {
 }
 
 #[test]
-fn an_unknown_provider_is_told_from_one_that_this_version_lacks() {
+fn an_unknown_provider_gets_a_suggestion() {
     assert_refused(read("provider: cloudscal"), "test.yaml:1:11: unknown provider", "`cloudscale`?");
-    let unavailable = "test.yaml:1:11: the provider `equinix` is not available in this version";
-    assert_refused(read("provider: equinix"), unavailable, "`cloudscale`");
 }
 
 #[test]
