@@ -114,10 +114,9 @@ impl Simulation {
     /// Generates and plays one scenario for each seed, on all cores, and shrinks what fails.
     pub fn explore(&self, exploration: &Exploration, seeds: Range<u64>) -> Report {
         self.search(|search, findings| {
-            if let Some(recipe) = Recipe::new(exploration.provider, &exploration.topics, true) {
-                let recipe = recipe.with_updater(exploration.has_updater);
-                search.run(seeds, |seed| Trial::generated(&recipe, seed), findings, drop);
-            }
+            let recipe = Recipe::new(exploration.provider, &exploration.topics, true);
+            let recipe = recipe.with_updater(exploration.has_updater);
+            search.run(seeds, |seed| Trial::generated(&recipe, seed), findings, drop);
         })
     }
 

@@ -8,7 +8,6 @@ use super::{Error, inputs, search};
 use crate::api::Topic;
 use crate::explore::{Recipe, Trial};
 use crate::format::{self, Keyword, Provider, duration};
-use crate::providers;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,13 +40,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Error> {
     let scenarios = if args.inputs.is_empty() { Vec::new() } else { inputs::scenarios(&args.inputs, &[])? };
     let scenarios: Vec<_> = scenarios.into_iter().map(|named| named.loaded).collect();
-    let providers = args.providers()?;
+    let providers = args.provider.map_or_else(|| Provider::ALL.to_vec(), |one| vec![one]);
     let topics = if args.only.is_empty() { Topic::ALL } else { &args.only };
     args.search.search(|search, findings, bar| {
         let given = search.survey(&scenarios, args.seed, findings);
         let recipe = |provider: &Provider| Recipe::new(*provider, topics, search.is_simulated());
         let recipes: Vec<Recipe> =
-            providers.iter().filter_map(recipe).map(|recipe| recipe.with_updater(args.nodeport)).collect();
+            providers.iter().map(recipe).map(|recipe| recipe.with_updater(args.nodeport)).collect();
         // A seed picks the same scenario or provider in any shard, and from any first seed.
         let turn = |seed: u64, count: usize| (seed % count as u64) as usize;
         let trial = |seed| match given.len() {
@@ -63,19 +62,6 @@ pub fn run(args: Args) -> Result<(), Error> {
             search.run(seeds, trial, findings, |progress| bar.show(progress));
         }
     })
-}
-
-impl Args {
-    fn providers(&self) -> Result<Vec<Provider>, Error> {
-        let is_available = |provider: &Provider| providers::find(*provider).is_some();
-        match self.provider {
-            Some(one) if !is_available(&one) => {
-                Err(Error::Usage(format!("{one} is not available in this version")))
-            }
-            Some(one) => Ok(vec![one]),
-            None => Ok(Provider::ALL.iter().copied().filter(is_available).collect()),
-        }
-    }
 }
 
 fn keyword<K: Keyword>(word: &str) -> Result<K, String> {

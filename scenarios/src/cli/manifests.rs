@@ -36,10 +36,7 @@ pub struct Args {
 }
 
 pub fn parse_provider(word: &str) -> Result<Provider, String> {
-    let provider = Provider::from_word(word).ok_or_else(|| format::suggest(word, &Provider::words()))?;
-    crate::providers::find(provider)
-        .map(|_| provider)
-        .ok_or_else(|| "it is not available in this version".into())
+    Provider::from_word(word).ok_or_else(|| format::suggest(word, &Provider::words()))
 }
 
 fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {

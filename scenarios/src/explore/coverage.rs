@@ -83,10 +83,9 @@ impl Coverage {
     /// Each route with its requests, and for each effect how often it struck, or `None` if it does not apply.
     fn rows(&self) -> impl Iterator<Item = (&Route, usize, Vec<Option<usize>>)> {
         self.routes.iter().map(|((provider, route), tally)| {
-            let generator = providers::find(*provider).map(|provider| provider.generator());
+            let generator = providers::find(*provider).generator();
             let cell = |(effect, count): (Effect, usize)| {
-                let applies =
-                    generator.is_some_and(|own| routes::may_meet(own, route.api, &route.pattern(), effect));
+                let applies = routes::may_meet(generator, route.api, &route.pattern(), effect);
                 (applies || count > 0).then_some(count)
             };
             let effects = routes::effects(500, Duration::ZERO, Duration::ZERO);
@@ -98,7 +97,7 @@ impl Coverage {
     fn unreached(&self) -> BTreeSet<&'static str> {
         let reached = self.routes.keys().filter(|(_, route)| route.api == Api::Cloud);
         let reached: BTreeSet<String> = reached.map(|(_, route)| route.pattern().to_string()).collect();
-        let providers = self.routes.keys().filter_map(|(provider, _)| providers::find(*provider));
+        let providers = self.routes.keys().map(|(provider, _)| providers::find(*provider));
         let useful = providers.flat_map(|provider| provider.generator().routes()).copied();
         useful.filter(|route| !reached.contains(*route)).collect()
     }

@@ -49,7 +49,7 @@ impl Given {
         };
         Some(Self {
             plain: Self::plain(loaded, outcome.seed),
-            generator: providers::find(loaded.scenario.provider)?.generator(),
+            generator: providers::find(loaded.scenario.provider).generator(),
             sites: routes::sites(loaded.scenario.provider, &outcome.entries),
             watched_changes: Process::ALL.iter().flat_map(watched_by).collect(),
             end: outcome.snapshots.last().cloned().map(Arc::new),

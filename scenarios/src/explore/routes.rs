@@ -71,7 +71,7 @@ pub struct Router(Vec<(Method, String)>);
 
 impl Router {
     pub fn of(provider: Provider) -> Self {
-        Self(providers::find(provider).map(|provider| provider.routes()).unwrap_or_default())
+        Self(providers::find(provider).routes())
     }
 
     pub fn route(&self, request: &Request) -> Route {

@@ -10,7 +10,7 @@ use crate::providers;
 
 pub struct Vocabulary {
     pub checks: Vec<&'static str>,
-    /// The providers that can be run. The format knows the names of others too.
+    /// Has every provider.
     pub providers: BTreeMap<Provider, ProviderVocabulary>,
 }
 
@@ -50,12 +50,12 @@ impl Vocabulary {
                 names::UNINTERRUPTED,
                 names::SAME_OUTCOME,
             ],
-            providers: Provider::ALL.iter().filter_map(|&name| Some((name, of_provider(name)?))).collect(),
+            providers: Provider::ALL.iter().map(|&name| (name, of_provider(name))).collect(),
         }
     }
 }
 
-fn of_provider(name: Provider) -> Option<ProviderVocabulary> {
+fn of_provider(name: Provider) -> ProviderVocabulary {
     let (collections, reserved_env) = match name {
         Provider::Cloudscale => {
             (lbsim_fakecloud::cloudscale::COLLECTIONS.to_vec(), vec!["CLOUDSCALE_API_URL"])
@@ -65,5 +65,5 @@ fn of_provider(name: Provider) -> Option<ProviderVocabulary> {
             (lbsim_fakecloud::equinix::COLLECTIONS.to_vec(), providers::equinix::URL_VARIABLES.to_vec())
         }
     };
-    Some(ProviderVocabulary { collections, routes: providers::find(name)?.routes(), reserved_env })
+    ProviderVocabulary { collections, routes: providers::find(name).routes(), reserved_env }
 }

@@ -30,6 +30,8 @@ pub struct View {
     objects: BTreeMap<String, BTreeMap<(String, String), Arc<Value>>>,
     /// By collection, then by id.
     resources: BTreeMap<&'static str, BTreeMap<String, Resource>>,
+    /// By collection and id, each resource as the controller last left it, whatever the scenario has done since.
+    written: BTreeMap<(&'static str, String), Arc<Value>>,
     /// By UID, the scenario's last change to a Service's spec or annotations.
     service_edited: BTreeMap<String, usize>,
     /// By UID, the last time that a Warning Event about an object was written.
@@ -92,6 +94,13 @@ impl View {
             self.last_drift = Some((entry.seq, entry.at));
             self.world_edited = entry.seq;
         }
+        if change.actor == Actor::Controller {
+            let key = (change.collection, change.id.clone());
+            match &change.resource {
+                Some(value) => self.written.insert(key, value.clone()),
+                None => self.written.remove(&key),
+            };
+        }
         let collection = self.resources.entry(change.collection).or_default();
         let Some(value) = change.resource.clone() else {
             collection.remove(&change.id);
@@ -132,6 +141,11 @@ impl View {
 
     pub fn resources(&self, collection: &str) -> impl Iterator<Item = &Resource> {
         self.resources.get(collection).into_iter().flat_map(BTreeMap::values)
+    }
+
+    /// All that a controller can know of a server that cannot be read back.
+    pub fn as_written(&self, collection: &str) -> impl Iterator<Item = &Arc<Value>> {
+        self.written.iter().filter(move |((own, _), _)| *own == collection).map(|(_, value)| value)
     }
 
     /// How many Services, Nodes and cloud resources there are.

@@ -29,17 +29,16 @@ use crate::runner::Pace;
 use lbsim_fakecloud::faults::Sent;
 use lbsim_fakecloud::kubernetes;
 
-/// `None` for a provider that the format names and this version lacks.
-pub fn find(provider: format::Provider) -> Option<&'static dyn Provider> {
+pub fn find(provider: format::Provider) -> &'static dyn Provider {
     match provider {
-        format::Provider::Cloudscale => Some(&cloudscale::Cloudscale),
-        format::Provider::Paperlb => Some(&paperlb::Paperlb),
-        format::Provider::Equinix => Some(&equinix::Equinix),
+        format::Provider::Cloudscale => &cloudscale::Cloudscale,
+        format::Provider::Paperlb => &paperlb::Paperlb,
+        format::Provider::Equinix => &equinix::Equinix,
     }
 }
 
 pub fn all() -> impl Iterator<Item = &'static dyn Provider> {
-    format::Provider::ALL.iter().copied().filter_map(find)
+    format::Provider::ALL.iter().copied().map(find)
 }
 
 pub struct CloudSetup<'a> {

@@ -66,8 +66,7 @@ pub struct Memory {
 impl<'a> World<'a> {
     pub async fn new(run: &'a Run, journal: &Journal, clock: Clock, stage: Stage<'_>) -> Result<Self, Halt> {
         let (scenario, seed) = (&run.loaded.scenario, run.seed);
-        let provider = providers::find(scenario.provider)
-            .ok_or_else(|| Halt::Broken(format!("{} is not available in this version", scenario.provider)))?;
+        let provider = providers::find(scenario.provider);
         let (pace, kubernetes_minor) = match stage {
             Stage::Simulated => (Pace::SIMULATED, scenario.kubernetes.minor),
             Stage::Real(cluster) => (Pace::REAL, cluster.minor),

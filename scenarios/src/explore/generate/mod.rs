@@ -70,10 +70,9 @@ pub struct Recipe {
 type Move = fn(&mut Draft);
 
 impl Recipe {
-    /// `None` for a provider that this version lacks.
-    pub fn new(provider: Provider, topics: &[Topic], is_simulated: bool) -> Option<Self> {
-        let generator = providers::find(provider)?.generator();
-        Some(Self { provider, generator, topics: topics.into(), is_simulated, has_updater: false })
+    pub fn new(provider: Provider, topics: &[Topic], is_simulated: bool) -> Self {
+        let generator = providers::find(provider).generator();
+        Self { provider, generator, topics: topics.into(), is_simulated, has_updater: false }
     }
 
     /// Whether the nodeport updater runs too, and gets most of the moves and faults.

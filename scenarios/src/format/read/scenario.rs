@@ -87,12 +87,7 @@ impl<'a> Reader<'a> {
     ) -> Result<Self> {
         let node = fields.need("provider")?;
         let provider = node.keyword("provider")?;
-        let known = vocabulary.providers.get(&provider).ok_or_else(|| {
-            let available: Vec<_> =
-                vocabulary.providers.keys().map(|provider| format!("`{provider}`")).collect();
-            node.problem(format!("the provider `{provider}` is not available in this version"))
-                .help(format!("this version has {}", available.join(", ")))
-        })?;
+        let known = &vocabulary.providers[&provider];
         Ok(Self {
             files,
             provider,

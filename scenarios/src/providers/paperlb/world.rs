@@ -21,6 +21,8 @@ pub struct World {
     names: BTreeMap<String, Option<String>>,
     /// By name and updater.
     pub backends: BTreeMap<(String, String), (fake::Backend, Origin)>,
+    /// What the controller last pushed, which drift does not change.
+    pushed: Vec<fake::Backend>,
     /// The name of each eligible node, by the address that it is to be reached at.
     pub targets: BTreeMap<String, String>,
 }
@@ -51,6 +53,10 @@ impl World {
             owned,
             names,
             backends: backends.collect(),
+            pushed: view
+                .as_written(BACKENDS)
+                .filter_map(|value| fake::Backend::deserialize(&**value).ok())
+                .collect(),
             targets: targets.collect(),
         }
     }
@@ -99,12 +105,13 @@ impl World {
         offer.ports.clone().find(|port| !held.contains(port))
     }
 
-    /// The backends of objects that have since become invalid. Nothing says which host they had.
+    /// The backends of objects that have since become invalid. Nothing says which host they had. Such an object
+    /// cannot be pushed again, so after drift the controller must still reckon with its last push.
     pub fn left_behind(&self) -> impl Iterator<Item = &fake::Backend> {
         let invalid = self.objects.iter().filter(|object| object.wish.is_none());
         invalid.flat_map(|object| {
-            let from = self.backends.range((object.name.clone(), String::new())..);
-            from.take_while(|((name, _), _)| *name == object.name).map(|(_, (backend, _))| backend)
+            let present = self.backends.values().map(|(backend, _)| backend);
+            present.chain(&self.pushed).filter(|backend| backend.backend_name == object.name)
         })
     }
 }
