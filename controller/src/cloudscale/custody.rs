@@ -178,6 +178,14 @@ impl<'a> Custody<'a> {
         (keeper, held)
     }
 
+    /// What `service` holds and surely has no use for: it shows the address of another, and does not name these.
+    pub fn spares(&self, service: &Service, all: &Balancers) -> Vec<Arc<Balancer>> {
+        let (published, mut rest): (Vec<_>, _) =
+            self.held_by(service, all).into_iter().partition(|one| is_published(one, service));
+        rest.retain(|one| !published.is_empty() && named_balancer(service) != Some(one.uuid));
+        rest
+    }
+
     /// What was made for the Service with this UID, and is nobody's now.
     pub fn left_by(&self, uid: &str, all: &Balancers) -> Vec<Arc<Balancer>> {
         let abandoned = |one: &&Arc<Balancer>| matches!(self.holder(one), Holder::Nobody);

@@ -29,9 +29,14 @@ const OVERDUE: Duration = Duration::from_secs(120);
 
 impl Cloudscale<'_> {
     pub async fn converge(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
-        let settings = Settings::parse(&pass.service)?;
+        let settings = match Settings::parse(&pass.service) {
+            Ok(settings) => settings,
+            Err(invalid) => return self.refuse(pass, memory, invalid.into()).await,
+        };
         let all = self.look(pass, &settings, memory).await?;
-        self.check_named(&pass.service, &settings, &all)?;
+        if let Err(refusal) = self.check_named(&pass.service, &settings, &all) {
+            return self.refuse(pass, memory, refusal).await;
+        }
         let (keeper, surplus) = self.custody.choose(&pass.service, &all);
         if surplus.is_empty() {
             pass.annotate(&[(keys::RETIRED, None)]).await?;
@@ -61,6 +66,20 @@ impl Cloudscale<'_> {
         }
         pass.publish(&settings.ingress(&balancer, self.kubernetes_version().await?)).await?;
         self.retire(pass, &surplus, all.began, memory).await
+    }
+
+    /// An invalid Service keeps what serves it, but does not go on paying for a spare.
+    async fn refuse(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+        refusal: Failure,
+    ) -> Result<Progress, Failure> {
+        // The next resync tries again, and the Service's owner needs to hear of the refusal above all.
+        if let Err(error) = self.remove_spares(pass, memory).await {
+            tracing::warn!(service = %pass.service.metadata, %error, "could not remove spare load balancers");
+        }
+        Err(refusal)
     }
 
     /// The load balancers, fresh enough to decide on. The cached Services are then fresh enough as well.

@@ -35,6 +35,15 @@ impl Cloudscale<'_> {
         self.retire(pass, &held, all.began, memory).await
     }
 
+    pub async fn remove_spares(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
+        if pass.service.ingress().is_empty() {
+            return Ok(Progress::Done);
+        }
+        let all = self.inventory.balancers(memory.balancers.or_later(pass.since)).await?;
+        let spares = self.custody.spares(&pass.service, &all);
+        self.retire(pass, &spares, all.began, memory).await
+    }
+
     /// Deletes load balancers of a Service that still exists. `seen` is when the list that shows them began.
     pub async fn retire(
         &self,

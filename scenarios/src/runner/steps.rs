@@ -91,8 +91,14 @@ impl World<'_> {
             let live = editor.client.get(&path).await?.unwrap_or_default();
             let services =
                 [Service::deserialize(&live), Service::deserialize(&json!({ "status": merge["status"] }))];
-            self.journal
-                .record(Event::Tampering(services.iter().flatten().flat_map(Service::addresses).collect()));
+            let services = || services.iter().flatten();
+            let mut addresses: Vec<_> = services().flat_map(Service::addresses).collect();
+            self.journal.view(|view| {
+                addresses.extend(
+                    services().flat_map(|service| self.rules.addresses_behind_hostname(service, view)),
+                );
+            });
+            self.journal.record(Event::Tampering(addresses));
         }
         Ok(editor.patch(&path, merge).await?)
     }
