@@ -60,7 +60,9 @@ fn validate_reports_every_file_and_ends_with_status_2_if_one_is_bad() {
 #[test]
 fn list_filters_the_library_and_schema_prints_json() {
     let folder = tempdir().unwrap();
-    let listed: Value = serde_json::from_str(&lbsim(&folder, "list --json --filter annotation", 0)).unwrap();
+    let listed: Value =
+        serde_json::from_str(&lbsim(&folder, "list --json --filter cloudscale --filter annotation", 0))
+            .unwrap();
     assert_eq!(listed.as_array().unwrap().len(), 24);
     assert!(
         lbsim(&folder, "list --filter lost-create", 0)
