@@ -225,6 +225,10 @@ impl<'a, P: Provider> Controller<'a, P> {
             true => Errand::Ensure,
             false => Errand::Delete,
         };
+        // An earlier leader may have died between the status and the Event that people wait for.
+        if history.last.is_none() && errand == Errand::Ensure && !service.ingress().is_empty() {
+            history.announced = Some(errand);
+        }
         let mut pass = Pass {
             service,
             nodes,
