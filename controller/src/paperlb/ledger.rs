@@ -176,7 +176,7 @@ impl Ledger {
         self.on_port(place.port).filter(|claim| claim.shares_proxy(place)).all(is_own)
     }
 
-    /// A claim that keeps `object` from listening at `place`.
+    /// The strongest claim that keeps `object` from listening at `place`.
     pub fn rival(&self, object: &Balancer, place: &Place) -> Option<&Claim> {
         let name = name(&object.metadata);
         let clashing = || self.clashing(place);
@@ -184,9 +184,10 @@ impl Ledger {
             .filter(|claim| claim.object() == Some(&name) && claim.is_at(place))
             .map(Claim::rank)
             .min();
-        let mut others =
-            clashing().filter(|claim| claim.object() != Some(&name) && !claim.is_by(object.owner()));
-        others.find(|other| own.as_ref().is_none_or(|own| other.rank() < *own))
+        let others = clashing().filter(|claim| claim.object() != Some(&name) && !claim.is_by(object.owner()));
+        others
+            .min_by_key(|other| other.rank())
+            .filter(|other| own.as_ref().is_none_or(|own| other.rank() < *own))
     }
 
     pub fn is_published_by_another(&self, place: &Place, service: &Uid) -> bool {

@@ -19,5 +19,5 @@ steps:
   - expect: {event: service/web, type: Warning, reason: UpdaterFailed, message: DELETE}
   - node: {remove: node-3}
   - connect: {service: web, port: 80, reaches: [node-1, node-2]}
-  - wait: 1h
+  - wait: 65m
   - expect: {event: service/web, type: Warning, reason: UpdaterAbandoned}
