@@ -11,7 +11,7 @@ steps:
   - settle
   - fault: {request: DELETE /v1/load-balancers/*, effect: 503, times: always}
   - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-uuid: "${second.uuid}"}}
-  - expect: {event: service/web, type: Warning, message: "503"}
+  - expect: {event: service/web, type: Warning, message: DELETE /v1/load-balancers/}
   - patch: {object: service/web, merge: {metadata: {annotations: {k8s.cloudscale.ch/loadbalancer-ip-mode: typo}}}}
   - expect: {event: service/web, type: Warning, message: typo}
   - heal

@@ -19,5 +19,6 @@ steps:
   - expect: {event: service/web, type: Warning, reason: UpdaterFailed, message: DELETE}
   - node: {remove: node-3}
   - connect: {service: web, port: 80, reaches: [node-1, node-2]}
-  - wait: 65m
+  # Long enough for a crash to begin the hour anew.
+  - wait: 130m
   - expect: {event: service/web, type: Warning, reason: UpdaterAbandoned}
