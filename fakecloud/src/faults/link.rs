@@ -13,7 +13,7 @@ use serde_json::json;
 use tower::util::BoxCloneSyncService;
 use tower::{Layer, Service, ServiceExt, service_fn};
 
-use super::{Api, Effect, Faults, WatchEffect, watch};
+use super::{Api, Effect, Faults, WatchEffect, protobuf, watch};
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -43,6 +43,7 @@ pub struct Sent<'a> {
     pub api: Api,
     pub method: &'a Method,
     pub uri: &'a Uri,
+    /// Of a protobuf body, an outline in JSON.
     pub body: &'a Bytes,
     pub effect: Option<Effect>,
 }
@@ -98,7 +99,7 @@ impl Link {
             api: self.api,
             method: &head.method,
             uri: &head.uri,
-            body: &body,
+            body: &protobuf::legible(&body),
             effect,
         });
         if effect == Some(Effect::CrashBefore) {
@@ -159,18 +160,23 @@ impl Link {
         &self,
         server: Backend,
         id: usize,
-        head: Parts,
+        mut head: Parts,
         body: Bytes,
     ) -> Result<Response<Body>, BoxError> {
-        let watched = watch::watched_resource(self.api, &head);
+        let watched = watch::Watch::asked_by(self.api, &head);
+        // The reply to a write tells the witness what was stored. Reads stay in the encoding that was asked for.
+        if !head.method.is_safe() {
+            protobuf::accept_json_instead(&mut head.headers);
+        }
         let (mut head, body) =
             server.oneshot(Request::from_parts(head, Body::from(body))).await?.into_parts();
-        if let Some(resource) = watched.filter(|_| head.status.is_success()) {
+        if let Some(watch) = watched.filter(|_| head.status.is_success()) {
             self.witness.answered(id, head.status, &Bytes::new());
-            return Ok(Response::from_parts(head, watch::relay(self.clone(), resource, body)));
+            let events = watch.relay(self.clone(), &head.headers, body);
+            return Ok(Response::from_parts(head, events));
         }
         let body = axum::body::to_bytes(body, usize::MAX).await?;
-        self.witness.answered(id, head.status, &body);
+        self.witness.answered(id, head.status, &protobuf::legible(&body));
         head.headers.remove(header::TRANSFER_ENCODING);
         Ok(Response::from_parts(head, Body::from(body)))
     }

@@ -5,6 +5,7 @@
 mod armed;
 mod link;
 mod pattern;
+mod protobuf;
 mod watch;
 
 use std::fmt;

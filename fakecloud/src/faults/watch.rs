@@ -8,22 +8,80 @@ use axum::body::{Body, BodyDataStream};
 use bytes::{Bytes, BytesMut};
 use futures::{StreamExt, stream};
 use http::request::Parts;
-use http::{Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use super::link::broken_connection;
-use super::{Api, BoxError, FaultId, Link, WatchEffect};
+use super::{Api, BoxError, FaultId, Link, WatchEffect, protobuf};
 
-pub(super) fn watched_resource(api: Api, request: &Parts) -> Option<String> {
-    let is_watch = request.uri.query()?.split('&').any(|pair| matches!(pair, "watch=true" | "watch=1"));
-    let resource = request.uri.path().rsplit('/').next()?;
-    (is_watch && api == Api::Kubernetes && request.method == Method::GET).then(|| resource.to_owned())
+/// The annotation on the bookmark that ends a watch-list's initial events. Both encodings spell it out.
+const INITIAL_EVENTS_END: &[u8] = b"k8s.io/initial-events-end";
+
+pub(super) struct Watch {
+    resource: String,
+    /// The initial events of a watch-list stand for a list, so faults on watches spare them.
+    is_listing: bool,
 }
 
-pub(super) fn failure_status(status: StatusCode, message: &str) -> Value {
-    let reason = match status.as_u16() {
+impl Watch {
+    pub fn asked_by(api: Api, request: &Parts) -> Option<Self> {
+        let is_set = |name: &str| {
+            form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes())
+                .any(|(key, value)| key == name && value != "0" && !value.eq_ignore_ascii_case("false"))
+        };
+        let resource = request.uri.path().rsplit('/').next()?;
+        (api == Api::Kubernetes && request.method == Method::GET && is_set("watch"))
+            .then(|| Self { resource: resource.into(), is_listing: is_set("sendInitialEvents") })
+    }
+
+    /// The server's events as the process gets to see them.
+    pub fn relay(self, link: Link, reply: &HeaderMap, events: Body) -> Body {
+        let (client, mut delivered) = mpsc::unbounded_channel();
+        let relay = Relay {
+            link,
+            watch: self,
+            encoding: if protobuf::is_content_of(reply) { Encoding::Protobuf } else { Encoding::Json },
+            client,
+            met: None,
+            lag: None,
+            partial_event: BytesMut::new(),
+            waiting: VecDeque::new(),
+        };
+        tokio::spawn(relay.run(events.into_data_stream()));
+        Body::from_stream(stream::poll_fn(move |context| delivered.poll_recv(context)))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Encoding {
+    Json,
+    Protobuf,
+}
+
+impl Encoding {
+    /// The length of the event that `stream` starts with, once all of it is there.
+    fn event_length(self, stream: &[u8]) -> Option<usize> {
+        match self {
+            Self::Json => stream.iter().position(|byte| *byte == b'\n').map(|end| end + 1),
+            Self::Protobuf => protobuf::frame_length(stream),
+        }
+    }
+
+    fn expiry(self) -> Bytes {
+        let (status, message) = (StatusCode::GONE, "too old resource version");
+        match self {
+            Self::Json => {
+                format!("{}\n", json!({ "type": "ERROR", "object": failure_status(status, message) })).into()
+            }
+            Self::Protobuf => protobuf::error_frame(status, reason(status), message),
+        }
+    }
+}
+
+fn reason(status: StatusCode) -> &'static str {
+    match status.as_u16() {
         401 => "Unauthorized",
         403 => "Forbidden",
         404 => "NotFound",
@@ -35,37 +93,25 @@ pub(super) fn failure_status(status: StatusCode, message: &str) -> Value {
         503 => "ServiceUnavailable",
         504 => "Timeout",
         _ => "",
-    };
-    json!({
-        "kind": "Status", "apiVersion": "v1", "metadata": {},
-        "status": "Failure", "message": message, "reason": reason, "code": status.as_u16(),
-    })
+    }
 }
 
-/// The server's events as the process gets to see them.
-pub(super) fn relay(link: Link, resource: String, events: Body) -> Body {
-    let (client, mut delivered) = mpsc::unbounded_channel();
-    let relay = Relay {
-        link,
-        resource,
-        client,
-        met: None,
-        lag: None,
-        partial_line: BytesMut::new(),
-        waiting: VecDeque::new(),
-    };
-    tokio::spawn(relay.run(events.into_data_stream()));
-    Body::from_stream(stream::poll_fn(move |context| delivered.poll_recv(context)))
+pub(super) fn failure_status(status: StatusCode, message: &str) -> Value {
+    json!({
+        "kind": "Status", "apiVersion": "v1", "metadata": {},
+        "status": "Failure", "message": message, "reason": reason(status), "code": status.as_u16(),
+    })
 }
 
 struct Relay {
     link: Link,
-    resource: String,
+    watch: Watch,
+    encoding: Encoding,
     client: mpsc::UnboundedSender<Result<Bytes, BoxError>>,
     met: Option<FaultId>,
     lag: Option<(FaultId, Duration)>,
     /// Only whole events go out, so that an error can be put between any two.
-    partial_line: BytesMut,
+    partial_event: BytesMut,
     /// Events with the time that each came from the server.
     waiting: VecDeque<(Instant, Bytes)>,
 }
@@ -91,7 +137,7 @@ impl Relay {
                 () = self.client.closed() => return,
                 () = faults_changed => {}
                 chunk = events.next(), if server_is_open => match chunk {
-                    Some(Ok(chunk)) => self.receive(chunk),
+                    Some(Ok(chunk)) => self.receive(&chunk),
                     Some(Err(_)) | None => server_is_open = false,
                 },
                 () = sleep_until(next_due.unwrap_or_else(Instant::now)), if next_due.is_some() => {}
@@ -101,38 +147,41 @@ impl Relay {
 
     /// Returns how the stream ends, if a fault ends it.
     fn meet_faults(&mut self) -> Option<Result<Bytes, BoxError>> {
+        if self.watch.is_listing {
+            return None;
+        }
         self.lag = self.lag.filter(|(id, _)| self.link.faults.is_armed(*id));
-        while let Some((id, effect)) = self.link.faults.meet_watch(&self.resource, &mut self.met) {
-            self.link.witness.watch_harmed(&self.resource, effect);
+        while let Some((id, effect)) = self.link.faults.meet_watch(&self.watch.resource, &mut self.met) {
+            self.link.witness.watch_harmed(&self.watch.resource, effect);
             match effect {
                 WatchEffect::Lag(by) => self.lag = Some((id, by)),
                 WatchEffect::Drop => return Some(Err(broken_connection())),
-                WatchEffect::Expire => {
-                    let status = failure_status(StatusCode::GONE, "too old resource version");
-                    return Some(Ok(format!("{}\n", json!({ "type": "ERROR", "object": status })).into()));
-                }
+                WatchEffect::Expire => return Some(Ok(self.encoding.expiry())),
             }
         }
         None
     }
 
-    fn receive(&mut self, chunk: Bytes) {
-        let lines = if self.partial_line.is_empty() && chunk.ends_with(b"\n") {
-            chunk
-        } else {
-            self.partial_line.extend_from_slice(&chunk);
-            let Some(end) = self.partial_line.iter().rposition(|byte| *byte == b'\n') else { return };
-            self.partial_line.split_to(end + 1).freeze()
-        };
-        self.waiting.push_back((Instant::now(), lines));
+    fn receive(&mut self, chunk: &[u8]) {
+        self.partial_event.extend_from_slice(chunk);
+        while let Some(length) = self.encoding.event_length(&self.partial_event) {
+            let event = self.partial_event.split_to(length).freeze();
+            if self.watch.is_listing {
+                self.watch.is_listing =
+                    !event.windows(INITIAL_EVENTS_END.len()).any(|part| part == INITIAL_EVENTS_END);
+                let _ = self.client.send(Ok(event));
+            } else {
+                self.waiting.push_back((Instant::now(), event));
+            }
+        }
     }
 
     /// Returns when the next event is due.
     fn deliver_what_is_due(&mut self) -> Option<Instant> {
         let lag = self.lag.map_or(Duration::ZERO, |(_, by)| by);
         let now = Instant::now();
-        while let Some((_, lines)) = self.waiting.pop_front_if(|(came, _)| *came + lag <= now) {
-            let _ = self.client.send(Ok(lines));
+        while let Some((_, event)) = self.waiting.pop_front_if(|(came, _)| *came + lag <= now) {
+            let _ = self.client.send(Ok(event));
         }
         self.waiting.front().map(|(came, _)| *came + lag)
     }

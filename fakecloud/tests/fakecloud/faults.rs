@@ -1,31 +1,37 @@
 //! Each effect of the fault layer, seen from both ends of a link.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use http::{Request, Response, StatusCode};
+use http::{HeaderMap, Request, Response, StatusCode};
 use lbsim_fakecloud::faults::*;
 use tokio::time::{Instant, sleep, timeout};
 use tower::{Layer, ServiceExt};
 
 const SECOND: Duration = Duration::from_secs(1);
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+/// As in any real frame, there are bytes in these that look like the end of a line.
+const ADDED_FRAME: &[u8] = b"\0\0\0\x07\n\x05ADDED";
+const BOOKMARK_FRAME: &[u8] = b"\0\0\0\x25\n\x08BOOKMARK\x12\x19k8s.io/initial-events-end";
 
 #[derive(Default)]
 struct Process {
     crashed: AtomicBool,
+    bodies: Mutex<Vec<Bytes>>,
 }
 
 impl Witness for Process {
     fn is_alive(&self) -> bool {
         !self.crashed.load(SeqCst)
     }
-    fn sent(&self, _: Sent<'_>) -> usize {
+    fn sent(&self, request: Sent<'_>) -> usize {
+        self.bodies.lock().unwrap().push(request.body.clone());
         0
     }
     fn answered(&self, _: usize, _: StatusCode, _: &Bytes) {}
@@ -53,7 +59,20 @@ impl Rig {
             });
             Body::from_stream(pieces)
         };
+        // One frame a second, cut within its length and within its content. The second ends the initial events.
+        let frames = || async {
+            let frames = stream::iter([ADDED_FRAME, BOOKMARK_FRAME]).chain(stream::repeat(ADDED_FRAME));
+            let pieces = frames.flat_map(|it| stream::iter([&it[..2], &it[2..5], &it[5..7], &it[7..]]));
+            let pieces = pieces.then(|piece| async move {
+                sleep(SECOND / 4).await;
+                Ok::<_, Infallible>(piece)
+            });
+            ([("content-type", format!("{PROTOBUF};stream=watch"))], Body::from_stream(pieces))
+        };
+        let echo = |headers: HeaderMap, body: Bytes| async move { (headers, body) };
         let server = axum::Router::new()
+            .route("/echo", any(echo))
+            .route("/protobuf/things", get(frames))
             .route("/things", post(move || async move { counter.fetch_add(1, SeqCst).to_string() }))
             .route("/things", get(events));
         let (faults, process) = (Faults::new(1), Arc::new(Process::default()));
@@ -73,7 +92,11 @@ impl Rig {
     }
 
     async fn watch(&self) -> axum::body::BodyDataStream {
-        let request = Request::get("/things?watch=true").body(Body::empty()).unwrap();
+        self.stream("/things?watch=true").await
+    }
+
+    async fn stream(&self, target: &str) -> axum::body::BodyDataStream {
+        let request = Request::get(target).body(Body::empty()).unwrap();
         self.link.clone().oneshot(request).await.unwrap().into_body().into_data_stream()
     }
 }
@@ -175,4 +198,47 @@ async fn an_open_watch_expires_between_two_events_and_a_future_one_drops() {
     rig.arm(on_watches(WatchEffect::Drop), 0, 1);
     assert!(rig.watch().await.next().await.unwrap().is_err());
     assert!(rig.watch().await.next().await.unwrap().is_ok());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_protobuf_watch_expires_between_two_frames_and_in_its_own_encoding() {
+    let rig = Rig::new();
+    let events = rig.stream("/protobuf/things?watch=True").await;
+    sleep(SECOND * 8 / 5).await;
+    rig.arm(on_watches(WatchEffect::Expire), 0, 1);
+    let frames: Vec<Bytes> = events.map(Result::unwrap).collect().await;
+    let expired = b"\0\0\0\x4e\n\x05ERROR\x12\x45\n\x43k8s\0\n\x0c\n\x02v1\x12\x06Status\x12\x2f\
+        \x12\x07Failure\x1a\x18too old resource version\x22\x07Expired\x30\x9a\x03";
+    assert_eq!(frames, [ADDED_FRAME, expired]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_watch_list_is_harmed_only_after_its_initial_events() {
+    let cases = [(WatchEffect::Lag(5 * SECOND), 8, true), (WatchEffect::Drop, 2, false)];
+    for (effect, seconds, goes_on) in cases {
+        let rig = Rig::new();
+        rig.arm(on_watches(effect), 0, 1);
+        let started = Instant::now();
+        let mut events = rig.stream("/protobuf/things?sendInitialEvents=true&watch=true").await;
+        for initial in [ADDED_FRAME, BOOKMARK_FRAME] {
+            assert_eq!(events.next().await.unwrap().unwrap(), initial);
+        }
+        assert_eq!(started.elapsed().as_secs(), 2);
+        let next = events.next().await.unwrap();
+        assert_eq!((started.elapsed().as_secs(), next.is_ok()), (seconds, goes_on), "{effect}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_protobuf_write_arrives_unchanged_and_is_witnessed_and_answered_in_json() {
+    const SERVICE: &[u8] = b"k8s\0\n\x0d\n\x02v1\x12\x07Service\x12\x07\n\x05\n\x03web";
+    for (method, accepted) in [("PUT", "application/json"), ("GET", PROTOBUF)] {
+        let rig = Rig::new();
+        let request = Request::builder().method(method).uri("/echo").header("accept", PROTOBUF);
+        let arrived = rig.link.clone().oneshot(request.body(SERVICE.into()).unwrap()).await.unwrap();
+        assert_eq!(arrived.headers()["accept"], accepted);
+        assert_eq!(axum::body::to_bytes(arrived.into_body(), usize::MAX).await.unwrap(), SERVICE);
+        let seen: serde_json::Value = serde_json::from_slice(&rig.process.bodies.lock().unwrap()[0]).unwrap();
+        assert_eq!((&seen["kind"], &seen["metadata"]["name"]), (&"Service".into(), &"web".into()));
+    }
 }

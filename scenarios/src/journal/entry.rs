@@ -43,6 +43,7 @@ pub enum Event {
     Note(String),
     Request(Arc<Request>),
     /// What the server said, even if a fault then kept it from the sender. Reads that succeed keep no body.
+    /// Kubernetes answers a write in JSON, whatever the sender's encoding.
     Reply {
         request: Arc<Request>,
         status: StatusCode,
@@ -129,6 +130,10 @@ impl fmt::Display for Life {
     }
 }
 
+/// Where a POST fetches a token, or has a token or a permission reviewed.
+const QUESTIONS: [&str; 3] =
+    ["/api-keys/exchange", "/apis/authentication.k8s.io/", "/apis/authorization.k8s.io/"];
+
 pub struct Request {
     pub seq: usize,
     pub at: Duration,
@@ -136,6 +141,7 @@ pub struct Request {
     pub api: Api,
     pub method: Method,
     pub uri: Uri,
+    /// Of a protobuf body, an outline in JSON: its kind, and its name, UID and version.
     pub body: Bytes,
     pub fault: Option<Effect>,
     /// What it is about, if it only says again what the last push about that said.
@@ -156,12 +162,12 @@ impl Request {
         self.api == Api::Kubernetes && self.uri.path().starts_with("/apis/coordination.k8s.io/")
     }
 
-    /// A write to anything but a Lease or an Event, and no mere repeat. A POST that fetches a token changes nothing.
+    /// A write to anything but a Lease or an Event, and no mere repeat. A POST that only asks changes nothing.
     pub fn is_work(&self) -> bool {
         self.is_write()
             && self.repeats.is_none()
             && !self.is_for_lease()
-            && self.uri.path() != "/api-keys/exchange"
+            && !QUESTIONS.iter().any(|prefix| self.uri.path().starts_with(prefix))
             && self.kubernetes_target().map(|(kind, _)| kind) != Some("events")
     }
 
