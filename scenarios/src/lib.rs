@@ -14,6 +14,7 @@ mod providers;
 mod report;
 mod runner;
 mod seeds;
+mod view;
 
 pub use api::{
     Body, BoxError, Context, Exploration, Failure, Finding, Outcome, Report, Scenario, ScenarioError,

@@ -52,7 +52,7 @@ pub enum Origin {
 
 impl View {
     /// Returns whether a waiting step should look again.
-    pub(super) fn take_in(&mut self, entry: &Entry) -> bool {
+    pub fn take_in(&mut self, entry: &Entry) -> bool {
         self.activity.take_in(entry);
         match &entry.event {
             Event::Object { change, read } => {

@@ -26,6 +26,7 @@ use crate::journal::View;
 use crate::objects::ServicePort;
 use crate::objects::{Node, Service};
 use crate::runner::Pace;
+use crate::view::Painter;
 use lbsim_fakecloud::faults::Sent;
 use lbsim_fakecloud::kubernetes;
 
@@ -102,6 +103,7 @@ pub trait Provider: Sync {
     fn provider_id(&self, server_id: &str) -> String;
     fn rules(&self, scenario: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules>;
     fn generator(&self) -> &'static dyn Generator;
+    fn painter(&self, scenario: &Scenario) -> Box<dyn Painter>;
 
     fn id_of(&self, collection: &str, resource: &Value) -> String;
     /// The error says what `with` lacks.

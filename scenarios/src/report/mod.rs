@@ -1,15 +1,17 @@
 //! What people and programs get to read about runs.
 
 mod failure;
+mod gallery;
 mod junit;
 mod summary;
 mod timeline;
 mod trace;
 
 pub use failure::explain;
+pub use gallery::{Exhibit, Gallery};
 pub use summary::{Record, Status, Summary};
 pub use timeline::timeline;
-pub use trace::trace;
+pub use trace::{line as trace_line, trace};
 
 /// Text from manifests must stay text: a control character could drive a terminal, and XML forbids most.
 pub fn printable(text: &str) -> String {
@@ -26,7 +28,7 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-fn shortened(bytes: &[u8], most: usize) -> String {
+pub fn shortened(bytes: &[u8], most: usize) -> String {
     let text = String::from_utf8_lossy(bytes);
     let text = text.trim();
     match text.floor_char_boundary(most) {

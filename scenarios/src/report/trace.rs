@@ -24,7 +24,7 @@ pub fn trace(outcome: &Outcome) -> String {
     lines.map(|line| format!("{line}\n")).collect()
 }
 
-fn line(entry: &Entry) -> Option<Value> {
+pub fn line(entry: &Entry) -> Option<Value> {
     let mut line = match &entry.event {
         Event::Step { index, text } => json!({ "type": "step", "index": index, "text": text }),
         Event::Note(text) => json!({ "type": "note", "text": text }),

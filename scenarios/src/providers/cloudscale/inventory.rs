@@ -241,6 +241,14 @@ impl Inventory {
         self.monitors.get(&pool.uuid)?.first()
     }
 
+    /// By private address.
+    pub fn server_names(&self) -> BTreeMap<IpAddr, &str> {
+        let servers = self.servers.values();
+        servers
+            .flat_map(|server| server.private_addresses().map(|own| (own.address, server.name.as_str())))
+            .collect()
+    }
+
     pub fn is_public(&self, vip: &Address) -> bool {
         !self.subnets.contains_key(&vip.subnet.uuid)
     }

@@ -5,6 +5,7 @@ mod generate;
 mod inventory;
 mod nodes;
 mod outline;
+mod painter;
 mod rules;
 mod served;
 mod targets;
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud};
 use crate::explore::Generator;
 use crate::format::Scenario;
+use crate::view::Painter;
 
 const PROVIDER_ID_SCHEME: &str = "cloudscale://";
 
@@ -65,6 +67,10 @@ impl Provider for Cloudscale {
 
     fn generator(&self) -> &'static dyn Generator {
         &Self
+    }
+
+    fn painter(&self, _: &Scenario) -> Box<dyn Painter> {
+        Box::new(painter::Balancers)
     }
 
     fn id_of(&self, collection: &str, resource: &Value) -> String {

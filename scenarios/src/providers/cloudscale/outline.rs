@@ -8,10 +8,7 @@ use super::served::label;
 use crate::objects::{Service, listed};
 
 pub fn describe(service: &Service, cloud: &Inventory) -> Vec<String> {
-    let servers = cloud.servers.values();
-    let names: BTreeMap<IpAddr, &str> = servers
-        .flat_map(|server| server.private_addresses().map(|own| (own.address, server.name.as_str())))
-        .collect();
+    let names = cloud.server_names();
     let mut lines = Vec::new();
     for balancer in cloud.balancers_of(service) {
         lines.push(describe_balancer(service, balancer, cloud));

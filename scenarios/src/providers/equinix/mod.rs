@@ -20,6 +20,7 @@ mod inventory;
 mod metallb;
 mod nodes;
 mod outline;
+mod painter;
 mod peers;
 mod pools;
 mod rules;
@@ -40,6 +41,7 @@ use crate::cluster::text;
 use crate::explore::Generator;
 use crate::format::Scenario;
 use crate::runner::Pace;
+use crate::view::Painter;
 
 /// The variables that say where the controller's requests go.
 pub const URL_VARIABLES: [&str; 6] = [
@@ -143,6 +145,10 @@ impl Provider for Equinix {
 
     fn generator(&self) -> &'static dyn Generator {
         &Self
+    }
+
+    fn painter(&self, scenario: &Scenario) -> Box<dyn Painter> {
+        Box::new(painter::Addresses::new(scenario))
     }
 
     fn id_of(&self, _: &str, resource: &Value) -> String {

@@ -3,6 +3,7 @@
 mod backends;
 mod generate;
 mod objects;
+mod painter;
 mod ports;
 mod rules;
 mod served;
@@ -22,6 +23,7 @@ use crate::cluster::text;
 use crate::explore::Generator;
 use crate::format::Scenario;
 use crate::runner::Pace;
+use crate::view::Painter;
 
 /// A test keeps the file equal to what `lbsim-controller paperlb --print-crds` prints.
 static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
@@ -95,6 +97,10 @@ impl Provider for Paperlb {
 
     fn generator(&self) -> &'static dyn Generator {
         &Self
+    }
+
+    fn painter(&self, _: &Scenario) -> Box<dyn Painter> {
+        Box::new(painter::Backends)
     }
 
     fn id_of(&self, _: &str, resource: &Value) -> String {

@@ -1,0 +1,154 @@
+//! The shapes of the diagram: Services, fronts, nodes and processes, each under a key.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::sync::Arc;
+
+use lbsim_fakecloud::cloud::{Cloud, Connection};
+use lbsim_fakecloud::kubernetes::ObjectChange;
+use serde_json::{Value, json};
+
+use super::front::{Front, Health, Listener, Painter};
+use crate::cluster::text;
+use crate::format::{Process, Scenario};
+use crate::journal::{Entry, Event, Life, Start, View};
+use crate::objects::{Node, Service};
+use crate::providers::{self, Rules};
+use crate::report::shortened;
+
+const WARNING_BYTES_MAX: usize = 1000;
+
+pub struct Diagram {
+    view: View,
+    rules: Arc<dyn Rules>,
+    painter: Box<dyn Painter>,
+    /// By a live Service's UID, its latest Warning, until an Event tells of success.
+    warnings: BTreeMap<String, String>,
+    /// By replica, its latest start and whether that still runs.
+    processes: BTreeMap<(Process, usize), (Start, bool)>,
+    leader: Option<Start>,
+}
+
+impl Diagram {
+    pub fn new(scenario: &Scenario) -> Self {
+        let provider = providers::find(scenario.provider);
+        Self {
+            view: View::default(),
+            rules: provider.rules(scenario, scenario.kubernetes.minor),
+            painter: provider.painter(scenario),
+            warnings: BTreeMap::new(),
+            processes: BTreeMap::new(),
+            leader: None,
+        }
+    }
+
+    /// Returns whether a shape may have changed.
+    pub fn take_in(&mut self, entry: &Entry) -> bool {
+        self.painter.take_in(entry);
+        match &entry.event {
+            // The view would remember something of each of these for ever.
+            Event::Edit { .. } => return false,
+            Event::Object { change, .. } if change.kind == "Event" => return self.take_event(change),
+            Event::Object { change, .. } if change.deleted => {
+                self.warnings.remove(text(&change.object["metadata"]["uid"]));
+            }
+            Event::Process { start, change } => {
+                let runs = matches!(change, Life::Started);
+                self.processes.insert((start.process, start.replica), (*start, runs));
+            }
+            _ => {}
+        }
+        let has_changed = self.view.take_in(entry);
+        let leader = self.view.activity.leader().map(|(start, _)| start);
+        std::mem::replace(&mut self.leader, leader) != leader || has_changed
+    }
+
+    fn take_event(&mut self, ObjectChange { object: event, deleted, .. }: &ObjectChange) -> bool {
+        let uid = text(&event["involvedObject"]["uid"]);
+        if *deleted || !self.view.services.values().any(|service| service.metadata.uid == uid) {
+            return false;
+        }
+        if event["type"] == "Warning" {
+            let message = shortened(text(&event["message"]).as_bytes(), WARNING_BYTES_MAX);
+            self.warnings.insert(uid.into(), message);
+            return true;
+        }
+        // Each new attempt announces itself, whatever comes of it.
+        event["reason"] != "EnsuringLoadBalancer" && self.warnings.remove(uid).is_some()
+    }
+
+    /// How many things there are to draw.
+    pub fn size(&self) -> usize {
+        self.view.size()
+    }
+
+    /// Without a cloud to ask, a target counts as up whenever its node is.
+    pub fn shapes(&mut self, cloud: Option<&dyn Cloud>) -> BTreeMap<String, Value> {
+        let mut fronts = self.painter.fronts(&self.view);
+        for front in &mut fronts {
+            front.listeners.sort_by_key(|listener| (listener.port, listener.protocol));
+            front.listeners.iter_mut().for_each(|listener| self.find_health(listener, cloud));
+        }
+        let fronted: BTreeSet<&String> = fronts.iter().flat_map(|front| &front.services).collect();
+        let services = self.view.services.values().filter_map(|service| {
+            let key = Front::key_of(service);
+            (service.is_load_balancer() || fronted.contains(&key))
+                .then(|| (format!("service/{key}"), self.service(service)))
+        });
+        let nodes = self.view.nodes.iter().map(|(name, own)| (format!("node/{name}"), node(own)));
+        let processes = self.processes.values().map(|(start, runs)| {
+            let shape = json!({ "program": start.process.to_string(), "start": start.to_string(),
+                "runs": runs, "leads": self.leader == Some(*start) || start.process != Process::Controller });
+            (format!("process/{}-{}", start.process, start.replica), shape)
+        });
+        let drawn = fronts.iter().map(|front| (format!("front/{}", front.id), json!(front)));
+        services.chain(nodes).chain(processes).chain(drawn).collect()
+    }
+
+    fn find_health(&self, listener: &mut Listener, cloud: Option<&dyn Cloud>) {
+        let route = cloud.zip(listener.open_at).map(|(cloud, to)| {
+            let from: IpAddr = match to {
+                IpAddr::V4(_) => Ipv4Addr::new(192, 0, 2, 254).into(),
+                IpAddr::V6(_) => Ipv6Addr::new(0x2001, 0xdb8, 0xffff, 0, 0, 0, 0, 1).into(),
+            };
+            cloud.route(Connection { from, to, port: listener.port, protocol: listener.protocol })
+        });
+        listener.targets.sort_by(|a, b| a.node.cmp(&b.node));
+        for target in &mut listener.targets {
+            let is_ready = self.view.nodes.get(&target.node).is_some_and(|node| node.is_ready());
+            let serves =
+                route.as_ref().map(|route| route.served.iter().any(|(node, _)| *node == target.node));
+            target.health = match (serves.unwrap_or(is_ready), is_ready) {
+                (true, _) => Health::Up,
+                (false, true) => Health::Idle,
+                (false, false) => Health::Down,
+            };
+        }
+    }
+
+    fn service(&self, service: &Service) -> Value {
+        let ports = service.spec.ports.iter();
+        let ports = ports.map(|own| json!({ "port": own.port, "protocol": own.protocol.to_lowercase() }));
+        let addresses = service.ingress().iter();
+        let addresses = addresses.filter_map(|own| own.ip.map(|ip| ip.to_string()).or(own.hostname.clone()));
+        json!({
+            "namespace": service.metadata.namespace, "name": service.metadata.name,
+            "ports": ports.collect::<Value>(), "addresses": addresses.collect::<Value>(),
+            "claimed": self.rules.claims(service), "deleting": service.metadata.is_deleting(),
+            "warning": self.warnings.get(&service.metadata.uid),
+        })
+    }
+}
+
+fn node(node: &Node) -> Value {
+    let notes = [
+        (node.has_taint(Node::UNINITIALIZED), "uninitialised"),
+        (node.has_taint(Node::SHUTDOWN), "shut down"),
+        (node.spec.unschedulable, "cordoned"),
+        (!node.may_be_balanced(), "excluded"),
+        (node.metadata.labels.contains_key("node-role.kubernetes.io/control-plane"), "control plane"),
+    ];
+    let notes: Value = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect();
+    let address = node.addresses("InternalIP").chain(node.addresses("ExternalIP")).next();
+    json!({ "name": node.metadata.name, "ready": node.is_ready(), "address": address, "notes": notes })
+}

@@ -1,0 +1,105 @@
+//! How each check stands.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::checks::Violation;
+use crate::checks::names::*;
+use crate::format::{Provider, Scenario};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum When {
+    Always,
+    Settled,
+    End,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Holds,
+    /// It is judged later.
+    Pending,
+    Broken,
+    Waived,
+}
+
+#[derive(Serialize)]
+pub struct Verdict {
+    name: &'static str,
+    when: When,
+    state: State,
+    /// What was expected and what was found.
+    complaint: Option<[String; 2]>,
+}
+
+pub struct Verdicts(BTreeMap<&'static str, Verdict>);
+
+impl Verdicts {
+    /// The checks that are not listed here appear when they break.
+    pub fn new(scenario: &Scenario) -> Self {
+        let mut always =
+            vec![FOREIGN_UNTOUCHED, ADDRESS_EXCLUSIVE, ADDRESS_STABLE, NODE_KEPT, NO_CRASH, NO_SPIN];
+        let mut settled = vec![SERVED, NO_LEAK, DELETES_FINISH, EXPLAINED];
+        if scenario.provider == Provider::Equinix {
+            always.push(NO_DANGLING_ROUTE);
+        }
+        if scenario.nodeport.is_some() {
+            always.extend([FRONT_ONLY, FRONT_STABLE, FRONT_NO_CHURN]);
+            settled.extend([FRONT_EXACT, SKIP_LOGGED]);
+        }
+        let mut verdicts = Self(BTreeMap::new());
+        always.into_iter().for_each(|name| verdicts.entry(name, When::Always).state = State::Holds);
+        settled.into_iter().for_each(|name| verdicts.entry(name, When::Settled).state = State::Pending);
+        verdicts
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&'static str, &Verdict)> {
+        self.0.iter().map(|(name, verdict)| (*name, verdict))
+    }
+
+    /// Lists the checks of a run that has an end.
+    pub fn await_end(&mut self) {
+        for name in [FAULT_FIRED, QUIET] {
+            self.entry(name, When::End);
+        }
+    }
+
+    pub fn waive(&mut self, name: &'static str) {
+        self.entry(name, When::Always).state = State::Waived;
+    }
+
+    /// Returns whether that is news.
+    pub fn broke(&mut self, violation: &Violation) -> bool {
+        let when = if violation.check == SETTLES { When::Settled } else { When::Always };
+        let verdict = self.entry(violation.check, when);
+        let complaint = Some([violation.expected.clone(), violation.found.clone()]);
+        verdict.state = State::Broken;
+        std::mem::replace(&mut verdict.complaint, complaint) != verdict.complaint
+    }
+
+    pub fn settled(&mut self) {
+        self.turn(When::Settled, &[State::Pending, State::Broken], State::Holds);
+    }
+
+    pub fn unsettled(&mut self) {
+        self.turn(When::Settled, &[State::Holds], State::Pending);
+    }
+
+    pub fn passed(&mut self) {
+        self.settled();
+        self.turn(When::End, &[State::Pending], State::Holds);
+    }
+
+    fn turn(&mut self, when: When, from: &[State], to: State) {
+        for verdict in self.0.values_mut().filter(|own| own.when == when && from.contains(&own.state)) {
+            (verdict.state, verdict.complaint) = (to, None);
+        }
+    }
+
+    fn entry(&mut self, name: &'static str, when: When) -> &mut Verdict {
+        self.0.entry(name).or_insert(Verdict { name, when, state: State::Pending, complaint: None })
+    }
+}
