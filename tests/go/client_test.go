@@ -1,4 +1,4 @@
-// Package sdk drives `lbsim fakecloud` with the official cloudscale.ch SDK.
+// Package sdk drives `lbsim fakecloud` with the official SDKs of cloudscale.ch and Equinix.
 package sdk
 
 import (
@@ -8,28 +8,40 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/cloudscale-ch/cloudscale-go-sdk/v4"
 )
 
-// newClient resets the fake and returns a client for it. The SDK defaults to the real API, so a test
-// does not start unless the URL is on loopback.
+var direct = &http.Client{Transport: &http.Transport{}, Timeout: 30 * time.Second}
+
+// freshFake resets the fake and returns the URL in this variable. The SDKs default to the real APIs, so a
+// test does not start unless the URL is on loopback.
+func freshFake(t *testing.T, variable string) *url.URL {
+	t.Helper()
+	base, err := url.Parse(os.Getenv(variable))
+	if err != nil || !net.ParseIP(base.Hostname()).IsLoopback() {
+		t.Fatalf("%s is not on loopback: start `lbsim fakecloud` and source its env file", variable)
+	}
+	equal(t, admin(t, base, http.MethodPost, "reset", ""), http.StatusNoContent)
+	return base
+}
+
+// admin calls a route under /_lbsim and returns the status.
+func admin(t *testing.T, base *url.URL, method, route, body string) int {
+	t.Helper()
+	request := must(http.NewRequest(method, "http://"+base.Host+"/_lbsim/"+route, strings.NewReader(body)))
+	reply := must(direct.Do(request))
+	check(t, reply.Body.Close())
+	return reply.StatusCode
+}
+
 func newClient(t *testing.T) *cloudscale.Client {
 	t.Helper()
-	base, err := url.Parse(os.Getenv("CLOUDSCALE_API_URL"))
-	if err != nil || !net.ParseIP(base.Hostname()).IsLoopback() {
-		t.Fatal("CLOUDSCALE_API_URL is not on loopback: start `lbsim fakecloud` and source its env file")
-	}
-	direct := &http.Client{Transport: &http.Transport{}, Timeout: 30 * time.Second}
-	reply, err := direct.Post("http://"+base.Host+"/_lbsim/reset", "", nil)
-	check(t, err)
-	check(t, reply.Body.Close())
-	equal(t, reply.StatusCode, http.StatusNoContent)
-
 	client := cloudscale.NewClient(direct)
-	client.BaseURL = base
+	client.BaseURL = freshFake(t, "CLOUDSCALE_API_URL")
 	client.AuthToken = os.Getenv("CLOUDSCALE_API_TOKEN")
 	return client
 }

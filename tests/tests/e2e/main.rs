@@ -7,5 +7,4 @@ mod go_sdk;
 mod kind;
 mod kubernetes_fidelity;
 mod nodeport;
-mod python_sdk;
 mod real_clusters;

@@ -1,4 +1,4 @@
-//! The Equinix fake, through its router. `tests/python` drives the Metal API with an official SDK.
+//! The Equinix fake, through its router. `tests/go` drives the Metal API with an official SDK.
 
 mod announcing;
 mod control_plane;
