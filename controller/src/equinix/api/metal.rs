@@ -103,6 +103,15 @@ pub struct Device {
     pub ip_addresses: Vec<DeviceAddress>,
 }
 
+impl Device {
+    /// The address from which it peers.
+    pub fn private_address(&self) -> Option<&DeviceAddress> {
+        self.ip_addresses
+            .iter()
+            .find(|address| !address.public && address.management && address.ipv4().is_some())
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Plan {

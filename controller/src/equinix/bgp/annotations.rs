@@ -54,10 +54,7 @@ fn fits(pattern: &str, key: &str) -> bool {
 }
 
 fn private_network(device: &Device) -> Option<String> {
-    let mut addresses = device.ip_addresses.iter();
-    let private =
-        addresses.find(|address| !address.public && address.management && address.ipv4().is_some())?;
-    let block = private.parent_block.as_ref().filter(|block| !block.network.is_empty())?;
+    let block = device.private_address()?.parent_block.as_ref().filter(|block| !block.network.is_empty())?;
     Some(format!("{}/{}", block.network, block.cidr))
 }
 

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use super::api::metal::Neighbor;
+use super::api::metal::{Device, Neighbor};
 use super::config::Generation;
 use super::instances::device_id;
 use super::project::Project;
@@ -180,10 +180,11 @@ impl<'a> Peering<'a> {
         self.project.enable_bgp(self.started).await?;
         match metal.neighbor(device).await {
             Ok(Some(neighbor)) => return Ok(neighbor),
-            Ok(None) => tracing::info!(%device, "creating a BGP session"),
+            Ok(None) => self.check_can_peer(device).await?,
             Err(error) if error.is_not_found() => return Ok(Neighbor::default()),
             Err(error) => return Err(error.into()),
         }
+        tracing::info!(%device, "creating a BGP session");
         // The create is refused if an earlier one has landed meanwhile.
         let created = metal.create_session(device).await;
         match metal.neighbor(device).await? {
@@ -191,6 +192,25 @@ impl<'a> Peering<'a> {
             None => Err(created.map_or_else(Failure::from, |()| {
                 Failure::Provider("the BGP session has no neighbor yet".into())
             })),
+        }
+    }
+
+    /// Spares the API a create that it would refuse each time.
+    async fn check_can_peer(&self, device: Uuid) -> Result<(), Failure> {
+        let mut devices = self.project.devices(self.started).await?;
+        if devices.get(device).and_then(Device::private_address).is_none() {
+            let since = if devices.get(device).is_some() {
+                Moment::ago(self.project.context.resync_period)
+            } else {
+                devices.began
+            };
+            devices = self.project.devices(since).await?;
+        }
+        match devices.get(device).map(Device::private_address) {
+            Some(None) => Err(Failure::Refused(format!(
+                "the device {device} has no private IPv4 address, which a BGP session needs"
+            ))),
+            _ => Ok(()),
         }
     }
 }
