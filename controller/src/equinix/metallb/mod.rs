@@ -56,7 +56,8 @@ impl From<Error> for Failure {
     }
 }
 
-/// How a sync ended. Whatever it says, no pool of ours is left for an address that is not in the ledger.
+/// How a sync ended. No pool of ours is left for an address that is not in the ledger, except in a configuration that
+/// cannot be read. That holds up no deletion: MetalLB announces only what a Service has, and the pool goes later.
 #[derive(Default)]
 pub struct Outcome {
     /// Why nothing at all can be configured.
@@ -112,7 +113,7 @@ impl<'a> Announcer<'a> {
         let (context, mut failures) = (self.project.context, 0);
         loop {
             let problem = match self.sync(Moment::now()).await {
-                Ok(outcome) => outcome.problem().cloned(),
+                Ok(outcome) => outcome.problem().cloned().or(outcome.absent.clone().map(Error::Failed)),
                 Err(error) => Some(error),
             };
             let pause = if let Some(error) = problem {
@@ -165,11 +166,14 @@ impl<'a> Announcer<'a> {
         };
         let wanted = self.wanted().await;
         let (text, obstacles) =
-            config_map::edit(map.body["data"]["config"].as_str().unwrap_or_default(), &wanted).map_err(
-                |why| {
-                    Error::Failed(format!("cannot use the key config of ConfigMap {namespace}/{name}: {why}"))
-                },
-            )?;
+            match config_map::edit(map.body["data"]["config"].as_str().unwrap_or_default(), &wanted) {
+                Ok(edited) => edited,
+                Err(why) => {
+                    return Ok(Outcome::absent(format!(
+                        "cannot use the key config of ConfigMap {namespace}/{name}: {why}"
+                    )));
+                }
+            };
         if let Some(text) = text {
             tracing::info!(object = %map.metadata, "updating MetalLB's ConfigMap");
             let patched = self.cluster().patch(&map, Part::Main, json!({"data": {"config": text}})).await;
