@@ -1,5 +1,7 @@
 //! Takes addresses back. An address is withdrawn from the status and from MetalLB before it is released.
 
+use std::net::Ipv4Addr;
+
 use serde_json::json;
 
 use super::ensure::record;
@@ -11,7 +13,7 @@ use crate::equinix::tags::{self, Owner};
 use crate::runtime::cluster::Part;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Uid;
-use crate::service::{Failure, Pass};
+use crate::service::{Failure, Pass, Service, Services};
 
 impl Elastic<'_> {
     /// Notes what the Service has, before this pass changes that.
@@ -146,6 +148,7 @@ impl Elastic<'_> {
             return Ok(false);
         }
         self.ledger.condemn(reservation);
+        self.withdraw_from_leavers(reservation).await?;
         self.announcer.sync(Moment::now()).await?;
         let metal = &self.project.metal;
         if !tags::is_released(reservation) {
@@ -165,5 +168,28 @@ impl Elastic<'_> {
             memory.write(metal.delete_ip(id)).await?;
         }
         Ok(true)
+    }
+
+    /// A Service that is being deleted without our finalizer gets no pass. It is announced all the same, for as long
+    /// as another finalizer keeps it.
+    async fn withdraw_from_leavers(&self, reservation: &Reservation) -> Result<(), Failure> {
+        let Services { cache, scope } = self.project.services;
+        let inside = |ip: Option<Ipv4Addr>| ip.is_some_and(|ip| reservation.contains(ip));
+        let is_leaving = |service: &Service| {
+            service.is_load_balancer()
+                && service.metadata.is_deleting()
+                && !scope.is_bound(service)
+                && !scope.is_foreign(service)
+        };
+        for mut service in cache.filter(is_leaving) {
+            if inside(wish::published(&service)) {
+                let patch = json!({"status": {"loadBalancer": {"ingress": null}}});
+                service = cache.patch(&service, Part::Status, patch).await?;
+            }
+            if inside(service.spec.load_balancer_ip.trim().parse().ok()) {
+                cache.patch(&service, Part::Main, json!({"spec": {"loadBalancerIP": null}})).await?;
+            }
+        }
+        Ok(())
     }
 }
