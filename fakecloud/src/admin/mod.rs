@@ -1,5 +1,6 @@
 //! The fake providers without a cluster, for any client, with admin routes under `/_lbsim/` to steer them.
 
+mod guard;
 mod request_log;
 mod routes;
 
@@ -8,10 +9,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::body::Body;
+use axum::response::IntoResponse;
 use http::{Request, Uri};
 use serde_json::Value;
 use tower::{Layer, ServiceExt, service_fn};
 
+pub use self::guard::{Denial, Guard};
 use self::request_log::RequestLog;
 use crate::clock::Clock;
 use crate::cloud::{Cloud, ServerError, ServerSpec, Settings};
@@ -78,18 +81,25 @@ impl Standalone {
         let (this, admin) = (self.clone(), backend(routes::router(self.clone())));
         let service = Backend::new(service_fn(move |request: Request<Body>| {
             let is_admin = request.uri().path().starts_with(routes::PREFIX);
-            if is_admin { admin.clone() } else { this.world().api_for(request.uri()) }.oneshot(request)
+            // The front door has seen to the host, which may be a real API's.
+            let verdict = this.guard().check_origin(&request);
+            let server = if is_admin { admin.clone() } else { this.world().api_for(request.uri()) };
+            async move {
+                match verdict {
+                    Ok(()) => server.oneshot(request).await,
+                    Err(denial) => Ok(routes::Refusal::from(denial).into_response()),
+                }
+            }
         }));
         move |host| {
             let is_served =
-                host == CLOUDSCALE_HOST || equinix::HOSTS.contains(&host) || self.is_own_host(host);
+                host == CLOUDSCALE_HOST || equinix::HOSTS.contains(&host) || self.guard().is_own_host(host);
             is_served.then(|| service.clone())
         }
     }
 
-    fn is_own_host(&self, host: &str) -> bool {
-        host.eq_ignore_ascii_case("localhost")
-            || host.trim_matches(['[', ']']).parse() == Ok(self.options.address.ip())
+    fn guard(&self) -> Guard {
+        Guard::new(self.options.address)
     }
 
     fn world(&self) -> MutexGuard<'_, World> {

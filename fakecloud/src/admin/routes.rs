@@ -6,15 +6,14 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
-use http::header::{CONTENT_TYPE, HOST, ORIGIN};
-use http::uri::Authority;
+use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tower::ServiceExt;
 
-use super::{Standalone, World};
+use super::{Denial, Standalone, World};
 use crate::cloud::{Actor, Cloud, Server, ServerError, ServerSpec};
 use crate::faults::{Api, Effect, Trigger};
 use crate::{cloudscale, equinix, paperlb};
@@ -23,9 +22,9 @@ pub const PREFIX: &str = "/_lbsim/";
 const BODY_BYTES_MAX: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("admin routes take only requests for this server's own address, and none from another origin")]
-    Foreign,
+pub enum Refusal {
+    #[error(transparent)]
+    Denied(#[from] Denial),
     #[error("there is no such admin route; there are reset, state, servers, faults, requests and equinix")]
     NoRoute,
     #[error("the body could not be read, or is larger than {BODY_BYTES_MAX} bytes")]
@@ -43,7 +42,7 @@ enum Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
-            Self::Foreign => StatusCode::FORBIDDEN,
+            Self::Denied(denial) => denial.status(),
             Self::NoRoute => StatusCode::NOT_FOUND,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Body(_) | Self::Fault(_) | Self::NoName | Self::Server(_) => StatusCode::BAD_REQUEST,
@@ -66,25 +65,13 @@ pub fn router(fakes: Standalone) -> Router {
         .with_state(fakes)
 }
 
-/// Keeps out web pages, which can reach loopback from a browser under a name or an origin of their own.
 async fn refuse_foreign(
     State(fakes): State<Standalone>,
     request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    let is_own = |authority: &str| {
-        authority.parse().is_ok_and(|authority: Authority| {
-            fakes.is_own_host(authority.host())
-                && authority.port_u16().unwrap_or(80) == fakes.options.address.port()
-        })
-    };
-    let is_own_after = |prefix: &str, value: &HeaderValue| {
-        value.to_str().ok().and_then(|value| value.strip_prefix(prefix)).is_some_and(is_own)
-    };
-    let allowed = request.uri().authority().is_some_and(|authority| is_own(authority.as_str()))
-        && request.headers().get_all(HOST).iter().all(|host| is_own_after("", host))
-        && request.headers().get_all(ORIGIN).iter().all(|origin| is_own_after("http://", origin));
-    if allowed { Ok(next.run(request).await) } else { Err(Refusal::Foreign) }
+    fakes.guard().check_source(&request)?;
+    Ok(next.run(request).await)
 }
 
 async fn reset(State(fakes): State<Standalone>) -> Result<StatusCode, Refusal> {

@@ -7,16 +7,17 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
-use super::Options;
 use super::apply::Owners;
 use super::collector::{Collector, Propagation};
 use super::error::{ApiError, Causes, Result, deleted_status};
+use super::expiry::Expiry;
 use super::json::Json;
 use super::kinds::{BUILTIN, Class, Kind};
 use super::patch::PatchType;
 use super::rules::service::Allocations;
 use super::rules::{self, Part, definition, metadata, schema};
 use super::store::{Store, Stored, key};
+use super::{Options, strict};
 use crate::clock::Clock;
 
 const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
@@ -29,11 +30,13 @@ pub struct Target<'a> {
     pub name: &'a str,
     pub part: Part,
     pub dry_run: bool,
+    /// Whether an unknown field is an error.
+    pub is_strict: bool,
 }
 
 impl<'a> Target<'a> {
     pub fn new(kind: &'a Arc<Kind>, namespace: &'a str, name: &'a str) -> Self {
-        Self { kind, namespace, name, part: Part::Main, dry_run: false }
+        Self { kind, namespace, name, part: Part::Main, dry_run: false, is_strict: false }
     }
 }
 
@@ -51,9 +54,10 @@ pub struct Cluster {
     pub collector: Collector,
     /// By UID, for the objects that were ever applied.
     pub owners: BTreeMap<String, Owners>,
+    pub expiry: Expiry,
+    pub clock: Clock,
     has_ip_mode: bool,
     allocations: Allocations,
-    clock: Clock,
     rng: ChaCha8Rng,
 }
 
@@ -68,6 +72,7 @@ impl Cluster {
             store: Store::new(options.observer),
             collector: Collector::default(),
             owners: BTreeMap::new(),
+            expiry: Expiry::default(),
             allocations: Allocations::default(),
             clock: options.clock,
             rng: ChaCha8Rng::seed_from_u64(options.seed),
@@ -171,6 +176,9 @@ impl Cluster {
         }
         let stored = self.store.put(&kind.resource, key(object.namespace(), object.name()), object);
         self.index(kind, old.as_ref().map(|old| &*old.object), Some(&stored.object));
+        if kind.class == Class::Event {
+            self.expiry.note(self.clock.elapsed(), &stored.object);
+        }
         as_served(kind, &stored)
     }
 
@@ -187,9 +195,11 @@ impl Cluster {
 
     fn decode(&self, target: Target, object: &mut Value, reject: fn(String) -> ApiError) -> Result<()> {
         let kind = target.kind;
-        kind.shape()
-            .normalize(object)
-            .map_err(|error| reject(format!("the request cannot be handled as a {}: {error}", kind.name)))?;
+        let unfit = |why: String| reject(format!("the request cannot be handled as a {}: {why}", kind.name));
+        if target.is_strict {
+            strict::check(kind, object).map_err(unfit)?;
+        }
+        kind.shape().normalize(object).map_err(|error| unfit(error.to_string()))?;
         metadata::match_path(target, object)?;
         rules::set_defaults(kind, object);
         if kind.class == Class::Service && !self.has_ip_mode {

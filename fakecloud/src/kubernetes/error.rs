@@ -42,7 +42,10 @@ impl ApiError {
     }
 
     pub fn unsupported_media_type(found: &str, accepted: &str) -> Self {
-        let message = format!("a body of type {found:?} is not supported here; send {accepted}");
+        let mut message = format!("a body of type {found:?} is not supported here; send {accepted}");
+        if found.ends_with("protobuf") {
+            message += ". For `kubectl create KIND`, add `--dry-run=client -o yaml | kubectl apply -f -`";
+        }
         Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "UnsupportedMediaType", message)
     }
 

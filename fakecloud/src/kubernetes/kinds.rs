@@ -66,6 +66,8 @@ pub struct Kind {
     pub has_status: bool,
     /// A custom resource's OpenAPI schema.
     pub schema: Value,
+    /// What its definition wants `kubectl get` to show.
+    pub printer_columns: Value,
     /// The version in which objects are stored, if it is another.
     pub stored_as: Option<Arc<Kind>>,
 }
@@ -119,6 +121,7 @@ impl Kind {
             namespaced: true,
             has_status: false,
             schema: Value::Null,
+            printer_columns: Value::Null,
             stored_as: None,
         }
     }
@@ -126,6 +129,11 @@ impl Kind {
     /// Panics for [`Class::Custom`], which has no built-in kind.
     pub fn builtin(class: Class) -> &'static Arc<Kind> {
         BUILTIN.iter().find(|kind| kind.class == class).expect("every class but Custom is built in")
+    }
+
+    /// Such as `api/v1` or `apis/apps/v1`.
+    pub fn root(&self) -> String {
+        format!("{}/{}", if self.group.is_empty() { "api" } else { "apis" }, self.api_version)
     }
 
     pub fn shape(&self) -> &'static Shape {

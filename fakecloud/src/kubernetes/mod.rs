@@ -12,6 +12,7 @@ mod bootstrap;
 mod cluster;
 mod collector;
 mod error;
+mod expiry;
 pub(crate) mod json;
 mod kinds;
 mod list;
@@ -21,6 +22,8 @@ mod selector;
 mod shape;
 mod shapes;
 mod store;
+mod strict;
+mod table;
 mod wire;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

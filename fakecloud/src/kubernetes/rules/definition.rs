@@ -93,6 +93,7 @@ fn kind(spec: &Value, version: &Value) -> Kind {
         namespaced: spec["scope"] == "Namespaced",
         has_status: version["subresources"]["status"].is_object(),
         schema: version["schema"]["openAPIV3Schema"].clone(),
+        printer_columns: version["additionalPrinterColumns"].clone(),
         ..Kind::new(Class::Custom, spec["group"].text(), version["name"].text(), name, plural)
     }
 }

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::respond;
+use super::{openapi, respond, scale};
 use crate::kubernetes::cluster::Cluster;
 use crate::kubernetes::json::{Json, list_or_null};
 use crate::kubernetes::kinds::{Class, Kind};
@@ -15,6 +15,7 @@ use crate::kubernetes::kinds::{Class, Kind};
 pub fn answer(cluster: &Cluster, segments: &[&str]) -> Option<Response> {
     let document = match *segments {
         ["healthz" | "livez" | "readyz"] => return Some("ok".into_response()),
+        ["openapi", ref rest @ ..] => return openapi::answer(cluster, rest),
         ["version"] => version(&cluster.version),
         ["api"] => json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}),
         ["api", version] => resources(cluster, "", version)?,
@@ -78,7 +79,9 @@ fn describe(kind: &Kind) -> impl Iterator<Item = Value> + use<> {
     verbs.retain(|verb| *verb != "deletecollection" || kind.class != Class::Namespace);
     let mut main = entry(&kind.plural, &kind.singular, &verbs);
     main.set("shortNames", list_or_null(kind.short_names.iter().map(|name| name.as_str().into()).collect()));
+    let is_in_all = matches!(kind.class, Class::Pod | Class::Service | Class::Deployment | Class::DaemonSet);
+    main.set("categories", is_in_all.then(|| json!(["all"])));
     let status =
         kind.has_status.then(|| entry(&format!("{}/status", kind.plural), "", &["get", "patch", "update"]));
-    std::iter::once(main).chain(status)
+    std::iter::once(main).chain(status).chain((kind.class == Class::Deployment).then(scale::describe))
 }

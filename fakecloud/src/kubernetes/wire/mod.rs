@@ -1,8 +1,11 @@
 //! HTTP: from a request to a verb, and from its outcome to a response.
 
 mod discovery;
+mod form;
+mod openapi;
 mod query;
 mod routes;
+mod scale;
 mod watch;
 
 use std::sync::Arc;
@@ -18,9 +21,9 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use self::form::Form;
 use self::query::Query;
 pub use self::routes::route_patterns;
-use super::ApiServer;
 use super::apply::{self, Apply};
 use super::cluster::{Cluster, Target, as_served};
 use super::error::{ApiError, Result};
@@ -30,6 +33,7 @@ use super::list::{self, Page};
 use super::patch::PatchType;
 use super::rules::Part;
 use super::store::Stored;
+use super::{ApiServer, table};
 
 const BODY_BYTES_MAX: usize = 3 * 1024 * 1024;
 const JSON: &str = "application/json";
@@ -46,35 +50,66 @@ pub async fn serve(State(server): State<ApiServer>, request: Request) -> Respons
 
 fn answer(server: &ApiServer, head: &Parts, body: &Bytes) -> Result<Response> {
     let mut cluster = server.lock();
+    cluster.expire_events();
     let segments: Vec<_> = head.uri.path().trim_matches('/').split('/').collect();
     let Some(route) = routes::resolve(&cluster.kinds, &segments) else {
-        let response = discovery::answer(&cluster, &segments).ok_or_else(ApiError::no_route)?;
+        let response = discovery::answer(&cluster, &segments).ok_or_else(|| no_route(&segments))?;
         return if head.method == Method::GET { Ok(response) } else { Err(ApiError::method_not_allowed()) };
     };
     let query = Query::parse(head.uri.query().unwrap_or_default());
     let target = Target {
         part: route.part,
         dry_run: query.dry_run()?,
+        is_strict: query.get("fieldValidation") == Some("Strict"),
         ..Target::new(&route.kind, route.namespace, route.name)
     };
+    if route.is_scale {
+        return match head.method {
+            Method::GET => Ok(scale::show(&cluster.get(target)?.object)),
+            Method::PUT => scale::write(&mut cluster, target, &parse(media_type(head), body)?, true),
+            Method::PATCH => scale::write(&mut cluster, target, &parse(JSON, body)?, false),
+            _ => Err(ApiError::method_not_allowed()),
+        };
+    }
     if head.method == Method::GET {
-        return read(server, &mut cluster, target, &query);
+        let form = Form::asked(&head.headers, &query, cluster.clock)?;
+        return read(server, &mut cluster, target, &query, form);
     }
     let response = write(&mut cluster, target, head, &query, body);
     cluster.collect();
     response
 }
 
-fn read(server: &ApiServer, cluster: &mut Cluster, target: Target, query: &Query) -> Result<Response> {
+fn no_route(segments: &[&str]) -> ApiError {
+    match segments {
+        ["api", "v1", "namespaces", _, "pods", _, part @ ("log" | "exec" | "attach" | "portforward")] => {
+            ApiError::bad_request(format!("pods are modelled, not run, so they have no `{part}`"))
+        }
+        _ => ApiError::no_route(),
+    }
+}
+
+fn media_type(head: &Parts) -> &str {
+    let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    content_type.and_then(|value| value.split(';').next()).unwrap_or(JSON).trim()
+}
+
+fn read(
+    server: &ApiServer,
+    cluster: &mut Cluster,
+    target: Target,
+    query: &Query,
+    form: Form,
+) -> Result<Response> {
     if !target.name.is_empty() {
-        return Ok(object_response(StatusCode::OK, &cluster.get(target)?));
+        return Ok(respond(StatusCode::OK, form.encode(target.kind, &cluster.get(target)?)));
     }
     let filter = query.filter(target)?;
     if query.flag("watch") == Some(true) {
-        return watch::start(server, cluster, target.kind, filter, query);
+        return watch::start(server, cluster, target.kind, filter, query, form);
     }
     let (from, limit) = query.paging(cluster.store.revision())?;
-    Ok(list_response(target.kind, &list::page(&cluster.store, target.kind, &filter, &from, limit)?))
+    Ok(list_response(target.kind, &list::page(&cluster.store, target.kind, &filter, &from, limit)?, form))
 }
 
 fn write(
@@ -84,8 +119,7 @@ fn write(
     query: &Query,
     body: &Bytes,
 ) -> Result<Response> {
-    let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or(JSON).trim();
+    let media_type = media_type(head);
     let named = !target.name.is_empty();
     let scoped = !target.kind.namespaced || !target.namespace.is_empty();
     let (code, object) = match head.method {
@@ -96,6 +130,11 @@ fn write(
         Method::PATCH if named && media_type == apply::MEDIA_TYPE && apply::is_supported(target.kind) => {
             let (manager, force) = (query.get("fieldManager"), query.flag("force") == Some(true));
             with_code(cluster.apply(target, Apply { manager, force, body })?)
+        }
+        Method::PATCH if named && media_type == apply::MEDIA_TYPE => {
+            let accepted =
+                "a merge patch, as server-side apply takes only Services, Endpoints and EndpointSlices";
+            return Err(ApiError::unsupported_media_type(media_type, accepted));
         }
         Method::PATCH if named => {
             (StatusCode::OK, cluster.patch(target, PatchType::of(target.kind, media_type)?, body)?)
@@ -127,7 +166,7 @@ fn delete(cluster: &mut Cluster, target: Target, query: &Query, options: &Value)
     for item in &page.items {
         cluster.delete(Target { name: item.object.name(), ..target }, &deletion)?;
     }
-    Ok(list_response(target.kind, &page))
+    Ok(list_response(target.kind, &page, Form::Objects))
 }
 
 fn parse(media_type: &str, body: &[u8]) -> Result<Value> {
@@ -149,7 +188,7 @@ fn object_response(code: StatusCode, stored: &Arc<Stored>) -> Response {
     respond(code, stored.encoded().clone())
 }
 
-fn list_response(kind: &Kind, page: &Page) -> Response {
+fn list_response(kind: &Kind, page: &Page, form: Form) -> Response {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct List<'a> {
@@ -162,6 +201,14 @@ fn list_response(kind: &Kind, page: &Page) -> Response {
     let mut metadata = json!({"resourceVersion": page.revision.to_string()});
     metadata.set("continue", page.next.as_ref().map(list::Cursor::token));
     metadata.set("remainingItemCount", page.remaining);
+    if let Form::Table(include, clock) = form {
+        let served: Vec<_> = page.items.iter().map(|stored| as_served(kind, stored)).collect();
+        let objects = served.iter().map(|stored| &*stored.object);
+        return respond(
+            StatusCode::OK,
+            table::render(kind, objects, metadata, include, clock.now()).to_string(),
+        );
+    }
     let typed = kind.class == Class::Custom;
     let items = page.items.iter().map(|stored| Item { stored: as_served(kind, stored), typed }).collect();
     let list = List { api_version: &kind.api_version, kind: format!("{}List", kind.name), metadata, items };

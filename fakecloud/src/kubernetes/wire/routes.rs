@@ -12,6 +12,7 @@ pub struct Route<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     pub part: Part,
+    pub is_scale: bool,
 }
 
 pub fn resolve<'a>(kinds: &[Arc<Kind>], segments: &[&'a str]) -> Option<Route<'a>> {
@@ -29,6 +30,7 @@ pub fn resolve<'a>(kinds: &[Arc<Kind>], segments: &[&'a str]) -> Option<Route<'a
         [plural] => (plural, "", Part::Main),
         [plural, name] => (plural, name, Part::Main),
         [plural, name, "status"] => (plural, name, Part::Status),
+        ["deployments", name, "scale"] if group == "apps" => ("deployments", name, Part::Main),
         _ => return None,
     };
     let kind =
@@ -40,6 +42,7 @@ pub fn resolve<'a>(kinds: &[Arc<Kind>], segments: &[&'a str]) -> Option<Route<'a
         namespace,
         name,
         part,
+        is_scale: rest.get(2) == Some(&"scale"),
     })
 }
 
@@ -55,11 +58,11 @@ pub fn route_patterns() -> Vec<(Method, String)> {
         add(&[Method::GET], path);
     }
     for kind in BUILTIN.iter() {
-        let root = if kind.group.is_empty() { "api" } else { "apis" };
-        let mut collection = format!("/{root}/{}/{}", kind.api_version, kind.plural);
+        let root = kind.root();
+        let mut collection = format!("/{root}/{}", kind.plural);
         if kind.namespaced {
             add(&[Method::GET], &collection);
-            collection = format!("/{root}/{}/namespaces/*/{}", kind.api_version, kind.plural);
+            collection = format!("/{root}/namespaces/*/{}", kind.plural);
         }
         add(&[Method::GET, Method::POST], &collection);
         if kind.class != Class::Namespace {

@@ -13,6 +13,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
+use super::form::Form;
 use super::query::Query;
 use super::respond;
 use crate::kubernetes::ApiServer;
@@ -34,6 +35,7 @@ pub fn start(
     kind: &Arc<Kind>,
     filter: Filter,
     query: &Query,
+    form: Form,
 ) -> Result<Response> {
     let timeout = query.number("timeoutSeconds")?.filter(|seconds| *seconds > 0);
     let timeout = timeout.map_or(TIMEOUT_DEFAULT, Duration::from_secs).min(TIMEOUT_MAX);
@@ -67,9 +69,10 @@ pub fn start(
     if bookmarks {
         watch.schedule_bookmark();
     }
-    let frames = futures::stream::unfold(watch, |mut watch| async move {
+    let frames = futures::stream::unfold(watch, move |mut watch| async move {
         let event = watch.next().await?;
-        let frame = frame(event.action, as_served(&watch.kind, &event.object).encoded());
+        let form = if event.action == "BOOKMARK" { Form::Objects } else { form };
+        let frame = frame(event.action, &form.encode(&watch.kind, &as_served(&watch.kind, &event.object)));
         Some((Ok::<_, Infallible>(frame), watch))
     });
     Ok(respond(StatusCode::OK, Body::from_stream(frames)))

@@ -2,6 +2,7 @@
 
 mod apply;
 mod deletion;
+mod kubectl;
 mod objects;
 mod services;
 mod watches;
