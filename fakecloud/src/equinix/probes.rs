@@ -34,6 +34,6 @@ fn api_server_at(state: &State, target: SocketAddr) -> Result<&str, String> {
     let peering = state.peering.lock();
     let cluster = peering.speakers.cluster();
     let is_open = target.port() == cluster.api_server_port()
-        || cluster.service_at(target.ip(), (target.port(), Protocol::Tcp)).is_some();
+        || cluster.proxied_at(target.ip(), (target.port(), Protocol::Tcp)).is_some();
     if is_open && cluster.is_control_plane(node) { Ok(node) } else { Err(format!("{node} refuses {target}")) }
 }

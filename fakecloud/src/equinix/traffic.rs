@@ -69,8 +69,8 @@ impl State {
 
     fn through_assignment(&self, address: IpAddr, port: Port, cluster: &Inventory) -> Delivery {
         let node = self.running_node_at(address)?;
-        match cluster.service_at(address, port) {
-            Some((_, service_port)) => self.enter_service(node, service_port, cluster),
+        match cluster.proxied_at(address, port) {
+            Some(service_port) => self.enter_service(node, service_port, cluster),
             None => self.arrive(node, port, cluster),
         }
     }

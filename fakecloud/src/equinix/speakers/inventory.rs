@@ -32,6 +32,7 @@ pub struct Inventory {
 pub struct Service {
     pub name: String,
     pub claim: Claim,
+    published: Vec<IpAddr>,
     ports: Vec<ServicePort>,
     has_selector: bool,
 }
@@ -55,15 +56,11 @@ impl Claim {
     /// The addresses in the announcer's annotation, else in the spec, else in the status.
     pub fn new(service: &Value, annotation: &str) -> Self {
         let asked = if annotation.is_empty() { service["spec"]["loadBalancerIP"].text() } else { annotation };
-        let texts = match asked {
-            "" => service["status"]["loadBalancer"]["ingress"]
-                .items()
-                .iter()
-                .map(|it| it["ip"].text())
-                .collect(),
-            _ => Vec::from_iter(asked.split(',')),
+        let addresses = match asked {
+            "" => published(service).collect(),
+            _ => asked.split(',').filter_map(|it| it.trim().parse().ok()).collect(),
         };
-        Self { addresses: texts.iter().filter_map(|it| it.trim().parse().ok()).collect(), ..Self::default() }
+        Self { addresses, ..Self::default() }
     }
 
     pub fn for_metallb(service: &Value) -> Self {
@@ -125,7 +122,8 @@ impl Inventory {
         if is_wanted {
             let ports = spec["ports"].items().iter().filter_map(ServicePort::read).collect();
             let has_selector = spec["selector"].entries().next().is_some();
-            self.services.insert(name.clone(), Service { name, claim, ports, has_selector });
+            let published = published(&change.object).collect();
+            self.services.insert(name.clone(), Service { name, claim, published, ports, has_selector });
         }
         has_changed
     }
@@ -174,6 +172,12 @@ impl Inventory {
             .find_map(|service| Some((service, *service.ports.iter().find(|it| it.port == port)?)))
     }
 
+    /// What kube-proxy serves at an address that is on the node. It reads the status, whatever the announcer is told.
+    pub fn proxied_at(&self, address: IpAddr, port: Port) -> Option<ServicePort> {
+        let services = self.services.values().filter(|service| service.published.contains(&address));
+        services.flat_map(|service| &service.ports).find(|it| it.port == port).copied()
+    }
+
     /// Whether this is a node port of a Service that has endpoints and no selector.
     pub fn has_own_endpoints_behind(&self, (node_port, protocol): Port) -> bool {
         let services = self.backed.values().filter_map(|name| self.services.get(name));
@@ -202,6 +206,10 @@ impl ServicePort {
         };
         Some(Self { port: (number(&port["port"])?, protocol), node_port: number(&port["nodePort"]) })
     }
+}
+
+fn published(service: &Value) -> impl Iterator<Item = IpAddr> {
+    service["status"]["loadBalancer"]["ingress"].items().iter().filter_map(|it| it["ip"].text().parse().ok())
 }
 
 fn number(port: &Value) -> Option<u16> {

@@ -46,6 +46,13 @@ async fn an_elastic_ip_answers_once_assigned_on_the_api_servers_port_and_its_ser
     assert_eq!(project.route(elastic, 7443).served, [("node-1".into(), 7443)].into());
 
     project.service("mirror", elastic, json!({}));
+    assert_eq!(probe(&project, elastic, 80).await, 502, "kube-proxy reads only the status");
+    let status = json!({"loadBalancer": {"ingress": [{"ip": elastic}]}});
+    project.service(
+        "mirror",
+        elastic,
+        json!({"spec": {"loadBalancerClass": "not-the-announcers"}, "status": status}),
+    );
     assert_eq!(probe(&project, elastic, 80).await, 200);
     project.reaches(elastic, &["node-1"]);
 }
