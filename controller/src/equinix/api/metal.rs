@@ -32,6 +32,9 @@ pub struct Reservation {
     #[serde(deserialize_with = "nullable")]
     pub address: String,
     pub cidr: Option<u8>,
+    /// Empty for a global address.
+    #[serde(deserialize_with = "nullable")]
+    pub metro: Metro,
     #[serde(deserialize_with = "nullable")]
     pub details: String,
     #[serde(deserialize_with = "nullable")]
@@ -51,6 +54,12 @@ impl Reservation {
 
     pub fn contains(&self, ip: Ipv4Addr) -> bool {
         self.block().is_some_and(|block| block.contains(&ip))
+    }
+
+    /// False if the address is known to work only in another metro than the device's.
+    pub fn reaches(&self, device: &Device) -> bool {
+        let (own, other) = (&self.metro.code, &device.metro.code);
+        own.is_empty() || other.is_empty() || own.eq_ignore_ascii_case(other)
     }
 
     pub fn has_tag(&self, tag: &str) -> bool {
@@ -118,9 +127,10 @@ pub struct Plan {
     pub slug: String,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Metro {
+    #[serde(deserialize_with = "nullable")]
     pub code: String,
 }
 

@@ -105,13 +105,14 @@ impl Failover<'_> {
         }
         let candidates = members
             .iter()
-            .filter(|member| !is_holder(member) && (must_move || !member.node.spec.unschedulable));
-        match self.first_healthy(candidates.collect(), ip, ports).await {
-            Some(successor) => self.hand_over(reservation, ip, successor, watch).await,
-            None if must_move => {
-                Err(Failure::Refused("no control plane Node is healthy enough to take it".into()))
-            }
-            None => Ok(()),
+            .filter(|member| !is_holder(member) && reservation.reaches(member.device))
+            .filter(|member| must_move || !member.node.spec.unschedulable);
+        match &self.healthy(candidates.collect(), ip, ports).await[..] {
+            [] if must_move => Err(Failure::Refused(
+                "no control plane Node in its metro is healthy enough to take it".into(),
+            )),
+            [] => Ok(()),
+            successors => self.hand_over(reservation, ip, successors, watch).await,
         }
     }
 
@@ -154,12 +155,12 @@ impl Failover<'_> {
         }
     }
 
-    async fn first_healthy<'m>(
+    async fn healthy<'m>(
         &self,
         candidates: Vec<&'m Member<'m>>,
         ip: Ipv4Addr,
         ports: Ports,
-    ) -> Option<&'m Member<'m>> {
+    ) -> Vec<&'m Member<'m>> {
         let is_healthy = |member: &'m Member| async move {
             let known = member
                 .node
@@ -171,29 +172,41 @@ impl Failover<'_> {
             join_all(probes).await.contains(&true)
         };
         let health = join_all(candidates.iter().copied().map(is_healthy)).await;
-        candidates.into_iter().zip(health).find_map(|(member, healthy)| healthy.then_some(member))
+        candidates.into_iter().zip(health).filter_map(|(member, healthy)| healthy.then_some(member)).collect()
     }
 
+    /// Gives the address to the first of `successors` that the API accepts.
     /// If the second step fails, the next check finds the address unassigned, and it comes at once.
     async fn hand_over(
         &self,
         reservation: &Reservation,
         ip: Ipv4Addr,
-        to: &Member<'_>,
+        successors: &[&Member<'_>],
         watch: &mut Watch,
     ) -> Result<(), Failure> {
         let metal = &self.project.metal;
         for id in reservation.assignments.iter().filter_map(|assignment| assignment.id()) {
             metal.delete_ip(id).await?;
         }
-        metal.assign(to.device.id, ip).await?;
+        let mut outcome = Ok(());
+        for to in successors {
+            outcome = metal.assign(to.device.id, ip).await;
+            match &outcome {
+                Err(error) if matches!(error.status(), Some(403 | 404 | 422)) => continue,
+                Err(_) => {}
+                Ok(()) => {
+                    let message = format!("The control plane's address {ip} is now on this Node");
+                    self.project.context.events.record(
+                        COMPONENT,
+                        &*to.node,
+                        Event::normal("ElasticIPAssigned", &message),
+                    );
+                }
+            }
+            break;
+        }
         watch.doubt = Moment::now();
-        let event = Event::normal(
-            "ElasticIPAssigned",
-            &format!("The control plane's address {ip} is now on this Node"),
-        );
-        self.project.context.events.record(COMPONENT, &*to.node, event);
-        Ok(())
+        Ok(outcome?)
     }
 
     async fn probe(&self, ip: IpAddr, port: u16) -> bool {
