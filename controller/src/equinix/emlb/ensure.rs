@@ -84,10 +84,7 @@ impl Managed<'_> {
         };
         let condemned = self.condemned.lock();
         match (annotated, borrowed) {
-            (Some(balancer), Some(_)) => Ok(Some(balancer)),
-            (None, Some(id)) => {
-                Err(Failure::Refused(format!("the load balancer {id:?} in loadBalancerID does not exist")))
-            }
+            (annotated, Some(_)) => Ok(annotated),
             (Some(balancer), None) if !is_own(&balancer) => Err(Failure::Refused(format!(
                 "{BALANCER_ID} is {:?}, a load balancer that was not made for this Service",
                 balancer.id
@@ -111,6 +108,13 @@ impl Managed<'_> {
         }
     }
 
+    /// Nothing can take the place of the control plane's load balancer, as clients know its address.
+    pub(super) fn check_may_create(&self, service: &Service) -> Result<(), Failure> {
+        self.borrowed(&service.metadata).map_or(Ok(()), |id| {
+            Err(Failure::Refused(format!("the load balancer {id:?} in loadBalancerID does not exist")))
+        })
+    }
+
     async fn create(
         &self,
         pass: &mut Pass<'_>,
@@ -118,6 +122,7 @@ impl Managed<'_> {
         name: &str,
     ) -> Result<Balancer, Failure> {
         pass.withdraw().await?;
+        self.check_may_create(&pass.service)?;
         pass.confirm().await?;
         pass.announce();
         let mut balancer = Balancer::default();

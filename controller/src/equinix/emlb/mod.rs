@@ -135,9 +135,11 @@ impl Provider for Managed<'_> {
         let (listeners, name) =
             (plan::listeners(&service)?, self.project.identity().await?.balancer_name(&owner));
         let found = self.find(&service, &owner, &inventory).await?;
-        let mut steps = Vec::from_iter(
-            found.is_none().then(|| format!("create a load balancer in {}", self.location.metro)),
-        );
+        let mut steps = Vec::new();
+        if found.is_none() {
+            self.check_may_create(&service)?;
+            steps.push(format!("create a load balancer in {}", self.location.metro));
+        }
         let balancer: Balancer = found.unwrap_or_default();
         steps.extend(
             Plan::new(
