@@ -5,6 +5,7 @@ mod authoring;
 mod checks;
 mod determinism;
 mod equinix;
+mod equinix_dry_run;
 mod explore;
 mod nodeport;
 mod paperlb;

@@ -59,6 +59,12 @@ pub async fn send(context: &Context, method: Method, path: &str, body: Value) ->
 }
 
 pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
+    let programs = [("CLOUDSCALE_API_URL", "cloudscale"), ("METAL_API_URL", "equinix")];
+    let program = programs.into_iter().find(|(variable, _)| context.env().contains_key(*variable));
+    Ok(lbsim_controller::run(program.map_or("paperlb", |(_, program)| program), host(&context, flaw)).await?)
+}
+
+pub fn host(context: &Context, flaw: Flaw) -> Host {
     let Flaw { never_sends, misreads, assumes } = flaw;
     let misread = move |data: Bytes| match &misreads {
         Some((from, to)) => String::from_utf8_lossy(&data).replace(from, to).into(),
@@ -89,7 +95,7 @@ pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
         }
     });
     let clock = context.clone();
-    let host = Host {
+    Host {
         kube: kube::Client::new(kubernetes, "default"),
         http: HttpService::new(cloud),
         clock: Clock::new(move || clock.now().try_into().unwrap()),
@@ -105,8 +111,5 @@ pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
         output: Arc::new(|_| {}),
         shutdown: Default::default(),
         metrics: Default::default(),
-    };
-    let programs = [("CLOUDSCALE_API_URL", "cloudscale"), ("METAL_API_URL", "equinix")];
-    let program = programs.into_iter().find(|(variable, _)| context.env().contains_key(*variable));
-    Ok(lbsim_controller::run(program.map_or("paperlb", |(_, program)| program), host).await?)
+    }
 }
