@@ -19,6 +19,7 @@ use tokio::time::{Instant, sleep};
 use self::client::Client;
 use self::credentials::Credentials;
 use self::processes::Processes;
+pub use self::processes::Undertaker;
 use self::programs::{API_SERVER, CONTROLLER_MANAGER, ETCD, Programs};
 
 const READY_WITHIN: Duration = Duration::from_secs(120);

@@ -14,10 +14,31 @@ const LOG_LINES_QUOTED: usize = 20;
 const LOG_LINE_CHARS_MAX: usize = 400;
 
 /// A shell that runs a command when its standard input closes, as it does however this process ends.
-struct Undertaker(Child);
+pub struct Undertaker(Child);
 
 impl Undertaker {
+    /// Kills whatever has joined its [`group`](Self::group).
+    pub fn of_its_group() -> Result<Self, Error> {
+        Self::hire("kill -s KILL 0", Path::new(""))
+    }
+
+    /// Removes `directory`, once those that write to it have been killed.
+    pub fn of_directory(directory: &Path) -> Result<Self, Error> {
+        Self::hire(r#"sleep 1; rm -rf "$1""#, directory)
+    }
+
+    /// A temporary directory that is fit to hold credentials.
+    pub fn private_directory(prefix: &str) -> Result<TempDir, Error> {
+        let directory =
+            tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir();
+        directory.map_err(Error::io("create a temporary directory"))
+    }
+
     /// It leads a process group of its own, which the terminal's Ctrl-C does not reach.
+    pub fn group(&self) -> i32 {
+        self.0.id().cast_signed()
+    }
+
     fn hire(command: &str, directory: &Path) -> Result<Self, Error> {
         let mut shell = Command::new("/bin/sh");
         shell.arg("-c").arg(format!("read -r _; {command}")).arg("lbsim-cleanup").arg(directory);
@@ -42,15 +63,11 @@ pub struct Processes {
 
 impl Processes {
     pub fn new() -> Result<Self, Error> {
-        let directory = tempfile::Builder::new()
-            .prefix("lbsim-control-plane-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir()
-            .map_err(Error::io("create a temporary directory"))?;
+        let directory = Undertaker::private_directory("lbsim-control-plane-")?;
         Ok(Self {
             children: Vec::new(),
-            killer: Undertaker::hire("kill -s KILL 0", directory.path())?,
-            _sweeper: Undertaker::hire(r#"sleep 1; rm -rf "$1""#, directory.path())?,
+            killer: Undertaker::of_its_group()?,
+            _sweeper: Undertaker::of_directory(directory.path())?,
             directory,
         })
     }
@@ -66,7 +83,7 @@ impl Processes {
             let mut command = Command::new(program);
             command.args(arguments).env_clear().current_dir(self.directory());
             command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-            command.process_group(self.killer.0.id().cast_signed()).spawn()
+            command.process_group(self.killer.group()).spawn()
         };
         let child = spawn().map_err(Error::io(format!("start {}", program.display())))?;
         self.children.push((name, child));

@@ -136,8 +136,8 @@ impl Simulation {
     }
 
     fn search(&self, make_runs: impl FnOnce(&Search, &mut Findings)) -> Report {
-        let (subject, updater, jobs) = (self.subject.clone(), self.updater.clone(), default_jobs());
-        let search = Search { testbed: &Testbed::Simulated, subject, updater, jobs, stops_at_failure: false };
+        let (setup, jobs) = (self.setup.clone(), default_jobs());
+        let search = Search { testbed: &Testbed::Simulated, setup, jobs, stops_at_failure: false };
         let mut findings = Findings::default();
         make_runs(&search, &mut findings);
         let causes = search.causes(&findings);

@@ -8,15 +8,14 @@ use futures::FutureExt;
 use super::{BoxError, Context, Scenario};
 use crate::launcher::Subject;
 use crate::report;
-use crate::runner::{self, Run, Verdict};
+use crate::runner::{self, Run, Setup, Verdict};
 
 /// A controller in a simulated world.
 ///
 /// Each run has a paused single-thread tokio runtime of its own, on a thread of its own.
 #[derive(Clone, Default)]
 pub struct Simulation {
-    pub(crate) subject: Subject,
-    pub(crate) updater: Subject,
+    pub(crate) setup: Setup,
 }
 
 impl Simulation {
@@ -32,7 +31,8 @@ impl Simulation {
         F: Fn(Context) -> Running + Send + Sync + 'static,
         Running: Future<Output = Result<(), BoxError>> + Send + 'static,
     {
-        Self { subject: Subject::Custom(Arc::new(move |context| start(context).boxed())), ..Self::default() }
+        let controller = Subject::Custom(Arc::new(move |context| start(context).boxed()));
+        Self { setup: Setup { controller, ..Setup::default() } }
     }
 
     /// Simulates your nodeport updater in place of lbsim's, in scenarios that have the key `nodeport`. `start` is
@@ -43,13 +43,12 @@ impl Simulation {
         F: Fn(Context) -> Running + Send + Sync + 'static,
         Running: Future<Output = Result<(), BoxError>> + Send + 'static,
     {
-        Self { updater: Self::of(start).subject, ..self }
+        Self { setup: Setup { updater: Self::of(start).setup.controller, ..self.setup } }
     }
 
     /// Plays `scenario` once. The same scenario and seed play the same way again.
     pub fn run(&self, scenario: &Scenario, seed: u64) -> Outcome {
-        let run = Run::new(scenario.0.clone(), seed, self.subject.clone());
-        Outcome::new(runner::simulate(&Run { updater: self.updater.clone(), ..run }))
+        Outcome::new(runner::simulate(&Run::new(scenario.0.clone(), seed, self.setup.clone())))
     }
 }
 

@@ -5,9 +5,12 @@ mod foreign;
 mod node_kept;
 mod process;
 pub mod settled;
+mod waivers;
 
 use std::fmt;
 use std::sync::Arc;
+
+pub use waivers::Waivers;
 
 use crate::journal::{Entry, View};
 use crate::providers::Rules;

@@ -31,14 +31,18 @@ pub enum Cause {
     World,
 }
 
-/// Returns the Services that cannot be served in full, each of which has been told so.
-pub fn check(view: &View, rules: &dyn Rules, assessment: Assessment) -> Result<Vec<Trouble>, Violation> {
-    deletes_finish(view, rules)?;
-    if let Some(violation) = assessment.violations.into_iter().next() {
-        return Err(violation);
-    }
-    assessment.troubles.iter().try_for_each(|trouble| explained(view, trouble))?;
-    Ok(assessment.troubles)
+/// Each Service that cannot be served in full must have been told so.
+pub fn violations<'a>(
+    view: &'a View,
+    rules: &dyn Rules,
+    assessment: &'a Assessment,
+) -> impl Iterator<Item = Violation> + use<'a> {
+    let unexplained = assessment.troubles.iter().filter_map(|trouble| explained(view, trouble).err());
+    deletes_finish(view, rules)
+        .err()
+        .into_iter()
+        .chain(assessment.violations.iter().cloned())
+        .chain(unexplained)
 }
 
 fn deletes_finish(view: &View, rules: &dyn Rules) -> Result<(), Violation> {

@@ -1,21 +1,26 @@
-//! The flags that say where runs take place.
+//! The flags that say where runs take place, what is under test there, and how it is judged.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use clap::ValueEnum;
 
 use super::Error;
 use super::output::quoted;
+use crate::checks::names::STEP;
 use crate::cluster::real::{Settings, Source};
-use crate::format;
-use crate::runner::{Testbed, default_jobs};
+use crate::format::duration::{self, Human};
+use crate::format::{self, Vocabulary};
+use crate::launcher::{Program, Subject};
+use crate::runner::{Setup, Testbed, Windows, default_jobs};
 
 const RBAC_KINDS: [&str; 5] = ["ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"];
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Where to run [default: sim, or kind with --context]
+    /// Where to run [default: sim; local with --controller or --nodeport-controller; kind with --context]
     #[arg(long, value_enum)]
     cluster: Option<Cluster>,
     /// Use the existing kind cluster of this kubeconfig context
@@ -27,6 +32,50 @@ pub struct Args {
     /// How many runs at once; each takes a control plane on `local` [default: the number of cores; 1 on kind]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
+    /// Test this program in place of lbsim's controller. Quote as for a shell; {kubeconfig} and {port} are filled in
+    #[arg(long, value_name = "COMMAND", value_parser = Other::parse)]
+    controller: Option<Other>,
+    /// Test this program in place of lbsim's nodeport updater
+    #[arg(long, value_name = "COMMAND", value_parser = Other::parse)]
+    nodeport_controller: Option<Other>,
+    /// How long without a write counts as settled [default: 5s; 1s for lbsim's controller on a real cluster]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    settle_window: Option<Duration>,
+    /// How long the `quiet` check watches [default: two resync periods; 10s for another program]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    quiet_window: Option<Duration>,
+    /// How long a step may wait, unless it says [default: 15m; 2m on a real cluster]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    within: Option<Duration>,
+    /// Let these checks fail without failing the run; every report says so
+    #[arg(long, value_name = "CHECK,...", value_parser = waivable, value_delimiter = ',')]
+    waive: Vec<&'static str>,
+}
+
+#[derive(Clone)]
+struct Other {
+    as_typed: String,
+    program: Arc<Program>,
+}
+
+impl Other {
+    fn parse(command: &str) -> Result<Self, String> {
+        let program = Program::parse(command).map_err(|error| error.to_string())?;
+        Ok(Self { as_typed: command.into(), program: program.into() })
+    }
+}
+
+pub fn time(text: &str) -> Result<Duration, String> {
+    duration::parse(text).map_err(|error| format!("{error}; {}", error.help))
+}
+
+fn waivable(word: &str) -> Result<&'static str, String> {
+    let checks = Vocabulary::of_this_build().checks;
+    match checks.iter().find(|check| **check == word) {
+        Some(&STEP) => Err("a scenario's own steps cannot be waived".into()),
+        Some(check) => Ok(check),
+        None => Err(format::suggest(word, &checks)),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -55,6 +104,9 @@ impl Args {
             (Cluster::Kind, None) => Source::Kind,
             (_, Some(_)) => return usage("--context goes with --cluster kind"),
             (Cluster::Local, None) => Source::Local,
+            (Cluster::Sim, None) if self.has_other() => {
+                return usage("another program cannot run in simulated time: use --cluster local");
+            }
             (Cluster::Sim, None) if self.rbac.is_some() || keeps_failed => {
                 return usage("--rbac and --keep need a real cluster: add --cluster local");
             }
@@ -69,19 +121,50 @@ impl Args {
             .map_or_else(|| if self.cluster() == Cluster::Kind { 1 } else { default_jobs() }, usize::from)
     }
 
+    pub fn setup(&self) -> Setup {
+        let subject = |other: &Option<Other>| {
+            other.as_ref().map_or(Subject::Bundled, |other| Subject::Command(other.program.clone()))
+        };
+        let mut waived = self.waive.clone();
+        waived.sort_unstable();
+        waived.dedup();
+        Setup {
+            controller: subject(&self.controller),
+            updater: subject(&self.nodeport_controller),
+            windows: Windows { settle: self.settle_window, quiet: self.quiet_window, within: self.within },
+            waived,
+        }
+    }
+
     /// What a replay must repeat, each flag after a space.
     pub fn replay_flags(&self) -> String {
         let cluster = self.cluster.and_then(|cluster| cluster.to_possible_value());
+        let typed = |other: &Option<Other>| other.as_ref().map(|other| other.as_typed.clone());
+        let time = |time: Option<Duration>| time.map(|time| Human(time).to_string());
         let flags = [
             ("cluster", cluster.map(|cluster| cluster.get_name().to_owned())),
             ("context", self.context.clone()),
             ("rbac", self.rbac.as_ref().map(|path| path.display().to_string())),
+            ("controller", typed(&self.controller)),
+            ("nodeport-controller", typed(&self.nodeport_controller)),
+            ("settle-window", time(self.settle_window)),
+            ("quiet-window", time(self.quiet_window)),
+            ("within", time(self.within)),
+            ("waive", Some(self.waive.join(",")).filter(|checks| !checks.is_empty())),
         ];
         flags.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", quoted(&value?)))).collect()
     }
 
     fn cluster(&self) -> Cluster {
-        self.cluster.unwrap_or(if self.context.is_some() { Cluster::Kind } else { Cluster::Sim })
+        self.cluster.unwrap_or(match self.context {
+            Some(_) => Cluster::Kind,
+            None if self.has_other() => Cluster::Local,
+            None => Cluster::Sim,
+        })
+    }
+
+    fn has_other(&self) -> bool {
+        self.controller.is_some() || self.nodeport_controller.is_some()
     }
 
     /// A whole install manifest will do: its workloads are left out.

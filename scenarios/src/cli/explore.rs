@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Error, inputs, search};
+use super::{Error, cluster, inputs, search};
 use crate::api::Topic;
 use crate::explore::{Recipe, Trial};
-use crate::format::{self, Keyword, Provider, duration};
+use crate::format::{self, Keyword, Provider};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// Start runs for this long, such as 60s, in place of --runs
-    #[arg(long = "for", value_name = "TIME", value_parser = time, conflicts_with = "runs")]
+    #[arg(long = "for", value_name = "TIME", value_parser = cluster::time, conflicts_with = "runs")]
     time: Option<Duration>,
     /// The first run's seed; each later run takes the next
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -66,8 +66,4 @@ pub fn run(args: Args) -> Result<(), Error> {
 
 fn keyword<K: Keyword>(word: &str) -> Result<K, String> {
     K::from_word(word).ok_or_else(|| format::suggest(word, &K::words()))
-}
-
-fn time(text: &str) -> Result<Duration, String> {
-    duration::parse(text).map_err(|error| format!("{error}; {}", error.help))
 }

@@ -67,6 +67,9 @@ impl Reports {
 
     /// Writes the reports, with `extra` among the JSON keys, and turns the summary into an exit status.
     pub fn finish(mut self, summary: &Summary, extra: Value) -> Result<(), Error> {
+        if !summary.waived.is_empty() {
+            self.tell(&format!("waived: {}", summary.waived.join(", ")));
+        }
         if self.json {
             let mut object = summary.json();
             json_patch::merge(&mut object, &extra);

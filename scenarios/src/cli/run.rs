@@ -8,7 +8,6 @@ use serde_json::json;
 use super::inputs::{self, Named};
 use super::output::{ReportArgs, ReportFile, Reports, counted, indented};
 use super::{Error, cluster, manifests};
-use crate::launcher::Subject;
 use crate::report::{self, Record, Status, Summary, printable};
 use crate::runner::{Run, Testbed, in_order};
 
@@ -66,7 +65,8 @@ pub fn run(args: Args) -> Result<(), Error> {
     let reports = args.reports.open()?;
     let mut trace = args.trace.as_deref().map(ReportFile::create).transpose()?;
 
-    let (mut summary, mut traced) = (Summary::default(), Ok(()));
+    let (mut summary, mut traced) =
+        (Summary { waived: args.cluster.setup().waived, ..Summary::default() }, Ok(()));
     let mut tally = Tally { reports: &reports, seeds: seeds.clone(), failures: 0 };
     let runs = scenarios.iter().flat_map(|named| seeds.clone().map(move |seed| (named, seed)));
     let jobs = if args.keep { 1 } else { args.cluster.jobs() };
@@ -97,8 +97,10 @@ pub fn run(args: Args) -> Result<(), Error> {
 impl Args {
     fn play(&self, testbed: &Testbed, named: &Named, seed: u64) -> Finished {
         let is_manifest = self.manifests.provider.is_some();
-        let run =
-            Run { takes_snapshots: is_manifest, ..Run::new(named.loaded.clone(), seed, Subject::Bundled) };
+        let run = Run {
+            takes_snapshots: is_manifest,
+            ..Run::new(named.loaded.clone(), seed, self.cluster.setup())
+        };
         let mut outcome = testbed.run(&run);
         let mut story = if self.verbose { report::timeline(&outcome.entries) } else { String::new() };
         let built = if is_manifest { manifests::review(&mut outcome) } else { String::new() };
@@ -143,7 +145,7 @@ impl Tally<'_> {
         };
         match &record.status {
             Status::Passed => self.reports.tell(&format!("ok    {name} ({extent})")),
-            Status::Skipped(reason) => self.reports.tell(&format!("skip  {name}: {reason}")),
+            Status::Skipped(reason) => self.reports.tell(&format!("skip  {name}: {}", printable(reason))),
             Status::Failed { .. } | Status::Broken(_) => {}
         }
     }

@@ -1,5 +1,6 @@
 //! What `explore` and `sweep` share: shards, progress, and how findings are written and told.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{fs, io};
@@ -11,7 +12,6 @@ use super::output::{ReportArgs, Reports, counted, indented, quoted};
 use super::{Error, cluster};
 use crate::explore::{Cause, Findings, Progress, Search};
 use crate::format::{self, Vocabulary};
-use crate::launcher::Subject;
 use crate::report::{Record, Status, Summary, printable};
 
 #[derive(clap::Args)]
@@ -85,15 +85,10 @@ impl Args {
             return Err(Error::Usage(format!("--out {} is not a folder", self.out.display())));
         }
         let (reports, testbed) = (self.reports.open()?, self.cluster.open()?);
-        let (subject, jobs) = (Subject::Bundled, self.cluster.jobs());
-        let search = Search {
-            testbed: &testbed,
-            subject,
-            updater: Subject::Bundled,
-            jobs,
-            stops_at_failure: self.fail_fast,
-        };
+        let (setup, jobs) = (self.cluster.setup(), self.cluster.jobs());
+        let search = Search { testbed: &testbed, setup, jobs, stops_at_failure: self.fail_fast };
         let (mut findings, bar) = (Findings::default(), Bar(ProgressBar::no_length()));
+        findings.summary.waived = search.setup.waived.clone();
         make_runs(&search, &mut findings, &bar);
         bar.0.set_message(format!("shrinking {}", counted(findings.summary.failed(), "failure")));
         let causes = search.causes(&findings);
@@ -108,6 +103,11 @@ impl Args {
         if summary.requests() > 0 {
             reports.tell(&format!("Faults that struck, by route and effect:\n{coverage}"));
         }
+        let reasons = summary.records.iter().filter_map(|record| match &record.status {
+            Status::Skipped(reason) => Some(printable(&format!("skip  {reason}"))),
+            _ => None,
+        });
+        reasons.collect::<BTreeSet<_>>().iter().for_each(|reason| reports.tell(reason));
         reports.tell(&format!("\n{passed} passed, {failed} failed{causes}, {skipped} skipped"));
         reports.finish(&summary, json!({ "failures": failures, "coverage": coverage.json() }))
     }

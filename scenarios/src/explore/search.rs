@@ -6,14 +6,12 @@ use std::sync::Arc;
 use super::cause::{self, Cause, Symptom};
 use super::{Coverage, Given, Trial, same_outcome, shrink};
 use crate::format::Loaded;
-use crate::launcher::Subject;
 use crate::report::{Record, Status, Summary};
-use crate::runner::{Outcome, Run, Testbed, Verdict, in_order};
+use crate::runner::{Outcome, Run, Setup, Testbed, Verdict, in_order};
 
 pub struct Search<'a> {
     pub testbed: &'a Testbed,
-    pub subject: Subject,
-    pub updater: Subject,
+    pub setup: Setup,
     pub jobs: usize,
     pub stops_at_failure: bool,
 }
@@ -120,13 +118,12 @@ impl Search<'_> {
     fn play_taking(&self, trial: &Trial, takes_snapshots: bool) -> Outcome {
         let (name, scenario) = (trial.name.clone(), trial.scenario.clone());
         let loaded = Loaded { path: name.clone(), name, scenario, lines: Vec::new() };
-        let updater = self.updater.clone();
-        let run =
-            Run { takes_snapshots, updater, ..Run::new(loaded.into(), trial.seed, self.subject.clone()) };
+        let run = Run { takes_snapshots, ..Run::new(loaded.into(), trial.seed, self.setup.clone()) };
         let mut outcome = self.testbed.run(&run);
         if let (Verdict::Passed, Some(plain), Some(end)) =
             (&outcome.verdict, &trial.end, outcome.snapshots.last())
             && let Err(violation) = same_outcome::check(plain, end)
+            && !self.setup.waived.contains(&violation.check)
         {
             outcome.verdict = Verdict::Failed(violation);
         }

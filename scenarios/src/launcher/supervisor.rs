@@ -2,17 +2,18 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use axum::body::Body;
 use bytes::Bytes;
-use http::StatusCode;
+use http::{Request, StatusCode};
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::{Api, Backend, Faults, Latency, Link, Sent, WatchEffect, Witness};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use tower::Layer;
+use tower::{Layer, ServiceExt, service_fn};
 
 use super::{Launch, logs};
 use crate::api::Context;
@@ -25,6 +26,8 @@ const RESTART_DELAY: Duration = Duration::from_secs(5);
 pub struct Blueprint {
     pub process: format::Process,
     pub launch: Launch,
+    /// What a hand-over starts in its place, unless it is our own program already.
+    pub ours: Option<Launch>,
     pub kubernetes: (Backend, Latency),
     pub cloud: (Backend, Latency),
     pub faults: Faults,
@@ -46,6 +49,7 @@ struct Replica {
     index: usize,
     blueprint: Arc<Blueprint>,
     starts: AtomicUsize,
+    is_handed_over: AtomicBool,
     latest: Mutex<Option<Arc<Process>>>,
 }
 
@@ -59,8 +63,13 @@ struct Process {
 impl Supervisor {
     pub fn new(blueprint: Blueprint, replicas: usize) -> Self {
         let blueprint = Arc::new(blueprint);
-        let replica =
-            |index| Replica { index, blueprint: blueprint.clone(), starts: 0.into(), latest: None.into() };
+        let replica = |index| Replica {
+            index,
+            blueprint: blueprint.clone(),
+            starts: 0.into(),
+            is_handed_over: false.into(),
+            latest: None.into(),
+        };
         Self {
             faults: blueprint.faults.clone(),
             replicas: (0..replicas).map(replica).map(Arc::new).collect(),
@@ -79,6 +88,30 @@ impl Supervisor {
     pub fn stop(&self) {
         self.replicas.iter().for_each(|replica| replica.kill());
         self.tasks.borrow_mut().clear();
+    }
+
+    /// Kills the program that runs and starts the other, which has to win the Lease as after any crash.
+    pub fn hand_over(&self, to_ours: bool) {
+        let mut replicas = self.replicas.iter().filter(|replica| replica.blueprint.ours.is_some());
+        if replicas.any(|replica| replica.is_handed_over.load(Ordering::Relaxed) != to_ours) {
+            self.stop();
+            self.replicas.iter().for_each(|replica| replica.is_handed_over.store(to_ours, Ordering::Relaxed));
+        }
+        self.start();
+    }
+
+    /// The cloud, for a listener that all starts share. It cannot tell them apart, and takes each for the leader.
+    pub fn shared_cloud(&self) -> Backend {
+        let replicas = self.replicas.clone();
+        Backend::new(service_fn(move |request: Request<Body>| {
+            let link = replicas.first().and_then(|first| {
+                let leader = first.blueprint.journal.view(|view| view.activity.leader());
+                let replica = leader.and_then(|(start, _)| replicas.get(start.replica)).unwrap_or(first);
+                let latest = replica.latest.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                Some(replica.context(&latest?).cloud)
+            });
+            async move { link.ok_or("no controller has started")?.oneshot(request).await }
+        }))
     }
 
     /// The replica comes back as after any crash.
@@ -100,7 +133,8 @@ impl Replica {
             let process = Arc::new(Process { start, journal, dead: CancellationToken::new() });
             *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(process.clone());
 
-            let (launch, context) = (self.blueprint.launch.clone(), self.context(&process));
+            let ours = self.blueprint.ours.as_ref().filter(|_| self.is_handed_over.load(Ordering::Relaxed));
+            let (launch, context) = (ours.unwrap_or(&self.blueprint.launch).clone(), self.context(&process));
             let work = logs::speaking_as(start.process, async move { launch(context).await });
             let task = AbortOnDropHandle::new(tokio::spawn(work));
             tokio::select! { biased;

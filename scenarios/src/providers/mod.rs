@@ -96,6 +96,14 @@ pub trait Provider: Sync {
     fn confining_args(&self, api_server: &str) -> Vec<String> {
         vec![format!("--master={api_server}"), "--secure-port=0".into()]
     }
+    /// Whether the controller finds its URLs in the cluster, where they outlast any one start of it.
+    fn keeps_urls_in_cluster(&self) -> bool {
+        false
+    }
+    /// What in `scenario` could make a binary that ignores the proxy dial anything but the testbed.
+    fn stray_destination(&self, _scenario: &Scenario) -> Option<String> {
+        None
+    }
     fn routes(&self) -> Vec<(Method, String)>;
     /// The scenario's own variables go on top.
     fn controller_env(&self, scenario: &Scenario) -> BTreeMap<String, String>;

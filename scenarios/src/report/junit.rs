@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Record, Status, printable};
 
-pub fn render(records: &[Record]) -> String {
+pub fn render(records: &[Record], waived: &[&str]) -> String {
     let mut xml = format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"lbsim\" {}>\n",
         totals(records)
@@ -12,6 +12,11 @@ pub fn render(records: &[Record]) -> String {
     for suite in records.chunk_by(|a, b| a.scenario == b.scenario) {
         let name = escaped(&suite[0].scenario);
         let _ = writeln!(xml, "  <testsuite name=\"{name}\" {}>", totals(suite));
+        if !waived.is_empty() {
+            let checks = waived.join(",");
+            let _ =
+                writeln!(xml, "    <properties><property name=\"waived\" value=\"{checks}\"/></properties>");
+        }
         for record in suite {
             let result = match &record.status {
                 Status::Passed => String::new(),

@@ -45,6 +45,7 @@ impl Record {
 #[derive(Default)]
 pub struct Summary {
     pub records: Vec<Record>,
+    pub waived: Vec<&'static str>,
 }
 
 impl Summary {
@@ -90,11 +91,12 @@ impl Summary {
             "skipped": self.skipped(),
             "requests": self.requests(),
             "failures": self.records.iter().filter_map(failure).collect::<Value>(),
+            "waived": self.waived,
             "error": self.error(),
         })
     }
 
     pub fn junit(&self) -> String {
-        junit::render(&self.records)
+        junit::render(&self.records, &self.waived)
     }
 }

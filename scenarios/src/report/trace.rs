@@ -9,8 +9,11 @@ use crate::runner::{Outcome, Verdict};
 const VERSION: u32 = 1;
 
 pub fn trace(outcome: &Outcome) -> String {
-    let head =
+    let mut head =
         json!({ "type": "run", "version": VERSION, "scenario": outcome.loaded.name, "seed": outcome.seed });
+    if !outcome.waived.is_empty() {
+        head["waived"] = json!(outcome.waived);
+    }
     let tail = match &outcome.verdict {
         Verdict::Passed => json!({ "type": "result", "result": "passed" }),
         Verdict::Skipped(reason) => json!({ "type": "result", "result": "skipped", "reason": reason }),

@@ -79,7 +79,7 @@ impl World<'_> {
         let (auth_name, auth_value) = self.provider.auth_header();
         let request = Request::builder()
             .method(&method)
-            .uri(format!("{}{path}", if path.starts_with('/') { self.provider.url() } else { "" }))
+            .uri(format!("{}{path}", if path.starts_with('/') { self.cloud_url.as_str() } else { "" }))
             .header(auth_name, auth_value)
             .header(header::CONTENT_TYPE, "application/json")
             .extension(Actor::Scenario)

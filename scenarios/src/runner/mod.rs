@@ -10,6 +10,7 @@ mod parallel;
 mod probe;
 mod processes;
 mod settle;
+mod setup;
 mod simulated;
 mod steps;
 mod testbed;
@@ -19,25 +20,23 @@ use std::sync::Arc;
 
 pub use faults::to_fault;
 pub use outcome::{Outcome, ServiceSnapshot, Snapshot, Verdict};
-pub use pace::Pace;
+pub use pace::{Pace, Windows};
 pub use parallel::{default_jobs, in_order};
+pub use setup::Setup;
 pub use simulated::simulate;
 pub use testbed::Testbed;
 
 use crate::checks::Violation;
 use crate::checks::names::STEP;
 use crate::cluster::{ApiError, real};
-use crate::format::{Loaded, ProcessAction, Requirement, Step};
+use crate::format::Loaded;
 use crate::journal::Journal;
-use crate::launcher::Subject;
 
 #[derive(Clone)]
 pub struct Run {
     pub loaded: Arc<Loaded>,
     pub seed: u64,
-    pub subject: Subject,
-    /// The nodeport updater, for a scenario that has one.
-    pub updater: Subject,
+    pub setup: Setup,
     pub takes_snapshots: bool,
 }
 
@@ -69,27 +68,12 @@ impl From<real::Error> for Halt {
 }
 
 impl Run {
-    pub fn new(loaded: Arc<Loaded>, seed: u64, subject: Subject) -> Self {
-        Self { loaded, seed, subject, updater: Subject::Bundled, takes_snapshots: false }
+    pub fn new(loaded: Arc<Loaded>, seed: u64, setup: Setup) -> Self {
+        Self { loaded, seed, setup, takes_snapshots: false }
     }
 
     fn reason_to_skip(&self, pace: &Pace) -> Option<Verdict> {
-        let unmet = self.loaded.scenario.requires.iter().find_map(|requirement| match requirement {
-            Requirement::Sim if !pace.is_simulated => Some("it needs simulated time"),
-            Requirement::LbsimController if !matches!(self.subject, Subject::Bundled) => {
-                Some("only lbsim-controller promises this behaviour")
-            }
-            _ => None,
-        });
-        let hands_over = self
-            .loaded
-            .scenario
-            .steps
-            .iter()
-            .any(|step| matches!(step, Step::Process(_, ProcessAction::UseOther)));
-        unmet
-            .or(hands_over.then_some("it hands over to another controller, and there is none"))
-            .map(|reason| Verdict::Skipped(reason.into()))
+        self.setup.reason_to_skip(&self.loaded.scenario, pace).map(Verdict::Skipped)
     }
 
     fn verdict(&self, ended: Result<(), Halt>) -> Verdict {
@@ -110,6 +94,7 @@ impl Run {
             loaded: self.loaded.clone(),
             seed: self.seed,
             verdict,
+            waived: self.setup.waived.clone(),
             entries: journal.take_entries(),
             snapshots,
         }

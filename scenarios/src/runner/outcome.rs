@@ -12,6 +12,7 @@ pub struct Outcome {
     pub loaded: Arc<Loaded>,
     pub seed: u64,
     pub verdict: Verdict,
+    pub waived: Vec<&'static str>,
     pub entries: Vec<Entry>,
     /// One for each time that the run settled, if it was asked for them.
     pub snapshots: Vec<Snapshot>,

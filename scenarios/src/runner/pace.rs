@@ -4,8 +4,21 @@ use std::time::Duration;
 
 use lbsim_fakecloud::cloud;
 
+use super::Setup;
 use crate::format::{Scenario, duration};
+use crate::launcher::Subject;
 use crate::providers::flag_value;
+
+/// What the user sets in place of a pace's own.
+#[derive(Clone, Copy, Default)]
+pub struct Windows {
+    pub settle: Option<Duration>,
+    pub quiet: Option<Duration>,
+    pub within: Option<Duration>,
+}
+
+/// The settle and quiet windows for a binary whose pace is unknown.
+const UNKNOWN_PACE: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(10));
 
 #[derive(Clone, Copy)]
 pub struct Pace {
@@ -13,6 +26,8 @@ pub struct Pace {
     pub resync: Duration,
     /// How long a leader must have changed nothing for the run to count as settled.
     pub calm: Duration,
+    /// How long nothing may be written at the end.
+    pub quiet: Duration,
     /// How long a step may wait, unless it says.
     pub within: Duration,
     /// How often to look at what changes without notice, such as a member's health.
@@ -27,6 +42,7 @@ impl Pace {
         is_simulated: true,
         resync: Duration::from_secs(60),
         calm: Duration::from_secs(5),
+        quiet: Duration::from_secs(120),
         within: Duration::from_mins(15),
         tick: Duration::from_millis(500),
         lease_doubt: Duration::from_secs(5),
@@ -38,6 +54,7 @@ impl Pace {
         is_simulated: false,
         resync: Duration::from_secs(2),
         calm: Duration::from_secs(1),
+        quiet: Duration::from_secs(4),
         within: Duration::from_mins(2),
         tick: Duration::from_millis(100),
         lease_doubt: Duration::from_millis(1500),
@@ -46,10 +63,20 @@ impl Pace {
     };
 
     /// The checks have to follow a resync period that the scenario sets itself.
-    pub fn adjusted_to(self, scenario: &Scenario) -> Self {
+    pub fn adjusted_to(self, scenario: &Scenario, setup: &Setup) -> Self {
         let own = flag_value(&scenario.controller.args, "resync-period")
             .and_then(|text| duration::parse(text).ok());
-        Self { resync: own.unwrap_or(self.resync), ..self }
+        let (calm, quiet) = match setup.subjects(scenario).any(Subject::is_command) {
+            true => UNKNOWN_PACE,
+            false => (self.calm, self.quiet),
+        };
+        Self {
+            resync: own.unwrap_or(self.resync),
+            calm: setup.windows.settle.unwrap_or(calm),
+            quiet: setup.windows.quiet.or(own.map(|resync| 2 * resync)).unwrap_or(quiet),
+            within: setup.windows.within.unwrap_or(self.within),
+            ..self
+        }
     }
 
     pub fn resync_flag(&self) -> String {

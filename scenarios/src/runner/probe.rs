@@ -50,8 +50,10 @@ impl World<'_> {
             }
             if let Some((probe, reason)) =
                 keeps.iter().find_map(|probe| Some((probe, self.follow(probe).err()?)))
+                && let Err(violation) =
+                    self.waivers.excuse(unreached(UNINTERRUPTED, probe, "a node at all times", &reason))
             {
-                return unreached(UNINTERRUPTED, probe, "a node at all times", &reason);
+                return violation;
             }
             // Either way, look again.
             let _ = tokio::time::timeout(self.pace.tick, changed).await;

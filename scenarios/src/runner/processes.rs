@@ -1,8 +1,12 @@
 //! The processes of a run: the controller, and the nodeport updater if the scenario has one.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
 
-use lbsim_fakecloud::faults::Faults;
+use lbsim_fakecloud::faults::{BoxError, Faults};
+use lbsim_fakecloud::front_door::FrontDoor;
+use tokio::net::TcpListener;
 
 use super::world::World;
 use super::{Halt, Pace, Run};
@@ -10,21 +14,40 @@ use crate::checks::Violation;
 use crate::checks::names::STEP;
 use crate::cluster::Cluster;
 use crate::format::{Process, ProcessAction, Timing};
-use crate::launcher::{Blueprint, Supervisor};
+use crate::journal::Journal;
+use crate::launcher::{Blueprint, Confine, Launch, Role, Subject, Supervisor};
+use crate::providers;
 use crate::seeds::derive;
+
+/// How to start the subject, and how to start our own program in its place if it is another.
+pub fn launches(run: &Run, process: Process, pace: &Pace, journal: &Journal) -> (Launch, Option<Launch>) {
+    let name = run.loaded.scenario.provider;
+    let provider = providers::find(name);
+    let (program, pacing, confine): (_, _, Confine) = match process {
+        Process::Controller => (
+            name.to_string(),
+            provider.pacing_args(pace),
+            Arc::new(move |server| provider.confining_args(server)),
+        ),
+        Process::Nodeport => {
+            ("nodeport".into(), Vec::new(), Arc::new(|_| vec!["--metrics-bind-address=0".into()]))
+        }
+    };
+    let confine = (!pace.is_simulated).then_some(confine);
+    let role = Role { program, pacing, confine, cloud_url: provider.url(), journal: journal.clone() };
+    let subject = run.setup.subject(process);
+    (subject.launch(&role), (!subject.is_ours()).then(|| Subject::Bundled.launch(&role)))
+}
 
 /// The updater has the scenario's own rights in the cluster, as `--rbac` describes the controller's.
 pub fn updater(run: &Run, pace: &Pace, cluster: &Cluster, controller: &Blueprint) -> Option<Supervisor> {
-    const PROGRAM: &str = "nodeport";
     let args = run.loaded.scenario.nodeport.clone()?;
     let journal = controller.journal.clone();
-    let launch = match pace.is_simulated {
-        true => run.updater.in_process(PROGRAM, &journal),
-        false => run.updater.as_child(PROGRAM, |_| vec!["--metrics-bind-address=0".into()], &journal),
-    };
+    let (launch, ours) = launches(run, Process::Nodeport, pace, &journal);
     let blueprint = Blueprint {
         process: Process::Nodeport,
         launch,
+        ours,
         kubernetes: (cluster.editor.client.server(), controller.kubernetes.1),
         cloud: controller.cloud.clone(),
         faults: Faults::new(derive(run.seed, "nodeport faults")),
@@ -35,6 +58,20 @@ pub fn updater(run: &Run, pace: &Pace, cluster: &Cluster, controller: &Blueprint
         journal,
     };
     Some(Supervisor::new(blueprint, 1))
+}
+
+/// A loopback URL for the cloud that lasts the whole run, if another binary is to find one in the cluster.
+pub async fn lasting_door(run: &Run, controller: &Supervisor) -> Result<Option<FrontDoor>, Halt> {
+    let provider = providers::find(run.loaded.scenario.provider);
+    if !(run.setup.controller.is_command() && provider.keeps_urls_in_cluster()) {
+        return Ok(None);
+    }
+    let cloud = controller.shared_cloud();
+    let open = async {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        Ok::<_, BoxError>(FrontDoor::open(listener, move |_: &str| Some(cloud.clone()))?)
+    };
+    open.await.map(Some).map_err(|error| Halt::Broken(format!("cannot listen on loopback: {error}")))
 }
 
 impl World<'_> {
@@ -54,10 +91,9 @@ impl World<'_> {
     pub async fn control(&self, process: Process, action: ProcessAction) -> Result<(), Halt> {
         let supervisor = self.process(process)?;
         match action {
-            ProcessAction::UseOther => {
-                return Err(Violation::new(STEP, "another controller", "none was given").into());
-            }
-            ProcessAction::Start | ProcessAction::UseOurs => supervisor.start(),
+            ProcessAction::UseOurs => supervisor.hand_over(true),
+            ProcessAction::UseOther => supervisor.hand_over(false),
+            ProcessAction::Start => supervisor.start(),
             ProcessAction::Stop => supervisor.stop(),
             ProcessAction::Restart => {
                 supervisor.stop();

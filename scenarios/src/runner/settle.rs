@@ -19,6 +19,12 @@ use crate::objects::listed;
 /// The longest that a controller is expected to wait for a reply that never comes.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(60);
 
+/// The settled checks hold, but for these that are waived.
+struct Judgement {
+    troubles: Vec<Trouble>,
+    waived: Vec<Violation>,
+}
+
 impl World<'_> {
     pub async fn settle(&self, within: Option<Duration>) -> Result<(), Halt> {
         let (began, deadline) = (self.clock.elapsed(), Instant::now() + within.unwrap_or(self.pace.within));
@@ -31,7 +37,12 @@ impl World<'_> {
             self.cluster.catch_up().await?;
             let changed = self.journal.changed();
             match (self.judge(), self.unrest(began)) {
-                (Ok(troubles), None) => {
+                (Ok(Judgement { troubles, waived }), unrest) if unrest.is_none() || is_overdue => {
+                    let unrest = unrest.map(|(why, _)| Violation::new(SETTLES, "things calm down", why));
+                    waived
+                        .into_iter()
+                        .chain(unrest)
+                        .try_for_each(|violation| self.waivers.excuse(violation))?;
                     self.journal.view(|view| self.rules.settled(view));
                     if self.run.takes_snapshots {
                         self.snapshots.borrow_mut().push(self.snapshot(&troubles));
@@ -39,18 +50,23 @@ impl World<'_> {
                     return Ok(());
                 }
                 (Err(violation), _) if is_overdue => return Err(violation.into()),
-                (_, Some((unrest, _))) if is_overdue => {
-                    return Err(Violation::new(SETTLES, "things calm down", unrest).into());
-                }
                 (Err(_), _) => drop(timeout_at(deadline, changed).await),
-                (Ok(_), Some(_)) => {}
+                (Ok(_), _) => {}
             }
         }
     }
 
-    fn judge(&self) -> Result<Vec<Trouble>, Violation> {
-        self.front.iter().try_for_each(|front| front.check_settled(&self.journal))?;
-        self.journal.view(|view| settled::check(view, &*self.rules, self.rules.assess(view)))
+    fn judge(&self) -> Result<Judgement, Violation> {
+        let front = self.front.as_ref().and_then(|front| front.check_settled(&self.journal).err());
+        self.journal.view(|view| {
+            let assessment = self.rules.assess(view);
+            let violations = front.into_iter().chain(settled::violations(view, &*self.rules, &assessment));
+            let sift = |violation: Violation| {
+                if self.waivers.cover(violation.check) { Ok(violation) } else { Err(violation) }
+            };
+            let waived = violations.map(sift).collect::<Result<_, _>>()?;
+            Ok(Judgement { troubles: assessment.troubles, waived })
+        })
     }
 
     /// Why things are not calm, and how long to wait before looking again.
@@ -78,9 +94,11 @@ impl World<'_> {
     }
 
     /// The `quiet` check. After a fault, a restart or drift, a controller may still owe a write that no settled
-    /// check shows, for as long as its timeout and backoff last. Such a write starts the two periods anew.
+    /// check shows, for as long as its timeout and backoff last. Such a write starts the window anew.
     pub async fn stay_quiet(&self) -> Result<(), Halt> {
-        let period = 2 * self.pace.resync;
+        let period = self.pace.quiet;
+        // One for each resync period, with both ends of the window.
+        let repeats_max = period.div_duration_f64(self.pace.resync).ceil() + 1.0;
         let owed_until = self.journal.view(|view| {
             let after_fault = view.activity.last_fault.map(|at| at + REQUEST_PATIENCE);
             after_fault.max(view.last_drift.map(|(_, at)| at)).map(|at| at + period)
@@ -91,14 +109,18 @@ impl World<'_> {
             self.cluster.catch_up().await?;
             let judged = self.judge();
             // Trying again for a Service that the cloud refuses is how a controller learns that it no longer does.
-            let may_be_refused = !judged.as_ref().is_ok_and(Vec::is_empty);
-            let last_write = |entries: &[Entry]| last_unquiet_write(&entries[first..], may_be_refused);
+            let may_be_refused = !judged.as_ref().is_ok_and(|judged| judged.troubles.is_empty());
+            let last_write = |entries: &[Entry]| {
+                last_unquiet_write(&entries[first..], may_be_refused, repeats_max as usize)
+            };
             match self.journal.entries(last_write) {
                 None => return Ok(judged.map(drop)?),
                 Some(write) if Some(write.at) <= owed_until => self.settle(None).await?,
                 Some(write) => {
                     let expected = format!("no write for {}, as nothing changes", Human(period));
-                    return Err(Violation::new(QUIET, expected, &write).about(&write).into());
+                    self.waivers.excuse(Violation::new(QUIET, expected, &write).about(&write))?;
+                    // It may be in the middle of a change.
+                    return if judged.is_ok() { Ok(()) } else { self.settle(None).await };
                 }
             }
         }
@@ -141,9 +163,7 @@ impl World<'_> {
     }
 }
 
-fn last_unquiet_write(entries: &[Entry], may_be_refused: bool) -> Option<Arc<Request>> {
-    // Two periods, with both of their ends.
-    const REPEATS_MAX: usize = 3;
+fn last_unquiet_write(entries: &[Entry], may_be_refused: bool, repeats_max: usize) -> Option<Arc<Request>> {
     let mut repeats: BTreeMap<&str, usize> = BTreeMap::new();
     let mut last = None;
     for entry in entries {
@@ -151,7 +171,7 @@ fn last_unquiet_write(entries: &[Entry], may_be_refused: bool) -> Option<Arc<Req
         let is_excessive = request.repeats.as_ref().is_some_and(|subject| {
             let count = repeats.entry(subject).or_default();
             *count += 1;
-            *count > REPEATS_MAX
+            *count > repeats_max
         });
         if (request.is_work() || is_excessive) && (status.is_success() || !may_be_refused) {
             last = Some(request);

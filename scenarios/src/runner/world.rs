@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,13 +11,14 @@ use http::Request;
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::cloud::{Cloud, Server};
 use lbsim_fakecloud::faults::{Backend, BoxError, FaultId, Faults, Latency, backend};
+use lbsim_fakecloud::front_door::FrontDoor;
 use lbsim_fakecloud::network::Network;
 use serde_json::json;
 use tokio::sync::Notify;
 use tower::{ServiceExt, service_fn};
 
 use super::{Halt, Pace, Run, Snapshot, processes};
-use crate::checks;
+use crate::checks::{self, Waivers};
 use crate::cluster::real::RealCluster;
 use crate::cluster::{Audience, Cluster};
 use crate::format::{Probe, Process, Scenario, Variables};
@@ -39,10 +41,14 @@ pub struct World<'a> {
     pub provider: &'static dyn Provider,
     pub rules: Arc<dyn Rules>,
     pub cloud: Arc<dyn Cloud>,
+    /// What `${cloud.url}` stands for.
+    pub cloud_url: String,
+    _lasting_door: Option<FrontDoor>,
     pub cluster: Cluster,
     pub controller: Supervisor,
     pub updater: Option<Supervisor>,
     pub front: Option<nodeport::Settings>,
+    pub waivers: Waivers,
     pub memory: RefCell<Memory>,
     pub keeps_changed: Notify,
     pub snapshots: RefCell<Vec<Snapshot>>,
@@ -71,12 +77,17 @@ impl<'a> World<'a> {
             Stage::Simulated => (Pace::SIMULATED, scenario.kubernetes.minor),
             Stage::Real(cluster) => (Pace::REAL, cluster.minor),
         };
-        let pace = pace.adjusted_to(scenario);
+        let pace = pace.adjusted_to(scenario, &run.setup);
         let rules = provider.rules(scenario, kubernetes_minor);
         let front = nodeport::Settings::of(scenario);
         let mut checks = checks::at_each_change(&rules, &pace);
         checks.extend(front.clone().map(|front| Box::new(nodeport::Writes::new(front)) as _));
-        journal.begin(clock, rules.clone(), checks);
+        let waivers = Waivers::new(&run.setup.waived);
+        journal.begin(
+            clock,
+            rules.clone(),
+            checks.into_iter().map(|check| waivers.apply_to(check)).collect(),
+        );
 
         let (network, recorder) = (Network::default(), journal.clone());
         let StartedCloud { cloud, cluster_observer } = provider.start_cloud(CloudSetup {
@@ -90,34 +101,28 @@ impl<'a> World<'a> {
         // Half of all seeds make many things happen at the same instant, where order is easiest to get wrong.
         let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
         let audience = Audience { journal: journal.clone(), network, cloud: cluster_observer };
-        let (cluster, kubernetes, launch) = match stage {
+        let (cluster, kubernetes) = match stage {
             Stage::Simulated => {
                 let cluster =
                     Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, audience);
                 let server = cluster.editor.client.server();
-                (cluster, (server, latency), run.subject.in_process(&scenario.provider.to_string(), journal))
+                (cluster, (server, latency))
             }
             Stage::Real(real) => {
                 let (cluster, server) = real.join(clock, audience, provider.watched_kinds()).await?;
-                (
-                    cluster,
-                    (server, Latency::Fixed(Duration::ZERO)),
-                    run.subject.as_child(
-                        &scenario.provider.to_string(),
-                        move |server| provider.confining_args(server),
-                        journal,
-                    ),
-                )
+                (cluster, (server, Latency::Fixed(Duration::ZERO)))
             }
         };
 
+        let (launch, ours) = processes::launches(run, Process::Controller, &pace, journal);
         let blueprint = Blueprint {
             process: Process::Controller,
             launch,
+            ours,
             kubernetes,
             cloud: (front_door(provider, &*cloud), scenario.cloud.latency.map_or(latency, Latency::Fixed)),
             faults: Faults::new(derive(seed, "faults")),
-            args: [provider.pacing_args(&pace), scenario.controller.args.clone()].concat(),
+            args: scenario.controller.args.clone(),
             env: provider
                 .controller_env(scenario)
                 .into_iter()
@@ -129,8 +134,10 @@ impl<'a> World<'a> {
         };
         let updater = processes::updater(run, &pace, &cluster, &blueprint);
         let controller = Supervisor::new(blueprint, scenario.controller.replicas);
+        let lasting_door = processes::lasting_door(run, &controller).await?;
+        let cloud_url = lasting_door.as_ref().map_or(provider.url(), FrontDoor::url).to_owned();
         let mut memory = Memory::default();
-        memory.variables.set("cloud", json!({ "url": provider.url() }));
+        memory.variables.set("cloud", json!({ "url": cloud_url }));
         let (journal, memory, snapshots) = (journal.clone(), memory.into(), RefCell::default());
         Ok(Self {
             run,
@@ -140,10 +147,13 @@ impl<'a> World<'a> {
             provider,
             rules,
             cloud,
+            cloud_url,
+            _lasting_door: lasting_door,
             cluster,
             controller,
             updater,
             front,
+            waivers,
             memory,
             keeps_changed: Notify::new(),
             snapshots,
@@ -162,6 +172,7 @@ impl<'a> World<'a> {
             ended = self.play_steps() => ended,
         };
         self.journal.end();
+        self.waivers.notes().into_iter().for_each(|note| self.journal.add_afterword(Event::Note(note)));
         self.journal.violation_so_far().map_or(ended, |violation| Err(violation.into()))
     }
 
@@ -183,21 +194,21 @@ impl<'a> World<'a> {
         }
         self.journal.record(Event::Step { index: None, text: "heal, settle and stay quiet".into() });
         self.heal();
-        self.check_faults_fired()?;
+        self.check_faults_fired().or_else(|violation| self.waivers.excuse(violation))?;
         self.processes().for_each(Supervisor::start);
         self.settle(None).await?;
         self.stay_quiet().await
     }
 }
 
-/// The front door in process: a request for any other host goes nowhere.
+/// The front door in process: a request for any host but the provider's, or the door's own, goes nowhere.
 fn front_door(provider: &'static dyn Provider, cloud: &dyn Cloud) -> Backend {
     let server = backend(cloud.router());
     Backend::new(service_fn(move |request: Request<Body>| {
         let server = server.clone();
         async move {
             match request.uri().host() {
-                Some(host) if !provider.answers_at(host) => {
+                Some(host) if !provider.answers_at(host) && host.parse() != Ok(Ipv4Addr::LOCALHOST) => {
                     Err(BoxError::from(format!("no route to host {host}")))
                 }
                 _ => server.oneshot(request).await,

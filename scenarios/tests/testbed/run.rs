@@ -41,10 +41,9 @@ fn folder_with(name: &str, text: &str) -> TempDir {
 #[test]
 fn the_library_passes() {
     let printed = lbsim(&tempdir().unwrap(), "run --seeds 2", 0);
-    assert!(
-        printed.contains("ok    reference (2 seeds)") && printed.contains(" 0 failed, 0 skipped"),
-        "{printed}"
-    );
+    assert!(printed.contains("ok    reference (2 seeds)") && printed.contains(" 0 failed"), "{printed}");
+    let mut skips = printed.lines().filter(|line| line.starts_with("skip"));
+    assert!(skips.all(|line| line.contains("hands over to another controller")), "{printed}");
 }
 
 #[test]

@@ -36,7 +36,7 @@ use lbsim_fakecloud::equinix as fake;
 use serde_json::{Value, json};
 use settings::{Mode, Settings};
 
-use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud, WatchedKind, ccm};
+use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud, WatchedKind, ccm, flag_value};
 use crate::cluster::text;
 use crate::explore::Generator;
 use crate::format::Scenario;
@@ -119,6 +119,14 @@ impl Provider for Equinix {
     fn pacing_args(&self, pace: &Pace) -> Vec<String> {
         let refresh = format!("--node-status-update-frequency={}ms", pace.resync.as_millis());
         ccm::pacing_args(pace).into_iter().chain([refresh]).collect()
+    }
+
+    fn stray_destination(&self, scenario: &Scenario) -> Option<String> {
+        let probes =
+            Settings::read(scenario).eip_tag.map(|_| "a control plane Elastic IP, which it would probe");
+        let mut files = ["cloud-config", "provider-config"].into_iter();
+        let has_file = files.any(|flag| flag_value(&scenario.controller.args, flag).is_some());
+        probes.or(has_file.then_some("a configuration file, which could name any URL")).map(String::from)
     }
 
     fn routes(&self) -> Vec<(Method, String)> {

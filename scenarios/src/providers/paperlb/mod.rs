@@ -1,6 +1,7 @@
 //! PaperLB: Services share proxies, a port each, by way of `LoadBalancer` objects.
 
 mod backends;
+mod destinations;
 mod generate;
 mod objects;
 mod painter;
@@ -72,6 +73,14 @@ impl Provider for Paperlb {
     /// The kubeconfig is its only way to name a cluster.
     fn confining_args(&self, _: &str) -> Vec<String> {
         vec!["--metrics-bind-address=0".into(), "--health-probe-bind-address=0".into()]
+    }
+
+    fn keeps_urls_in_cluster(&self) -> bool {
+        true
+    }
+
+    fn stray_destination(&self, scenario: &Scenario) -> Option<String> {
+        destinations::first_stray(scenario)
     }
 
     fn routes(&self) -> Vec<(Method, String)> {

@@ -1,0 +1,57 @@
+//! Checks that the user has waived. They are still made, so that a run can say what it let pass.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{Check, Violation};
+use crate::journal::{Entry, View};
+
+/// Of one run. Clones share what was excused.
+#[derive(Clone)]
+pub struct Waivers {
+    waived: Vec<&'static str>,
+    /// The first violation of each.
+    excused: Arc<Mutex<BTreeMap<&'static str, Violation>>>,
+}
+
+impl Waivers {
+    pub fn new(waived: &[&'static str]) -> Self {
+        Self { waived: waived.into(), excused: Arc::default() }
+    }
+
+    pub fn cover(&self, check: &str) -> bool {
+        self.waived.contains(&check)
+    }
+
+    /// Hands the violation back unless its check is waived.
+    pub fn excuse(&self, violation: Violation) -> Result<(), Violation> {
+        if !self.cover(violation.check) {
+            return Err(violation);
+        }
+        self.excused().entry(violation.check).or_insert(violation);
+        Ok(())
+    }
+
+    pub fn apply_to(&self, check: Box<dyn Check>) -> Box<dyn Check> {
+        Box::new(Lenient(check, self.clone()))
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let note = |Violation { check, expected, found, .. }: &Violation| {
+            format!("{check} is waived, and did not hold. Expected: {expected}. Found: {found}")
+        };
+        self.excused().values().map(note).collect()
+    }
+
+    fn excused(&self) -> MutexGuard<'_, BTreeMap<&'static str, Violation>> {
+        self.excused.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Lenient(Box<dyn Check>, Waivers);
+
+impl Check for Lenient {
+    fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
+        self.0.observe(entry, before).or_else(|violation| self.1.excuse(violation))
+    }
+}
