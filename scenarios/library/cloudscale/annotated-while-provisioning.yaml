@@ -1,7 +1,6 @@
 description: A Service gains its first annotation while its load balancer is being built. The annotation survives.
 tags: [upstream-fault-10, smoke]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - fault: {request: POST /v1/load-balancers, effect: delay, by: 3s}
   - service: {name: web, ports: [80]}

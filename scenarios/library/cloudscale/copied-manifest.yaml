@@ -1,7 +1,6 @@
 description: A copy of a Service still names the original's load balancer. It is refused, and deleting it harms nothing.
 tags: [upstream-fault-7, adoption]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle

@@ -1,7 +1,6 @@
 description: A Service's annotations go bad. It keeps serving, and can still be deleted.
 tags: [upstream-fault-4, invalid]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle

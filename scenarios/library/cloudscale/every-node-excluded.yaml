@@ -1,7 +1,6 @@
 description: An excluded node leaves the pool, but the last one stays, since an empty pool would serve nobody.
 tags: [upstream-fault-14, nodes]
 provider: cloudscale
-requires: [lbsim-controller]
 nodes: 2
 steps:
   - service: {name: web, ports: [80]}

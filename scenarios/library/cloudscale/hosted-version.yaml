@@ -1,7 +1,7 @@
 description: The API server reports its minor version as 30+. The status is still set, with its ipMode.
 tags: [upstream-fault-27]
 provider: cloudscale
-requires: [sim, lbsim-controller]
+requires: [sim]
 kubernetes: 1.30+
 steps:
   - service: {name: web, ports: [80]}

@@ -1,7 +1,6 @@
 description: A create lands after the controller gave up on it, and a node joins meanwhile. One load balancer remains.
 tags: [upstream-fault-6, faults, smoke]
 provider: cloudscale
-requires: [lbsim-controller]
 controller:
   env: {CLOUDSCALE_API_TIMEOUT: "2"}
 steps:

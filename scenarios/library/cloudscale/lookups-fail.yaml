@@ -1,7 +1,6 @@
 description: A fresh controller cannot read the cloud. It takes no error for absence, so it neither duplicates nor leaks.
 tags: [upstream-fault-1, faults]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - service: {name: old, ports: [80]}

@@ -1,7 +1,6 @@
 description: One Service has a misspelt ip-mode. Nothing is built for it, it is told why, and its neighbour is served.
 tags: [upstream-fault-3, invalid]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service: {name: typo, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-ip-mode: Porxy}}
   - service: {name: web, ports: [80]}

@@ -1,7 +1,6 @@
 description: A monitor's Host header is written once. The API cannot clear it, so removing it takes a new monitor.
 tags: [upstream-fault-20, live-change]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service:
       name: web

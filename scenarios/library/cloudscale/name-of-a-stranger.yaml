@@ -1,7 +1,6 @@
 description: Someone else's load balancer has the name that a Service asks for. A name alone is no claim to it.
 tags: [upstream-fault-7, adoption]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - cloud: {create: load-balancers, with: {name: shop, flavor: lb-standard, zone: rma1}, save: theirs}
   - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-name: shop}}

@@ -1,7 +1,6 @@
 description: With no node and no zone, there is nowhere to build. The first node decides the zone.
 tags: [upstream-fault-15, nodes]
 provider: cloudscale
-requires: [lbsim-controller]
 nodes: 0
 steps:
   - service: {name: web, ports: [80]}

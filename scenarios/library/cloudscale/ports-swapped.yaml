@@ -1,7 +1,6 @@
 description: Two named ports swap numbers, so each new listener needs the port of an old one.
 tags: [upstream-fault-19, live-change]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service:
       name: web

@@ -1,7 +1,6 @@
 description: The controller dies as it creates the load balancer, and the name changes while it is down. It still finds it.
 tags: [upstream-fault-5, faults]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - fault: {request: POST /v1/load-balancers, effect: crash-after}
   - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-name: before}}

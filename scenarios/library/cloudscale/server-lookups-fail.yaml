@@ -1,7 +1,6 @@
 description: Servers cannot be looked up while a node is not ready. No member is removed, and no Node is deleted.
 tags: [upstream-fault-16, nodes, faults]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle

@@ -1,7 +1,7 @@
 description: Load balancers take ten minutes to build. Waiting for them holds no worker, so a live Service still changes.
 tags: [upstream-fault-24]
 provider: cloudscale
-requires: [sim, lbsim-controller]
+requires: [sim]
 controller:
   args: [--concurrent-service-syncs=2]
 cloud: {provisioning: 10m}

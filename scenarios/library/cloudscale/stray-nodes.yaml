@@ -1,7 +1,6 @@
 description: One node belongs to another provider, one has no server and one no private address. The others still serve.
 tags: [upstream-fault-16, nodes]
 provider: cloudscale
-requires: [lbsim-controller]
 nodes:
   - node-1
   - {name: elsewhere, server: false, provider-id: "metal://rack-7"}

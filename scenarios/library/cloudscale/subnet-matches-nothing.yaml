@@ -1,7 +1,6 @@
 description: The allowed subnets match no node. The members stay as they are, and the Service is warned.
 tags: [upstream-fault-14]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle

@@ -1,7 +1,6 @@
 description: The load balancer is deleted just as its last part is added. The controller starts again.
 tags: [upstream-fault-26, drift]
 provider: cloudscale
-requires: [lbsim-controller]
 steps:
   - fault: {request: POST /v1/load-balancers/health-monitors, effect: delay, by: 3s}
   - service: {name: web, ports: [80]}
