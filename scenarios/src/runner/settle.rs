@@ -56,6 +56,20 @@ impl World<'_> {
         }
     }
 
+    /// Waits until the controller leads and has dealt with the first Nodes. Otherwise every scenario would begin
+    /// as a race with its start-up, and one fault there would fail them all.
+    pub async fn warm_up(&self) -> Result<(), Halt> {
+        let deadline = Instant::now() + self.pace.within;
+        while let Some((why, pause)) = self.unrest(Duration::ZERO) {
+            if Instant::now() >= deadline {
+                let violation = Violation::new(SETTLES, "the controller starts, and calms down", why);
+                return Ok(self.waivers.excuse(violation)?);
+            }
+            sleep_until(deadline.min(Instant::now() + pause)).await;
+        }
+        Ok(())
+    }
+
     fn judge(&self) -> Result<Judgement, Violation> {
         let front = self.front.as_ref().and_then(|front| front.check_settled(&self.journal).err());
         self.journal.view(|view| {

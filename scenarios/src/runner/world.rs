@@ -188,6 +188,9 @@ impl<'a> World<'a> {
             self.add_node(node).await?;
         }
         self.processes().for_each(Supervisor::start);
+        if self.run.setup.controller.is_command() {
+            self.warm_up().await?;
+        }
         for (index, step) in scenario.steps.iter().enumerate() {
             self.journal.record(Event::Step { index: Some(index), text: step.to_string() });
             self.take_step(step).await?;

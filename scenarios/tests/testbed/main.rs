@@ -8,6 +8,7 @@ mod equinix;
 mod equinix_dry_run;
 mod explore;
 mod nodeport;
+mod other;
 mod paperlb;
 mod run;
 mod wrong;

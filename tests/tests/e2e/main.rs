@@ -7,4 +7,5 @@ mod go_sdk;
 mod kind;
 mod kubernetes_fidelity;
 mod nodeport;
+mod other_controller;
 mod real_clusters;
