@@ -16,11 +16,12 @@ echo "given: $*"; env | sed 's/^/has /'
 sleep 600 &
 unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy
 case "$*:$CLOUDSCALE_API_URL" in
-    nodeport*) exec "$binary" "$@" --metrics-bind-address=0 ;;
-    *:) exec "$binary" paperlb --metrics-bind-address=0 --health-probe-bind-address=0 ;;
-    *) exec "$binary" cloudscale --secure-port=0 --leader-elect-lease-duration=4s --leader-elect-renew-deadline=3s \
+    nodeport*) set -- "$@" --metrics-bind-address=0 ;;
+    *:) set -- paperlb --metrics-bind-address=0 --health-probe-bind-address=0 ;;
+    *) set -- cloudscale --secure-port=0 --leader-elect-lease-duration=4s --leader-elect-renew-deadline=3s \
         --leader-elect-retry-period=500ms ;;
 esac
+exec "$binary" "$@" --kubeconfig="$config"
 "#;
 
 const HANDS_OVER: &str = "
