@@ -11,7 +11,10 @@ pub struct Balancers;
 
 impl Painter for Balancers {
     fn fronts(&mut self, view: &View) -> Vec<Front> {
-        let cloud = Inventory::read(view, &Vec::from_iter(view.services.values()));
+        // One that has changed its type holds on to its load balancer for as long as it has a finalizer.
+        let services = view.services.values();
+        let services = services.filter(|own| own.is_load_balancer() || !own.metadata.finalizers.is_empty());
+        let cloud = Inventory::read(view, &Vec::from_iter(services));
         let names = cloud.server_names();
         let front = |(balancer, origin): &(Balancer, Origin)| {
             let id = balancer.uuid.to_string();

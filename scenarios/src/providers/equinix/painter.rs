@@ -40,13 +40,14 @@ impl Painter for Addresses {
             }
         }
         let mut fronts = Vec::new();
-        for reservation in cloud.reservations.iter().filter(|own| own.public) {
+        for reservation in &cloud.reservations {
             let block = reservation.block();
             let used = block.iter().flat_map(|block| by_address.range(block.network()..=block.broadcast()));
             let used: Vec<_> = used.map(|(address, users)| (Some(*address), users.clone())).collect();
             let tagged = || reservation.tags.iter().filter_map(|tag| by_tag.get(tag).copied()).collect();
-            let is_of_a_device = reservation.assignments.iter().any(|own| own.management);
-            let unused = (used.is_empty() && !is_of_a_device).then(|| (reservation.address, tagged()));
+            let is_incidental =
+                !reservation.public || reservation.assignments.iter().any(|own| own.management);
+            let unused = (used.is_empty() && !is_incidental).then(|| (reservation.address, tagged()));
             for (address, users) in used.into_iter().chain(unused) {
                 fronts.push(self.elastic_ip(reservation, address, &users, &cloud));
             }

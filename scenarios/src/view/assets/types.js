@@ -1,0 +1,113 @@
+// What lbsim sends, and what the page keeps. The Rust side is one folder up.
+
+/**
+ * One thing that happened. Beside the types of a trace there are `event`, `broke`, and three that set a `key` to a
+ * `value`, or clear it: `object`, `resource` and `shape`.
+ * @typedef {{ type: string, ms: number, key?: string, [field: string]: any }} Item
+ */
+
+/**
+ * @typedef {object} Excerpt
+ * @property {Item[] | null} base  The state before `items`, for a reader that has to start over.
+ * @property {Item[]} items
+ * @property {number} first  The number of the oldest item that is kept.
+ * @property {number} next
+ * @property {number} dropped
+ * @property {string} provider
+ * @property {number} now
+ * @property {Controls | null} controls
+ */
+
+/**
+ * @typedef {object} Controls
+ * @property {{ service: string, port: number, local: string }[]} sockets
+ * @property {string[]} commands
+ * @property {boolean} cloud_broken
+ * @property {boolean | null} faulty
+ * @property {{ name: string, description: string }[]} scenarios
+ * @property {{ name: string, steps: string[], next: number, busy: boolean, outcome: string | null } | null} playing
+ */
+
+/**
+ * @typedef {object} Service
+ * @property {string} namespace
+ * @property {string} name
+ * @property {{ port: number, protocol: string }[]} ports
+ * @property {string[]} addresses
+ * @property {boolean} claimed
+ * @property {boolean} deleting
+ * @property {string | null} warning
+ */
+
+/** @typedef {'up' | 'idle' | 'down'} Health */
+/** @typedef {{ port: number, protocol: string, method: string, targets: { node: string, health: Health }[] }} Listener */
+
+/**
+ * @typedef {object} Front
+ * @property {string} id
+ * @property {string} kind
+ * @property {string} name
+ * @property {string[]} addresses
+ * @property {string | null} awaits
+ * @property {string | null} excuse
+ * @property {string[]} services
+ * @property {Listener[]} listeners
+ */
+
+/** @typedef {{ name: string, ready: boolean, address: string | null, notes: string[] }} ClusterNode */
+/** @typedef {{ program: string, start: string, runs: boolean, leads: boolean }} Process */
+/** @typedef {{ name: string, when: string, state: string, complaint: [string, string] | null }} Check */
+
+/**
+ * @typedef {object} Run
+ * @property {string} scenario
+ * @property {string} description
+ * @property {string} seed
+ * @property {boolean} failed
+ * @property {string | null} check
+ * @property {string} message
+ * @property {number | null} count
+ * @property {string | null} film
+ */
+
+/**
+ * @typedef {object} Report
+ * @property {number} passed
+ * @property {number} failed
+ * @property {number} skipped
+ * @property {string[]} waived
+ * @property {{ failed: number, passed: number }} left_out
+ * @property {Run[]} runs
+ */
+
+/** @typedef {'good' | 'warn' | 'bad' | 'plain'} Tone */
+
+/**
+ * A line of the timeline.
+ * @typedef {object} Row
+ * @property {number} number  Its item's.
+ * @property {Item} item
+ * @property {Item} [reply]
+ * @property {string} kind  What the filter knows it as.
+ * @property {string} label
+ * @property {string} text
+ * @property {string} result
+ * @property {Tone} tone
+ */
+
+/** @typedef {Map<string, Item>} State */
+
+/**
+ * @typedef {object} App
+ * @property {import('./film.js').Film} film
+ * @property {number | null} cursor  The number of the row that is shown, or null for the end.
+ * @property {{ row: number } | { shape: string } | null} inspected
+ * @property {string} tab
+ * @property {Set<string>} kinds
+ * @property {Controls | null} controls  Only in a live demo.
+ * @property {Run | null} run  Only in a report.
+ * @property {(action: object) => void} act
+ * @property {(change?: Partial<App>) => void} update
+ */
+
+export {};
