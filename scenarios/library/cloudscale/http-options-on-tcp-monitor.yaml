@@ -1,6 +1,7 @@
 description: HTTP options mean nothing to a TCP monitor. They are dropped, and the monitor is created once.
 tags: [upstream-fault-22]
 provider: cloudscale
+requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-health-monitor-http: '{"version": "1.0"}'}}
   - settle

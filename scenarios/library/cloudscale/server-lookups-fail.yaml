@@ -7,7 +7,7 @@ steps:
   - fault: {request: GET /v1/servers/**, effect: 502, times: always}
   - node: {not-ready: node-2}
   - controller: restart
-  - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-name: renamed}}
+  - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-timeout-client-data-ms: "60000"}}
   - expect: {event: service/web, type: Warning}
   - expect: {object: node/node-2, for: 7s}
   - heal

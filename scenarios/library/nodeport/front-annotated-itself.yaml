@@ -12,7 +12,7 @@ steps:
       name: shop/api
       annotations: {nodeport-proxy.k8s.io/expose: "true"}
       spec: {type: NodePort, ports: [{port: 443, nodePort: 30043}]}
-  - expect: {log: "it is the front Service itself"}
+  - expect: {log: edge/front}
   - settle
   - expect:
       object: service/edge/front

@@ -1,5 +1,6 @@
 description: An annotation that Envoy does not understand opens nothing, and is logged.
 provider: cloudscale
+requires: [lbsim-controller]
 nodeport:
   args: [-lb-namespace=edge, -lb-name=front]
 steps:

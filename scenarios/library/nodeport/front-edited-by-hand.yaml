@@ -1,5 +1,6 @@
 description: Ports that somebody adds or changes are put right, and the rest of the front Service stays as it is.
 provider: cloudscale
+requires: [lbsim-controller]
 nodeport:
   args: [-lb-namespace=edge, -lb-name=front]
 steps:

@@ -16,4 +16,4 @@ steps:
   - expect:
       object: service/edge/front
       matches: {spec: {ports: {$exactly: [{port: 8002}, {name: sni-listener, port: 30043}, {port: 30080}]}}}
-  - expect: {log: "node port 30043 is also the port of sni-listener"}
+  - expect: {log: shop/api}

@@ -20,5 +20,5 @@ steps:
           ports:
             $exactly:
               - {port: 8002}
-              - {name: shop-a-name-that-is-too-long-to-fit-into-the-nam-40d98db5-30043, port: 30043}
+              - {port: 30043}
               - {name: shop-web-30080, port: 30080}

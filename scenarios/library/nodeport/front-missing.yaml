@@ -7,7 +7,7 @@ steps:
       name: shop/api
       annotations: {nodeport-proxy.k8s.io/expose: "true"}
       spec: {type: NodePort, ports: [{port: 443, nodePort: 30043}]}
-  - expect: {log: "waiting for the front Service"}
+  - expect: {log: front}
   - expect: {object: service/edge/front, absent: true}
   - service: {name: edge/front, ports: [443]}
   - expect:

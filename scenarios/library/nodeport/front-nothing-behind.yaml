@@ -1,6 +1,7 @@
 description: UDP and SCTP ports, and Services of other types, are skipped and logged.
 tags: [upstream-fault-6]
 provider: cloudscale
+requires: [lbsim-controller]
 nodeport:
   args: [-lb-namespace=edge, -lb-name=front]
 steps:

@@ -1,5 +1,6 @@
 description: When another Service takes over a node port while the updater is down, the front port is only renamed.
 provider: cloudscale
+requires: [lbsim-controller]
 nodeport:
   args: [-lb-namespace=edge, -lb-name=front]
 steps:

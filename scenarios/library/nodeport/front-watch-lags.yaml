@@ -1,5 +1,6 @@
 description: An updater whose watch lags does not close a port of a source that it has yet to hear of.
 provider: cloudscale
+requires: [lbsim-controller]
 nodeport:
   args: [-lb-namespace=edge, -lb-name=front]
 steps:
