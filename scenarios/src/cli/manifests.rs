@@ -1,7 +1,6 @@
 //! `lbsim run --provider`: plain Kubernetes manifests as one scenario.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use crate::checks::names::SERVED;
 use crate::cluster::text;
 use crate::format::{self, Keyword, Loaded, NodeSpec, ObjectRef, Provider, Scenario, Step, Vocabulary};
 use crate::objects::listed;
-use crate::report::printable;
+use crate::report::printable_line;
 use crate::runner::{Outcome, ServiceSnapshot, Verdict};
 
 /// Long enough for new members to pass their first health checks.
@@ -109,15 +108,15 @@ fn load_balancer_service(object: &Value) -> Option<ObjectRef> {
 /// Describes what was built, and fails the outcome if a Service could not be served.
 pub fn review(outcome: &mut Outcome) -> String {
     let Some(built) = outcome.snapshots.get(1) else { return String::new() };
-    let mut text = String::new();
+    let mut lines = Vec::new();
     for (name, service) in &built.services {
-        let _ = writeln!(text, "service {name}: {}", listed(&service.ingress));
-        text.extend(service.outline.iter().map(|line| format!("  {line}\n")));
+        lines.push(format!("service {name}: {}", listed(&service.ingress)));
+        lines.extend(service.outline.iter().map(|line| format!("  {line}")));
         for (port, nodes) in &service.leads {
             let nodes = nodes.as_ref().map_or_else(|reason| format!("nowhere: {reason}"), listed);
-            let _ = writeln!(text, "  port {port} -> {nodes}");
+            lines.push(format!("  port {port} -> {nodes}"));
         }
-        text.extend(service.trouble.iter().map(|trouble| format!("  warning: {trouble}\n")));
+        lines.extend(service.trouble.iter().map(|trouble| format!("  warning: {trouble}")));
     }
     let leads_nowhere = |service: &ServiceSnapshot| service.leads.iter().all(|(_, nodes)| nodes.is_err());
     let unserved =
@@ -133,5 +132,5 @@ pub fn review(outcome: &mut Outcome) -> String {
     {
         outcome.verdict = Verdict::Failed(violation);
     }
-    printable(&text)
+    lines.iter().map(|line| printable_line(line) + "\n").collect()
 }

@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::Error;
-use crate::report::Summary;
+use crate::report::{Gallery, Summary};
 
 /// Prints a line. A reader that has gone, as `head` does, is no reason to panic.
 pub fn say(text: &str) {
@@ -39,6 +40,9 @@ pub fn quoted(word: &str) -> String {
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
+    /// Write the runs as one web page, failures first
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -49,17 +53,29 @@ pub struct ReportArgs {
 
 /// Opened before the first run, so that a bad path costs no time.
 pub struct Reports {
+    html: Option<(ReportFile, Arc<Gallery>)>,
     junit: Option<ReportFile>,
     json: bool,
 }
 
 impl ReportArgs {
     pub fn open(&self) -> Result<Reports, Error> {
-        Ok(Reports { junit: self.junit.as_deref().map(ReportFile::create).transpose()?, json: self.json })
+        let html =
+            self.report.as_deref().map(ReportFile::create).transpose()?.map(|file| (file, Arc::default()));
+        Ok(Reports {
+            html,
+            junit: self.junit.as_deref().map(ReportFile::create).transpose()?,
+            json: self.json,
+        })
     }
 }
 
 impl Reports {
+    /// Where runs go that the HTML report is to show, if one was asked for.
+    pub fn gallery(&self) -> Option<&Arc<Gallery>> {
+        self.html.as_ref().map(|(_, gallery)| gallery)
+    }
+
     /// Prints what is meant for people.
     pub fn tell(&self, text: &str) {
         if self.json { warn(text) } else { say(text) }
@@ -77,6 +93,9 @@ impl Reports {
         }
         if let Some(junit) = &mut self.junit {
             junit.append(&summary.junit())?;
+        }
+        if let Some((file, gallery)) = &mut self.html {
+            file.append(&gallery.html(summary))?;
         }
         match summary.error() {
             Some(error) => Err(Error::Environment(error.into())),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::inputs::{self, Named};
 use super::output::{ReportArgs, ReportFile, Reports, counted, indented};
 use super::{Error, cluster, manifests};
-use crate::report::{self, Record, Status, Summary, printable};
+use crate::report::{self, Exhibit, Gallery, Record, Status, Summary, printable_line};
 use crate::runner::{Run, Testbed, in_order};
 
 #[derive(clap::Args)]
@@ -51,6 +51,7 @@ struct Finished {
     /// Shown before the result: the timeline, notes, and what was built.
     story: String,
     trace: Option<String>,
+    exhibit: Option<Exhibit>,
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
@@ -70,10 +71,11 @@ pub fn run(args: Args) -> Result<(), Error> {
     let mut tally = Tally { reports: &reports, seeds: seeds.clone(), failures: 0 };
     let runs = scenarios.iter().flat_map(|named| seeds.clone().map(move |seed| (named, seed)));
     let jobs = if args.keep { 1 } else { args.cluster.jobs() };
+    let gallery = reports.gallery().map(AsRef::as_ref);
     in_order(
         jobs,
         runs,
-        |(named, seed)| args.play(&testbed, named, seed),
+        |(named, seed)| args.play(&testbed, named, seed, gallery),
         |finished| {
             if let (Some(file), Some(lines)) = (&mut trace, &finished.trace) {
                 traced = file.append(lines);
@@ -85,6 +87,9 @@ pub fn run(args: Args) -> Result<(), Error> {
                 Status::Passed | Status::Skipped(_) => false,
             };
             summary.records.push(finished.record);
+            if let Some((gallery, exhibit)) = gallery.zip(finished.exhibit) {
+                gallery.hang(exhibit);
+            }
             if must_stop || traced.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         },
     );
@@ -95,7 +100,7 @@ pub fn run(args: Args) -> Result<(), Error> {
 }
 
 impl Args {
-    fn play(&self, testbed: &Testbed, named: &Named, seed: u64) -> Finished {
+    fn play(&self, testbed: &Testbed, named: &Named, seed: u64, gallery: Option<&Gallery>) -> Finished {
         let is_manifest = self.manifests.provider.is_some();
         let run = Run {
             takes_snapshots: is_manifest,
@@ -105,12 +110,14 @@ impl Args {
         let mut story = if self.verbose { report::timeline(&outcome.entries) } else { String::new() };
         let built = if is_manifest { manifests::review(&mut outcome) } else { String::new() };
         if seed == self.seed || outcome.violation().is_some() {
-            story.extend(outcome.notes().map(|note| printable(&format!("note: {note}\n"))));
+            story.extend(outcome.notes().map(|note| format!("note: {}\n", printable_line(note))));
             story += &built;
         }
         let replay = format!("lbsim run {} --seed {seed} -v{}", named.argument, self.cluster.replay_flags());
+        let record = Record::new(&outcome, &replay);
         Finished {
-            record: Record::new(&outcome, &replay),
+            exhibit: gallery.and_then(|gallery| gallery.prepare(&outcome, &record)),
+            record,
             story,
             trace: self.trace.as_ref().map(|_| report::trace(&outcome)),
         }
@@ -127,7 +134,7 @@ struct Tally<'a> {
 
 impl Tally<'_> {
     fn show(&mut self, Finished { record, story, .. }: &Finished) {
-        let (name, seed) = (printable(&record.scenario), record.seed);
+        let (name, seed) = (printable_line(&record.scenario), record.seed);
         if !story.is_empty() {
             self.reports.tell(story);
         }
@@ -145,7 +152,9 @@ impl Tally<'_> {
         };
         match &record.status {
             Status::Passed => self.reports.tell(&format!("ok    {name} ({extent})")),
-            Status::Skipped(reason) => self.reports.tell(&format!("skip  {name}: {}", printable(reason))),
+            Status::Skipped(reason) => {
+                self.reports.tell(&format!("skip  {name}: {}", printable_line(reason)))
+            }
             Status::Failed { .. } | Status::Broken(_) => {}
         }
     }

@@ -12,7 +12,7 @@ use super::output::{ReportArgs, Reports, counted, indented, quoted};
 use super::{Error, cluster};
 use crate::explore::{Cause, Findings, Progress, Search};
 use crate::format::{self, Vocabulary};
-use crate::report::{Record, Status, Summary, printable};
+use crate::report::{Exhibit, Record, Status, Summary, printable};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -89,6 +89,7 @@ impl Args {
         let search = Search { testbed: &testbed, setup, jobs, stops_at_failure: self.fail_fast };
         let (mut findings, bar) = (Findings::default(), Bar(ProgressBar::no_length()));
         findings.summary.waived = search.setup.waived.clone();
+        findings.gallery = reports.gallery().cloned();
         make_runs(&search, &mut findings, &bar);
         bar.0.set_message(format!("shrinking {}", counted(findings.summary.failed(), "failure")));
         let causes = search.causes(&findings);
@@ -134,6 +135,13 @@ impl Args {
             let message =
                 if nth == 0 { message.clone() } else { format!("as {scenario} (seed {seed})\n{replay}") };
             summary.records[*place].status = Status::Failed { check, message };
+        }
+        if let Some(gallery) = reports.gallery() {
+            gallery.hang(Exhibit::of_cause(
+                &summary.records[cause.records[0]],
+                count,
+                cause.outcome.as_ref(),
+            ));
         }
         json!({
             "scenario": scenario, "seed": seed, "check": check, "message": message, "count": count,

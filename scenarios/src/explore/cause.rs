@@ -40,7 +40,7 @@ pub struct Cause {
     /// As small as it would get; or as it was, if it did not fail again.
     pub trial: Trial,
     /// The run of `trial`, unless it did not fail again.
-    outcome: Option<Outcome>,
+    pub outcome: Option<Outcome>,
     /// The failed runs, by their places in the summary.
     pub records: Vec<usize>,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::cause::{self, Cause, Symptom};
 use super::{Coverage, Given, Trial, same_outcome, shrink};
 use crate::format::Loaded;
-use crate::report::{Record, Status, Summary};
+use crate::report::{Exhibit, Gallery, Record, Status, Summary};
 use crate::runner::{Outcome, Run, Setup, Testbed, Verdict, in_order};
 
 pub struct Search<'a> {
@@ -21,6 +21,8 @@ pub struct Search<'a> {
 pub struct Findings {
     pub summary: Summary,
     pub coverage: Coverage,
+    /// Gets the runs that no check failed. The others are shown once they are shrunk.
+    pub gallery: Option<Arc<Gallery>>,
     /// In the order of their first appearance.
     symptoms: Vec<Sighting>,
     has_ended: bool,
@@ -43,12 +45,16 @@ struct Tried {
     record: Record,
     coverage: Coverage,
     failure: Option<(Symptom, Trial)>,
+    exhibit: Option<Exhibit>,
 }
 
 impl Tried {
-    fn new(trial: Trial, outcome: &Outcome) -> Self {
+    fn new(trial: Trial, outcome: &Outcome, gallery: Option<&Gallery>) -> Self {
         let failure = outcome.violation().map(|violation| (Symptom::new(violation, &trial.scenario), trial));
-        Self { record: Record::new(outcome, ""), coverage: Coverage::of(outcome), failure }
+        let record = Record::new(outcome, "");
+        let exhibit =
+            gallery.filter(|_| failure.is_none()).and_then(|gallery| gallery.prepare(outcome, &record));
+        Self { record, coverage: Coverage::of(outcome), failure, exhibit }
     }
 }
 
@@ -59,10 +65,14 @@ impl Search<'_> {
 
     /// Runs each scenario without added faults, and returns those that passed.
     pub fn survey(&self, scenarios: &[Arc<Loaded>], seed: u64, findings: &mut Findings) -> Vec<Given> {
+        let gallery = findings.gallery.clone();
         let work = |loaded: &Arc<Loaded>| {
             let trial = Given::plain(loaded, seed);
             let outcome = self.play_taking(&trial, true);
-            (Tried::new(trial, &outcome), Given::new(loaded, &outcome, self.is_simulated()))
+            (
+                Tried::new(trial, &outcome, gallery.as_deref()),
+                Given::new(loaded, &outcome, self.is_simulated()),
+            )
         };
         let mut passed = Vec::new();
         in_order(self.jobs, scenarios.iter(), work, |(tried, given)| {
@@ -83,10 +93,11 @@ impl Search<'_> {
         if findings.has_ended {
             return;
         }
+        let gallery = findings.gallery.clone();
         let work = |item| {
             let trial = trial(item);
             let outcome = self.play(&trial);
-            Tried::new(trial, &outcome)
+            Tried::new(trial, &outcome, gallery.as_deref())
         };
         let mut runs = 0;
         in_order(self.jobs, items, work, |tried| {
@@ -132,7 +143,7 @@ impl Search<'_> {
 
     fn take_in(
         &self,
-        Tried { record, coverage, failure }: Tried,
+        Tried { record, coverage, failure, exhibit }: Tried,
         findings: &mut Findings,
     ) -> ControlFlow<()> {
         findings.has_ended =
@@ -140,6 +151,9 @@ impl Search<'_> {
         let place = findings.summary.records.len();
         findings.summary.records.push(record);
         findings.coverage.add(coverage);
+        if let Some((gallery, exhibit)) = findings.gallery.as_ref().zip(exhibit) {
+            gallery.hang(exhibit);
+        }
         if let Some((symptom, first)) = failure {
             match findings.symptoms.iter_mut().find(|seen| seen.symptom == symptom) {
                 Some(seen) => seen.records.push(place),

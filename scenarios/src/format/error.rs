@@ -5,6 +5,7 @@ use std::fmt;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use super::source::Source;
+use crate::report::{printable, printable_line};
 
 /// A longer line, such as one of minified JSON, would bury the message.
 const LONGEST_QUOTED_LINE: usize = 400;
@@ -48,8 +49,11 @@ impl Problem {
         let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
         let line = text[..start].matches('\n').count() + 1;
         let column = text[line_start..start].chars().count() + 1;
-        let nearby = text.lines().skip(line.saturating_sub(2)).take(3);
-        let quotable = start < text.len() && nearby.map(str::len).all(|length| length <= LONGEST_QUOTED_LINE);
+        let mut nearby = text.lines().skip(line.saturating_sub(2)).take(3);
+        let is_quotable = |line: &str| {
+            line.len() <= LONGEST_QUOTED_LINE && line.split('\t').all(|part| printable(part) == part)
+        };
+        let quotable = start < text.len() && nearby.all(is_quotable);
         let span = Span { start, end: text.floor_char_boundary(self.span.end.clamp(start, line_end)) };
         Error(Box::new(Details {
             place: format!("{}:{line}:{column}", source.name),
@@ -68,7 +72,7 @@ impl From<Error> for Problem {
 
 /// Displays as `file:line:column: message`; `render` adds the quoted line and the suggestion.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {}", .0.place, .0.message)]
+#[error("{}: {}", printable_line(&.0.place), printable(&.0.message))]
 pub struct Error(Box<Details>);
 
 #[derive(Debug)]
@@ -95,7 +99,7 @@ impl Error {
 
 impl Diagnostic for Error {
     fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        Some(Box::new(self.0.help.as_ref()?))
+        Some(Box::new(printable(self.0.help.as_ref()?)))
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {

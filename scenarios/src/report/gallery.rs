@@ -121,6 +121,7 @@ impl Gallery {
         let unwell = summary.records.len() - summary.passed() - summary.skipped();
         report_page(&json!({
             "passed": summary.passed(), "failed": unwell, "skipped": summary.skipped(),
+            "waived": summary.waived,
             "left_out": {
                 "failed": unwell.saturating_sub(shown),
                 "passed": summary.passed().saturating_sub(passed.exhibits.len()),

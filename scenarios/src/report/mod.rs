@@ -19,6 +19,8 @@ pub fn printable(text: &str) -> String {
     for character in text.chars() {
         match character {
             '\n' => shown.push(character),
+            // These reorder the text around them.
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => shown.extend(character.escape_default()),
             _ if character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') => {
                 shown.extend(character.escape_default())
             }
@@ -26,6 +28,11 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// The same for what belongs on one line, so that no part of it can pass for a line of lbsim's own.
+pub fn printable_line(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
 }
 
 pub fn shortened(bytes: &[u8], most: usize) -> String {

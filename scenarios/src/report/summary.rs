@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{explain, junit};
+use super::{explain, junit, printable_line};
 use crate::runner::{Outcome, Verdict};
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl Record {
             Verdict::Passed => Status::Passed,
             Verdict::Failed(violation) => Status::Failed {
                 check: violation.check,
-                message: format!("{}\nreplay: {replay}", explain(outcome, violation)),
+                message: format!("{}\nreplay: {}", explain(outcome, violation), printable_line(replay)),
             },
             Verdict::Skipped(reason) => Status::Skipped(reason.clone()),
             Verdict::Broken(error) => Status::Broken(error.clone()),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use http::StatusCode;
 
-use super::{printable, seconds, shortened};
+use super::{printable_line, seconds, shortened};
 use crate::cluster::text;
 use crate::format::Process;
 use crate::journal::{Entry, Event, Request};
@@ -71,7 +71,7 @@ pub fn timeline(entries: &[Entry]) -> String {
             Event::Log(process, line) => ("log".into(), format!("{process}: {line}")),
             _ => return None,
         };
-        Some(format!("{}  {source:<10}  {}\n", seconds(entry.at), printable(&text)))
+        Some(format!("{}  {source:<10}  {}\n", seconds(entry.at), printable_line(&text)))
     };
     entries.iter().filter_map(line).collect()
 }

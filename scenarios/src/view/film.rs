@@ -70,7 +70,8 @@ impl Film {
     pub fn recording(outcome: &Outcome) -> String {
         let scenario = &outcome.loaded.scenario;
         let mut film = Self::on(Reel::new(RECORDED_BYTES_MAX), scenario);
-        film.judge(Verdicts::await_end);
+        film.verdicts.await_end();
+        film.judge(|verdicts| outcome.waived.iter().for_each(|check| verdicts.waive(check)));
         let mut is_settling = false;
         for entry in &outcome.entries {
             let (changes, changed_at) = film.undrawn;

@@ -18,7 +18,7 @@ pub fn of(entry: &Entry) -> Option<Value> {
         Event::Request(request) => {
             let mut item = trace_line(entry)?;
             let is_event = matches!(request.kubernetes_target(), Some(("events", _)));
-            item["routine"] = (request.is_for_lease() || is_event).into();
+            item["routine"] = (request.is_for_lease() || is_event || request.repeats.is_some()).into();
             item
         }
         _ => trace_line(entry)?,

@@ -14,6 +14,7 @@ enum When {
     Always,
     Settled,
     End,
+    Other,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -68,12 +69,12 @@ impl Verdicts {
     }
 
     pub fn waive(&mut self, name: &'static str) {
-        self.entry(name, When::Always).state = State::Waived;
+        self.entry(name, When::Other).state = State::Waived;
     }
 
     /// Returns whether that is news.
     pub fn broke(&mut self, violation: &Violation) -> bool {
-        let when = if violation.check == SETTLES { When::Settled } else { When::Always };
+        let when = if violation.check == SETTLES { When::Settled } else { When::Other };
         let verdict = self.entry(violation.check, when);
         let complaint = Some([violation.expected.clone(), violation.found.clone()]);
         verdict.state = State::Broken;

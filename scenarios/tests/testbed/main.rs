@@ -10,5 +10,6 @@ mod explore;
 mod nodeport;
 mod other;
 mod paperlb;
+mod reports;
 mod run;
 mod wrong;

@@ -81,9 +81,7 @@ impl Addresses {
         let assignment = reservation.assignments.iter().find(|own| Some(own.address) == address);
         let (method, nodes) = match assignment.and_then(|own| cloud.devices.get(own.assigned_to.id())) {
             Some(device) => ("assigned", BTreeSet::from([device.hostname.clone()])),
-            None => {
-                ("announced over BGP", address.map(|own| self.speakers.advertisers(own)).unwrap_or_default())
-            }
+            None => ("announced", address.map(|own| self.speakers.advertisers(own)).unwrap_or_default()),
         };
         let listeners = users.iter().flat_map(|service| &service.spec.ports).filter_map(|port| {
             let targets = nodes.iter().map(Target::new).collect();

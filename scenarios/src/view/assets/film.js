@@ -38,7 +38,7 @@ export class Film {
    * @param {number | null} cursor
    */
   itemsUpTo(cursor) {
-    const isLater = (/** @type {Row} */ row) => row.number > (cursor ?? Infinity) && row.kind !== 'leases';
+    const isLater = (/** @type {Row} */ row) => row.number > (cursor ?? Infinity) && row.kind !== 'routine';
     return this.items.slice(0, (this.rows.find(isLater)?.number ?? this.next) - this.first);
   }
 
@@ -58,7 +58,7 @@ export class Film {
     let [most, fullest, step] = [1, /** @type {number | null} */ (null), /** @type {number | null} */ (null)];
     this.items.forEach((item, index) => {
       if (item.key?.startsWith('service/')) {
-        if (item.value?.addresses.length) served.add(item.key);
+        if (item.value?.addresses.length && !item.value.deleting) served.add(item.key);
         else served.delete(item.key);
       } else if (item.type === 'step') {
         if (served.size >= most) [most, fullest] = [served.size, step];

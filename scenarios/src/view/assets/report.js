@@ -31,6 +31,7 @@ export function showReport(app, report) {
     const film = await unpacked(run);
     if (run !== chosen()) return;
     entries.forEach((entry, index) => withAttributes(entry, { 'aria-current': report.runs[index] === run }));
+    entries[report.runs.indexOf(run)].scrollIntoView({ block: 'nearest' });
     drawRunHeading(run);
     stopPlayback();
     const failure = film.rows.find((row) => row.kind === 'broke');

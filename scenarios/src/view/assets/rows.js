@@ -13,7 +13,7 @@ export const KINDS = /** @type {const} */ ([
   ['events', 'Events', true],
   ['reads', 'Reads', false],
   ['log', 'Log', false],
-  ['leases', 'Leases', false],
+  ['routine', 'Routine', false],
 ]);
 
 /**
@@ -70,11 +70,13 @@ function readingOf(item, reply) {
  */
 function requestReading(request, reply) {
   const isRead = ['GET', 'HEAD'].includes(request.method);
-  const kind = request.fault ? 'faults' : request.routine ? 'leases' : isRead ? 'reads' : 'writes';
+  const kind = request.fault ? 'faults' : request.routine ? 'routine' : isRead ? 'reads' : 'writes';
+  const { metadata, backendName, name } = request.body ?? {};
+  const subject = backendName ?? (request.method === 'POST' && (metadata?.name ?? name));
   return {
     kind,
     label: request.api === 'kubernetes' ? 'cluster' : 'cloud',
-    text: `${request.method} ${shortPath(request.path)}`,
+    text: `${request.method} ${shortPath(request.path)}${typeof subject === 'string' ? ` ${withShortIds(subject)}` : ''}`,
     result: request.fault ?? String(reply?.status ?? '…'),
     tone: request.fault || reply?.status >= 400 ? 'warn' : 'plain',
   };
