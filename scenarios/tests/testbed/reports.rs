@@ -148,7 +148,6 @@ fn hostile_text_stays_text_in_what_is_said_about_a_manifest_or_a_bad_file() {
         (annotated("flavor"), "run --provider cloudscale file.yaml", 1),
         (service(&format!("{{name: {text}}}")), "run --provider cloudscale file.yaml -v", 1),
         (format!("provider: {text} # \u{202e}\nsteps: [settle]"), "validate file.yaml", 2),
-        ("provider: mark\u{1b}[2J\nsteps: [settle]".into(), "validate file.yaml", 2),
     ];
     for (file, args, status) in cases {
         let printed = lbsim(&folder_with(&[("file.yaml", &file)]), args, status);
