@@ -82,6 +82,8 @@ pub struct Route {
     pub served: BTreeSet<(String, u16)>,
     /// Why it would fail, for each way that it might: no listener, a refused source, a dead member in rotation.
     pub failures: Vec<String>,
+    /// Whether the client's address decides which is picked. Otherwise they take turns.
+    pub is_by_source: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,9 +1,13 @@
 //! A simulation-first testbed for Kubernetes LoadBalancer controllers.
 
+// The demo shares a controller with the example, which names this crate as any user would.
+extern crate self as lbsim;
+
 mod api;
 mod checks;
 mod cli;
 mod cluster;
+mod demo;
 mod explore;
 mod format;
 mod journal;

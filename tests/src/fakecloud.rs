@@ -1,15 +1,14 @@
-//! A running `lbsim fakecloud`, and a client that sends exactly what it is told to.
+//! A running `lbsim fakecloud`.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, ExitStatus, Stdio};
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::http::{Reply, exchange, exports};
 
 /// Killed when dropped.
 pub struct FakeCloud {
@@ -17,13 +16,6 @@ pub struct FakeCloud {
     pub env: BTreeMap<String, String>,
     child: Child,
     dir: TempDir,
-}
-
-#[derive(Debug)]
-pub struct Reply {
-    pub status: u16,
-    /// `Null` unless the body is JSON.
-    pub json: Value,
 }
 
 impl FakeCloud {
@@ -43,9 +35,7 @@ impl FakeCloud {
         BufReader::new(this.child.stderr.as_mut().expect("a pipe")).read_line(&mut said).expect("text");
         let env =
             std::fs::read_to_string(this.dir().join("env")).unwrap_or_else(|_| panic!("no env file: {said}"));
-        let exports = env.lines().filter_map(|line| line.strip_prefix("export ")?.split_once('='));
-        this.env =
-            exports.map(|(name, value)| (name.to_owned(), value.trim_matches('\'').to_owned())).collect();
+        this.env = exports(&env).collect();
         this
     }
 
@@ -65,19 +55,8 @@ impl FakeCloud {
 
     /// Like [`Self::send`], with these headers in place of `Host`.
     pub fn send_with(&self, line: &str, headers: &str, body: &str) -> Option<Reply> {
-        let (token, length) = (&self.env["CLOUDSCALE_API_TOKEN"], body.len());
-        let request = format!(
-            "{line} HTTP/1.1\r\n{headers}\r\nAuthorization: Bearer {token}\r\nContent-Type: application/json\r\n\
-             Content-Length: {length}\r\nConnection: close\r\n\r\n{body}"
-        );
-        let mut stream = TcpStream::connect(self.address()).expect("the fake listens");
-        stream.set_read_timeout(Some(Duration::from_secs(60))).expect("a timeout");
-        stream.write_all(request.as_bytes()).expect("the fake reads the request");
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).expect("the fake answers or closes");
-        let (head, body) = reply.split_once("\r\n\r\n")?;
-        let status = head.split(' ').nth(1).and_then(|status| status.parse().ok()).expect("a status line");
-        Some(Reply { status, json: serde_json::from_str(body).unwrap_or_default() })
+        let headers = format!("{headers}\r\nAuthorization: Bearer {}", self.env["CLOUDSCALE_API_TOKEN"]);
+        exchange(self.address(), line, &headers, body)
     }
 
     pub fn stop(mut self, signal: Signal) -> ExitStatus {

@@ -22,7 +22,7 @@ const PROTOCOLS: &[&str] = &["tcp", "proxy", "proxyv2", "udp"];
 #[derive(Serialize)]
 pub struct Pool {
     pub name: String,
-    algorithm: &'static str,
+    pub algorithm: &'static str,
     protocol: &'static str,
     #[serde(skip)]
     pub meta: Meta,

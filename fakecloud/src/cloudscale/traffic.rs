@@ -65,6 +65,7 @@ impl State {
 
     /// Tries every member in rotation.
     fn spread(&self, pool: &Pool, route: &mut Route) -> Result<(), String> {
+        route.is_by_source = pool.algorithm == "source_ip";
         for member in pool.members.iter().filter(|member| member.enabled) {
             if !matches!(self.member_status(pool, member), MemberStatus::Up | MemberStatus::NoMonitor) {
                 continue;

@@ -26,7 +26,8 @@ struct Controller {
     mistakes: &'static [Mistake],
 }
 
-pub async fn run(context: Context, mistakes: &'static [Mistake]) -> Result<(), BoxError> {
+/// Goes over all Services, and again after each `pause`.
+pub async fn run(context: Context, mistakes: &'static [Mistake], pause: Duration) -> Result<(), BoxError> {
     let cluster = Client::new(context.kubernetes(), "default");
     let controller = Controller { cluster, cloud: Cloud::new(&context), mistakes };
     loop {
@@ -34,7 +35,7 @@ pub async fn run(context: Context, mistakes: &'static [Mistake]) -> Result<(), B
             attempt(controller.reconcile(service)).await;
         }
         attempt(controller.delete_orphans()).await;
-        tokio::time::sleep(Duration::from_secs(10)).await;
+        tokio::time::sleep(pause).await;
     }
 }
 

@@ -8,6 +8,7 @@ mod cloud;
 mod controller;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use controller::Mistake;
 use lbsim::{Exploration, Simulation, Topic};
@@ -22,7 +23,8 @@ fn main() -> ExitCode {
         ("It makes neither mistake", &[]),
     ] {
         println!("== {title} ==\n");
-        let simulation = Simulation::of(move |context| controller::run(context, mistakes));
+        let simulation =
+            Simulation::of(move |context| controller::run(context, mistakes, Duration::from_secs(10)));
         let report = simulation.explore(&exploration, 0..100);
         println!("{report}\n");
         is_as_told &= report.passed() == mistakes.is_empty();

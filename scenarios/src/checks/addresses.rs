@@ -120,6 +120,11 @@ impl Addresses {
 }
 
 impl Check for Addresses {
+    fn forget_all_but(&mut self, _: &View, _: &BTreeSet<String>) {
+        self.users.retain(|_, users| !users.is_empty());
+        self.disturbed.retain(|address| self.users.contains_key(address));
+    }
+
     fn observe(&mut self, entry: &Entry, _: &View) -> Result<(), Violation> {
         match &entry.event {
             Event::Object { change, read: Reading::Service(service) } => {

@@ -35,6 +35,10 @@ impl ForeignObjects {
 }
 
 impl Check for ForeignObjects {
+    fn forget_all_but(&mut self, _: &View, uids: &BTreeSet<String>) {
+        self.ever_claimed.retain(|uid| uids.contains(uid));
+    }
+
     fn observe(&mut self, entry: &Entry, _: &View) -> Result<(), Violation> {
         match &entry.event {
             Event::Object { read: Reading::Service(service), .. } if !self.is_foreign(service) => {

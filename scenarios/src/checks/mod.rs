@@ -7,6 +7,7 @@ mod process;
 pub mod settled;
 mod waivers;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -67,6 +68,8 @@ impl Violation {
 pub trait Check: Send {
     /// `before` does not yet include `entry`.
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation>;
+    /// In a live demo, once settled: drops what it remembers of anything but what is in `now`, with these `uids`.
+    fn forget_all_but(&mut self, _now: &View, _uids: &BTreeSet<String>) {}
 }
 
 pub fn at_each_change(rules: &Arc<dyn Rules>, pace: &Pace) -> Vec<Box<dyn Check>> {

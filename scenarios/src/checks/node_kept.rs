@@ -1,6 +1,6 @@
 //! `node-kept`: the controller deletes no Node while its server exists.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use http::Method;
@@ -24,6 +24,10 @@ impl NodeKept {
 }
 
 impl Check for NodeKept {
+    fn forget_all_but(&mut self, _: &View, uids: &BTreeSet<String>) {
+        self.last_seen.retain(|_, node| uids.contains(&node.metadata.uid));
+    }
+
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
         match &entry.event {
             Event::Object { read: Reading::Node(node), .. } => {

@@ -1,6 +1,6 @@
 //! Checks that the user has waived. They are still made, so that a run can say what it let pass.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Check, Violation};
@@ -51,6 +51,10 @@ impl Waivers {
 struct Lenient(Box<dyn Check>, Waivers);
 
 impl Check for Lenient {
+    fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
+        self.0.forget_all_but(now, uids);
+    }
+
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
         self.0.observe(entry, before).or_else(|violation| self.1.excuse(violation))
     }

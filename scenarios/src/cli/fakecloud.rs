@@ -1,6 +1,5 @@
 //! `lbsim fakecloud`: the fake providers alone, for any client.
 
-use std::fmt::Display;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,16 +8,15 @@ use std::{fs, io};
 use lbsim_fakecloud::admin::{self, Standalone};
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::cloud::Settings;
+use lbsim_fakecloud::faults;
 use lbsim_fakecloud::front_door::FrontDoor;
-use lbsim_fakecloud::{cloudscale, equinix, faults, paperlb};
 use miette::Diagnostic;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::Error;
-use super::output::{quoted, say, warn};
-use crate::format::{self, Files, Step, Vocabulary, duration};
+use super::output::{say, warn};
+use super::serving::{self, failed};
+use crate::format::{self, Files, Keyword, Provider, Step, Vocabulary, duration};
 use crate::runner::to_fault;
 
 #[derive(clap::Args)]
@@ -47,35 +45,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(failed("start a runtime"))?.block_on(serve(args))
-}
-
-async fn serve(args: Args) -> Result<(), Error> {
     // Before anything says that the server is up, so that a signal from then on is a clean stop.
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(failed("handle SIGINT"))?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(failed("handle SIGTERM"))?;
-
-    let door = open(&args).await?;
-    let env = env(door.url());
+    let (runtime, stop) = serving::start()?;
+    let door = runtime.block_on(open(&args))?;
+    let of_providers =
+        Provider::ALL.iter().flat_map(|provider| serving::client_variables(*provider, door.url()));
+    let env = serving::exports([("LBSIM_URL", door.url().into())].into_iter().chain(of_providers));
     if let Some(dir) = &args.dir {
-        write_files(dir, &env, door.ca_pem())
-            .map_err(|error| Error::Usage(format!("cannot write into {}: {error}", dir.display())))?;
+        write_files(dir, &env, door.ca_pem()).map_err(serving::unwritable(dir))?;
     }
     say(&env);
     warn(&format!(
         "The fake providers listen on {}, with admin routes under /_lbsim/. Ctrl-C stops them.",
         door.url()
     ));
-    tokio::select! { biased;
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-    }
+    runtime.block_on(stop.cancelled());
+    Ok(())
 }
 
 async fn open(args: &Args) -> Result<FrontDoor, Error> {
-    let listener =
-        TcpListener::bind(args.listen).await.map_err(failed(format!("listen on {}", args.listen)))?;
+    let listener = serving::listen(args.listen).await?;
     #[allow(clippy::disallowed_methods, reason = "this command runs only in real time")]
     let clock = Clock::starting_at(jiff::Timestamp::now());
     let fakes = Standalone::new(admin::Options {
@@ -95,39 +84,15 @@ async fn open(args: &Args) -> Result<FrontDoor, Error> {
     FrontDoor::open(listener, routes).map_err(failed("serve"))
 }
 
-fn env(url: &str) -> String {
-    let variables = [
-        ("LBSIM_URL", url),
-        ("CLOUDSCALE_API_URL", &format!("{url}/v1")),
-        ("CLOUDSCALE_API_TOKEN", cloudscale::TOKEN),
-        ("CLOUDSCALE_ACCESS_TOKEN", cloudscale::TOKEN),
-        ("METAL_API_URL", &format!("{url}/metal/v1")),
-        ("METAL_LBAAS_URL", url),
-        ("METAL_IAM_URL", url),
-        ("METAL_API_KEY", equinix::API_KEY),
-        ("METAL_AUTH_TOKEN", equinix::API_KEY),
-        ("METAL_PROJECT_ID", equinix::PROJECT_ID),
-        ("PAPERLB_UPDATER_URL", &format!("{url}{}", paperlb::PATH)),
-    ];
-    variables.map(|(name, value)| format!("export {name}={}\n", quoted(value))).concat()
-}
-
 /// `env` comes last and whole, so a script can wait for it.
 fn write_files(dir: &Path, env: &str, ca_pem: &str) -> io::Result<()> {
     fs::create_dir_all(dir)?;
     fs::write(dir.join("ca.pem"), ca_pem)?;
-    let draft = tempfile::NamedTempFile::new_in(dir)?;
-    fs::write(&draft, env)?;
-    draft.persist(dir.join("env"))?;
-    Ok(())
+    serving::write_whole(dir, "env", env)
 }
 
 fn loopback(text: &str) -> Result<SocketAddr, String> {
-    let address: SocketAddr = match text.strip_prefix("localhost:") {
-        Some(port) => format!("127.0.0.1:{port}").parse(),
-        None => text.parse(),
-    }
-    .map_err(|_| "write an address and a port, such as 127.0.0.1:8080")?;
+    let address = serving::parse_address(text)?;
     if address.ip().is_loopback() {
         Ok(address)
     } else {
@@ -162,8 +127,4 @@ fn without_place(error: &format::Error) -> String {
     let text = error.to_string();
     let message = text.split_once(": ").map_or(&*text, |(_, message)| message);
     error.help().map_or_else(|| message.to_owned(), |help| format!("{message}; {help}"))
-}
-
-fn failed<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
-    move |error| Error::Environment(format!("cannot {action}: {error}"))
 }

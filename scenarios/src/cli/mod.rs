@@ -1,6 +1,7 @@
 //! The `lbsim` command line.
 
 mod cluster;
+mod demo;
 mod explore;
 mod fakecloud;
 mod inputs;
@@ -11,6 +12,7 @@ mod output;
 mod run;
 mod schema;
 mod search;
+mod serving;
 mod sweep;
 mod validate;
 
@@ -36,6 +38,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a live cluster, cloud and controller, with a web page, kubectl and load balancers that answer
+    Demo(demo::Args),
     /// Run scenarios, or plain Kubernetes manifests; with no argument, the embedded library
     Run(run::Args),
     /// Run generated scenarios, and shrink each failure to a small file
@@ -75,6 +79,7 @@ enum Error {
 
 pub fn main() -> ExitCode {
     let ended = match Cli::parse().command {
+        Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),
         Command::Explore(args) => explore::run(args),
         Command::Sweep(args) => sweep::run(args),

@@ -9,8 +9,7 @@ pub mod real;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use client::Client;
-pub use client::{ApiError, exchange, json_body, text};
+pub use client::{ApiError, Client, exchange, json_body, text};
 pub use editor::{Applied, Editor};
 use http::{Method, StatusCode};
 use lbsim_fakecloud::clock::Clock;

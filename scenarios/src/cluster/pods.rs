@@ -173,10 +173,21 @@ impl Pods {
                 && !selector.is_empty()
                 && has_labels(&workload.labels, selector)
         });
-        let hosts = selected.flat_map(|workload| {
-            self.ready().filter(|node| workload.fits(node)).take(workload.replicas.unwrap_or(usize::MAX))
-        });
-        Some(hosts.map(name).collect())
+        Some(selected.flat_map(|workload| self.hosts(workload)).map(name).collect())
+    }
+
+    /// The nodes on which a Deployment, DaemonSet or Pod has a ready pod.
+    pub fn hosts_of(&self, object: &Value) -> Vec<String> {
+        let workload = Workload::read(super::text(&object["kind"]), object);
+        workload
+            .iter()
+            .flat_map(|workload| self.hosts(workload))
+            .map(|node| node.metadata.name.clone())
+            .collect()
+    }
+
+    fn hosts(&self, workload: &Workload) -> impl Iterator<Item = &Arc<Node>> {
+        self.ready().filter(|node| workload.fits(node)).take(workload.replicas.unwrap_or(usize::MAX))
     }
 }
 

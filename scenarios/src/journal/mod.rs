@@ -2,6 +2,7 @@
 
 mod activity;
 mod entry;
+mod live;
 mod view;
 
 use std::collections::BTreeMap;
@@ -37,6 +38,10 @@ struct State {
     /// `None` before the run begins and after it ends, when nothing is recorded.
     clock: Option<Clock>,
     entries: Vec<Entry>,
+    /// How many came before `entries`. Only a live journal drops any.
+    forgotten: usize,
+    /// Only in a live journal: the first violation of each check since they were last taken.
+    untaken: Option<Vec<Violation>>,
     progress: usize,
     logs_in_a_row: usize,
     view: View,
@@ -89,17 +94,28 @@ impl Journal {
     }
 
     pub fn record_reply(&self, request: usize, status: StatusCode, body: &Bytes) {
-        self.append(|entries, _, _| {
-            let Event::Request(request) = &entries.get(request)?.event else { return None };
+        self.append(|entries, next, _| {
+            let index = (request + entries.len()).checked_sub(next)?;
+            let Event::Request(request) = &entries.get(index)?.event else { return None };
             let body = if request.is_write() || !status.is_success() { body.clone() } else { Bytes::new() };
             Some(Event::Reply { request: request.clone(), status, body })
         });
     }
 
     fn append(&self, event: impl FnOnce(&[Entry], usize, Duration) -> Option<Event>) -> usize {
-        let State { clock, entries, progress, logs_in_a_row, view, checks, violation, .. } =
-            &mut *self.lock();
-        let seq = entries.len();
+        let State {
+            clock,
+            entries,
+            forgotten,
+            untaken,
+            progress,
+            logs_in_a_row,
+            view,
+            checks,
+            violation,
+            ..
+        } = &mut *self.lock();
+        let seq = *forgotten + entries.len();
         let Some(at) = clock.map(|clock| clock.elapsed()) else { return seq };
         let Some(event) = event(entries, seq, at) else { return seq };
         let is_log = matches!(event, Event::Log(..));
@@ -109,10 +125,15 @@ impl Journal {
             return seq;
         }
         let entry = Entry { seq, at, event };
-        if violation.is_none() {
-            *violation = checks.iter_mut().find_map(|check| check.observe(&entry, view).err());
-            if violation.is_some() {
+        if violation.is_none() || untaken.is_some() {
+            for found in checks.iter_mut().filter_map(|check| check.observe(&entry, view).err()) {
+                violation.get_or_insert_with(|| found.clone());
                 self.0.broken.notify_one();
+                if let Some(untaken) =
+                    untaken.as_mut().filter(|all| all.iter().all(|it| it.check != found.check))
+                {
+                    untaken.push(found);
+                }
             }
         }
         if view.take_in(&entry) {

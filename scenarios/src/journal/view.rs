@@ -135,8 +135,24 @@ impl View {
         self.objects.iter().flat_map(|(kind, objects)| objects.values().map(|object| (kind.as_str(), object)))
     }
 
+    /// Of every object that exists.
+    pub fn uids(&self) -> BTreeSet<String> {
+        self.all_objects()
+            .filter_map(|(_, object)| Some(object["metadata"]["uid"].as_str()?.into()))
+            .collect()
+    }
+
+    pub(super) fn forget_all_but(&mut self, uids: &BTreeSet<String>) {
+        self.service_edited.retain(|uid, _| uids.contains(uid));
+        self.warned.retain(|uid, _| uids.contains(uid));
+    }
+
     pub fn resource(&self, collection: &str, id: &str) -> Option<&Resource> {
         self.resources.get(collection)?.get(id)
+    }
+
+    pub(super) fn has_resource(&self, id: &str) -> bool {
+        self.resources.values().any(|collection| collection.contains_key(id))
     }
 
     pub fn resources(&self, collection: &str) -> impl Iterator<Item = &Resource> {

@@ -24,7 +24,9 @@ pub use pace::{Pace, Windows};
 pub use parallel::{default_jobs, in_order};
 pub use setup::Setup;
 pub use simulated::simulate;
+pub use steps::record_tampering;
 pub use testbed::Testbed;
+pub use world::{Stage, World};
 
 use crate::checks::Violation;
 use crate::checks::names::STEP;
@@ -41,8 +43,11 @@ pub struct Run {
 }
 
 /// Why a run ends early.
-enum Halt {
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error("expected: {}; found: {}", .0.expected, .0.found)]
     Failed(Violation),
+    #[error("{0}")]
     Broken(String),
 }
 
@@ -72,11 +77,11 @@ impl Run {
         Self { loaded, seed, setup, takes_snapshots: false }
     }
 
-    fn reason_to_skip(&self, pace: &Pace) -> Option<Verdict> {
+    pub fn reason_to_skip(&self, pace: &Pace) -> Option<Verdict> {
         self.setup.reason_to_skip(&self.loaded.scenario, pace).map(Verdict::Skipped)
     }
 
-    fn verdict(&self, ended: Result<(), Halt>) -> Verdict {
+    pub fn verdict(&self, ended: Result<(), Halt>) -> Verdict {
         match (ended, &self.loaded.scenario.expect_failure) {
             (Ok(()), None) => Verdict::Passed,
             (Ok(()), Some(check)) => {

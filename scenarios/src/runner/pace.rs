@@ -23,6 +23,8 @@ const UNKNOWN_PACE: (Duration, Duration) = (Duration::from_secs(5), Duration::fr
 #[derive(Clone, Copy)]
 pub struct Pace {
     pub is_simulated: bool,
+    /// Whether the cluster is in memory, and our controller a task.
+    pub is_in_memory: bool,
     pub resync: Duration,
     /// How long a leader must have changed nothing for the run to count as settled.
     pub calm: Duration,
@@ -40,6 +42,7 @@ pub struct Pace {
 impl Pace {
     pub const SIMULATED: Self = Self {
         is_simulated: true,
+        is_in_memory: true,
         resync: Duration::from_secs(60),
         calm: Duration::from_secs(5),
         quiet: Duration::from_secs(120),
@@ -52,6 +55,7 @@ impl Pace {
 
     pub const REAL: Self = Self {
         is_simulated: false,
+        is_in_memory: false,
         resync: Duration::from_secs(2),
         calm: Duration::from_secs(1),
         quiet: Duration::from_secs(4),
@@ -61,6 +65,8 @@ impl Pace {
         provisioning: Duration::from_millis(500),
         delete_lag: Duration::from_millis(100),
     };
+
+    pub const LIVE: Self = Self { is_in_memory: true, ..Self::REAL };
 
     /// The checks have to follow a resync period that the scenario sets itself.
     pub fn adjusted_to(self, scenario: &Scenario, setup: &Setup) -> Self {

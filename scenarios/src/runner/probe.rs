@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use lbsim_fakecloud::cloud::Connection;
+use lbsim_fakecloud::cloud::{Connection, Route};
 
 use super::Halt;
 use super::world::World;
@@ -73,6 +73,12 @@ impl World<'_> {
             return Err(route.failures.into_iter().chain(astray).take(3).collect::<Vec<_>>().join("; "));
         }
         Ok(own.into_iter().map(|(node, _)| node).collect())
+    }
+
+    /// Every way that the connection may go, whoever's port that is.
+    pub fn route(&self, probe: &Probe) -> Result<Route, String> {
+        let (connection, _) = self.journal.view(|view| self.dial(probe, view))?;
+        Ok(self.cloud.route(connection))
     }
 
     fn dial(&self, probe: &Probe, view: &View) -> Result<(Connection, Option<u16>), String> {

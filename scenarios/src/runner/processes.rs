@@ -33,7 +33,7 @@ pub fn launches(run: &Run, process: Process, pace: &Pace, journal: &Journal) -> 
             ("nodeport".into(), Vec::new(), Arc::new(|_| vec!["--metrics-bind-address=0".into()]))
         }
     };
-    let confine = (!pace.is_simulated).then_some(confine);
+    let confine = (!pace.is_in_memory).then_some(confine);
     let role = Role { program, pacing, confine, cloud_url: provider.url(), journal: journal.clone() };
     let subject = run.setup.subject(process);
     (subject.launch(&role), (!subject.is_ours()).then(|| Subject::Bundled.launch(&role)))

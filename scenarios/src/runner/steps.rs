@@ -10,8 +10,9 @@ use crate::checks::Violation;
 use crate::checks::names::{DELETES_FINISH, STEP};
 use crate::cluster::{ApiError, Applied, text};
 use crate::format::{DEFAULT_NAMESPACE, ObjectRef, Port, ServiceName, ServiceStep, Step, Timing};
-use crate::journal::Event;
+use crate::journal::{Event, Journal};
 use crate::objects::Service;
+use crate::providers::Rules;
 
 impl World<'_> {
     pub async fn take_step(&self, step: &Step) -> Result<(), Halt> {
@@ -89,19 +90,21 @@ impl World<'_> {
         let path = editor.client.path_of(object).await?;
         if merge.get("status").is_some() {
             let live = editor.client.get(&path).await?.unwrap_or_default();
-            let services =
-                [Service::deserialize(&live), Service::deserialize(&json!({ "status": merge["status"] }))];
-            let services = || services.iter().flatten();
-            let mut addresses: Vec<_> = services().flat_map(Service::addresses).collect();
-            self.journal.view(|view| {
-                addresses.extend(
-                    services().flat_map(|service| self.rules.addresses_behind_hostname(service, view)),
-                );
-            });
-            self.journal.record(Event::Tampering(addresses));
+            record_tampering(&self.journal, &*self.rules, [&live, &json!({ "status": merge["status"] })]);
         }
         Ok(editor.patch(&path, merge).await?)
     }
+}
+
+/// Tells the checks that the scenario is about to write the status of a Service, which is as given before and after.
+pub fn record_tampering(journal: &Journal, rules: &dyn Rules, versions: [&Value; 2]) {
+    let services = versions.map(Service::deserialize);
+    let services = || services.iter().flatten();
+    let mut addresses: Vec<_> = services().flat_map(Service::addresses).collect();
+    journal.view(|view| {
+        addresses.extend(services().flat_map(|service| rules.addresses_behind_hostname(service, view)))
+    });
+    journal.record(Event::Tampering(addresses));
 }
 
 fn service_object(step: &ServiceStep) -> Value {

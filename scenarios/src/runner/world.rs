@@ -30,6 +30,8 @@ use crate::seeds::derive;
 #[derive(Clone, Copy)]
 pub enum Stage<'a> {
     Simulated,
+    /// In memory, but in real time.
+    Live,
     Real(&'a RealCluster),
 }
 
@@ -75,6 +77,7 @@ impl<'a> World<'a> {
         let provider = providers::find(scenario.provider);
         let (pace, kubernetes_minor) = match stage {
             Stage::Simulated => (Pace::SIMULATED, scenario.kubernetes.minor),
+            Stage::Live => (Pace::LIVE, scenario.kubernetes.minor),
             Stage::Real(cluster) => (Pace::REAL, cluster.minor),
         };
         let pace = pace.adjusted_to(scenario, &run.setup);
@@ -102,7 +105,7 @@ impl<'a> World<'a> {
         let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
         let audience = Audience { journal: journal.clone(), network, cloud: cluster_observer };
         let (cluster, kubernetes) = match stage {
-            Stage::Simulated => {
+            Stage::Simulated | Stage::Live => {
                 let cluster =
                     Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, audience);
                 let server = cluster.editor.client.server();
@@ -177,10 +180,20 @@ impl<'a> World<'a> {
     }
 
     async fn play_steps(&self) -> Result<(), Halt> {
+        self.set_up().await?;
+        for (index, step) in self.scenario().steps.iter().enumerate() {
+            self.journal.record(Event::Step { index: Some(index), text: step.to_string() });
+            self.take_step(step).await?;
+        }
+        self.wind_down().await
+    }
+
+    /// The step that is implied at the start.
+    pub async fn set_up(&self) -> Result<(), Halt> {
         let scenario = self.scenario();
         self.journal
             .record(Event::Step { index: None, text: "nodes join, and the controller starts".into() });
-        let definitions = if self.pace.is_simulated { self.provider.definitions() } else { &[] };
+        let definitions = if self.pace.is_in_memory { self.provider.definitions() } else { &[] };
         for object in definitions.iter().chain(&self.provider.prerequisites(scenario)) {
             self.apply(object).await?;
         }
@@ -191,10 +204,11 @@ impl<'a> World<'a> {
         if self.run.setup.controller.is_command() {
             self.warm_up().await?;
         }
-        for (index, step) in scenario.steps.iter().enumerate() {
-            self.journal.record(Event::Step { index: Some(index), text: step.to_string() });
-            self.take_step(step).await?;
-        }
+        Ok(())
+    }
+
+    /// The step that is implied at the end.
+    pub async fn wind_down(&self) -> Result<(), Halt> {
         self.journal.record(Event::Step { index: None, text: "heal, settle and stay quiet".into() });
         self.heal();
         self.check_faults_fired().or_else(|violation| self.waivers.excuse(violation))?;

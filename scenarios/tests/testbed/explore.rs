@@ -9,17 +9,19 @@ mod controller;
 use std::fs;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use controller::Mistake;
 use lbsim::{Exploration, Scenario, Simulation, Topic};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
+const PAUSE: Duration = Duration::from_secs(10);
 const ONE_SERVICE: &str = "{provider: cloudscale, nodes: 1, controller: {args: [--controllers=service]}, \
                            steps: [service: {name: web, ports: [80]}]}";
 
 fn example(mistakes: &'static [Mistake]) -> Simulation {
-    Simulation::of(move |context| controller::run(context, mistakes))
+    Simulation::of(move |context| controller::run(context, mistakes, PAUSE))
 }
 
 fn basic() -> Exploration {
@@ -109,7 +111,11 @@ fn a_sweep_finds_the_create_whose_reply_is_lost() {
 fn a_failure_that_does_not_repeat_is_told_as_such() {
     static HAS_RUN: AtomicBool = AtomicBool::new(false);
     let fickle = Simulation::of(|context| async {
-        if HAS_RUN.swap(true, Ordering::Relaxed) { controller::run(context, &[]).await } else { Ok(()) }
+        if HAS_RUN.swap(true, Ordering::Relaxed) {
+            controller::run(context, &[], PAUSE).await
+        } else {
+            Ok(())
+        }
     });
     let report = fickle.explore(&Exploration::cloudscale().only([]), 0..1);
     let [finding] = report.findings() else { panic!("{report}") };

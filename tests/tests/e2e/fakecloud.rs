@@ -137,6 +137,14 @@ fn admin_routes_refuse_a_foreign_host_or_origin() {
 }
 
 #[test]
+fn the_providers_refuse_a_foreign_origin_too() {
+    let fake = FakeCloud::start(&[]);
+    let headers = format!("Host: {}\r\nOrigin: http://page.test", fake.address());
+    assert_eq!(fake.send_with("POST /v1/load-balancers", &headers, BALANCER).unwrap().status, 403);
+    assert_eq!(count(&fake, "load-balancers"), 0);
+}
+
+#[test]
 fn equinix_shares_the_address_and_answers_under_its_real_names() {
     let fake = FakeCloud::start(&["--nodes", "2"]);
     expect(&fake, 201, "POST /_lbsim/servers", r#"{"provider": "equinix", "name": "extra", "zone": "sv"}"#);

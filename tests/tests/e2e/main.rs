@@ -2,9 +2,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod control_plane;
+mod demo;
 mod fakecloud;
 mod go_sdk;
 mod kind;
+mod kubectl;
 mod kubernetes_fidelity;
 mod nodeport;
 mod other_controller;

@@ -149,7 +149,7 @@ impl Project {
     #[track_caller]
     pub fn reaches(&self, to: IpAddr, nodes: &[&str]) {
         let served = nodes.iter().map(|node| (node.to_string(), NODE_PORT)).collect();
-        assert_eq!(self.route(to, 80), Route { served, failures: Vec::new() });
+        assert_eq!(self.route(to, 80), Route { served, ..Route::default() });
     }
 
     #[track_caller]

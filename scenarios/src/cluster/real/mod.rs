@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 use super::client::{ApiError, Client, text};
 use super::{Audience, Cluster, Editor, made_by_controller};
-use crate::format::DEFAULT_NAMESPACE;
+use crate::format::{DEFAULT_NAMESPACE, ObjectRef};
 use crate::journal::Journal;
 use crate::objects::listed;
 use crate::providers::{self, WatchedKind};
@@ -166,6 +166,32 @@ impl RealCluster {
             if run.editor.has_applied(&path) {
                 run.editor.client.call(Method::PATCH, &path, Some(definition)).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// Also removes what others have made of the watched kinds. `found` has the UIDs from before the run.
+    pub async fn clean_all(
+        &mut self,
+        run: &Cluster,
+        journal: &Journal,
+        found: &BTreeSet<String>,
+    ) -> Result<(), ApiError> {
+        self.clean(run, journal).await?;
+        let is_new = |(kind, object): &(&str, &Arc<Value>)| {
+            !matches!(*kind, "Event" | "Namespace") && !found.contains(text(&object["metadata"]["uid"]))
+        };
+        let left: Vec<_> = journal.view(|view| {
+            view.all_objects()
+                .filter(is_new)
+                .map(|(kind, object)| (kind.to_lowercase(), object.clone()))
+                .collect()
+        });
+        for (kind, object) in left {
+            let (client, metadata) = (&run.editor.client, &object["metadata"]);
+            let (namespace, name) =
+                (metadata["namespace"].as_str().map(String::from), text(&metadata["name"]).into());
+            remove(client, &client.path_of(&ObjectRef { kind, namespace, name }).await?).await?;
         }
         Ok(())
     }

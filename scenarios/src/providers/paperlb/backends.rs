@@ -57,6 +57,10 @@ impl Backends {
     }
 }
 
+fn backend_name(object: &Value) -> String {
+    format!("{}_{}", text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]))
+}
+
 fn read(resource: &Value) -> Option<(Backend, Listener)> {
     let backend = Backend::deserialize(resource).ok()?;
     let listener = (text(&resource["updater"]).into(), backend.listens_on());
@@ -64,14 +68,14 @@ fn read(resource: &Value) -> Option<(Backend, Listener)> {
 }
 
 impl Check for Backends {
+    fn forget_all_but(&mut self, now: &View, _: &BTreeSet<String>) {
+        self.names = now.objects(BALANCER).map(|object| backend_name(object)).collect();
+    }
+
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
         match &entry.event {
             Event::Object { change, .. } if change.kind == BALANCER => {
-                self.names.insert(format!(
-                    "{}_{}",
-                    change.namespace.as_deref().unwrap_or_default(),
-                    change.name
-                ));
+                self.names.insert(backend_name(&change.object));
             }
             Event::Cloud(change) if change.actor != Actor::Provider => {
                 self.take_change(change, before).map_err(|violation| violation.about("/api/v1/lb"))?

@@ -118,6 +118,11 @@ impl Ports {
 }
 
 impl Check for Ports {
+    fn forget_all_but(&mut self, _: &View, uids: &BTreeSet<String>) {
+        self.tenants.retain(|uid, _| uids.contains(uid));
+        self.meddled_with.retain(|uid| uids.contains(uid));
+    }
+
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
         match &entry.event {
             Event::Object { change, read: Reading::Service(service) } => {

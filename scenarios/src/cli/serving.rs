@@ -1,0 +1,83 @@
+//! What the commands that serve until Ctrl-C have in common.
+
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::{fs, io};
+
+use lbsim_fakecloud::{cloudscale, equinix, paperlb};
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::Error;
+use super::output::quoted;
+use crate::format::Provider;
+
+/// A runtime, and a token that SIGINT, SIGTERM and SIGHUP cancel from now on.
+pub fn start() -> Result<(Runtime, CancellationToken), Error> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let (runtime, stop) = (runtime.map_err(failed("start a runtime"))?, CancellationToken::new());
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let mut signal = runtime.block_on(async { signal(kind) }).map_err(failed("handle signals"))?;
+        let stop = stop.clone();
+        runtime.spawn(async move {
+            signal.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok((runtime, stop))
+}
+
+pub fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    match text.strip_prefix("localhost:") {
+        Some(port) => format!("127.0.0.1:{port}").parse(),
+        None => text.parse(),
+    }
+    .map_err(|_| "write an address and a port, such as 127.0.0.1:8080")
+}
+
+pub async fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
+    TcpListener::bind(address).await.map_err(failed(format!("listen on {address}")))
+}
+
+/// What leads the provider's own clients to its fake at `url`.
+pub fn client_variables(provider: Provider, url: &str) -> Vec<(&'static str, String)> {
+    match provider {
+        Provider::Cloudscale => vec![
+            ("CLOUDSCALE_API_URL", format!("{url}/v1")),
+            ("CLOUDSCALE_API_TOKEN", cloudscale::TOKEN.into()),
+            ("CLOUDSCALE_ACCESS_TOKEN", cloudscale::TOKEN.into()),
+        ],
+        Provider::Equinix => vec![
+            ("METAL_API_URL", format!("{url}/metal/v1")),
+            ("METAL_LBAAS_URL", url.into()),
+            ("METAL_IAM_URL", url.into()),
+            ("METAL_API_KEY", equinix::API_KEY.into()),
+            ("METAL_AUTH_TOKEN", equinix::API_KEY.into()),
+            ("METAL_PROJECT_ID", equinix::PROJECT_ID.into()),
+        ],
+        Provider::Paperlb => vec![("PAPERLB_UPDATER_URL", format!("{url}{}", paperlb::PATH))],
+    }
+}
+
+pub fn exports(variables: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    variables.into_iter().map(|(name, value)| format!("export {name}={}\n", quoted(&value))).collect()
+}
+
+/// The file appears whole, so a script can wait for it. Only its owner can read it.
+pub fn write_whole(dir: &Path, name: &str, text: &str) -> io::Result<()> {
+    let draft = tempfile::NamedTempFile::new_in(dir)?;
+    fs::write(&draft, text)?;
+    draft.persist(dir.join(name))?;
+    Ok(())
+}
+
+pub fn unwritable(dir: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::Usage(format!("cannot write into {}: {error}", dir.display()))
+}
+
+pub fn failed<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
+    move |error| Error::Environment(format!("cannot {action}: {error}"))
+}

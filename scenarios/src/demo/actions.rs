@@ -1,0 +1,146 @@
+//! What the page's buttons do.
+
+use std::num::NonZeroU16;
+
+use http::Method;
+use serde::Deserialize;
+
+use super::faulty;
+use super::plan::{self, Plan};
+use super::session::Session;
+use crate::cluster::{ApiError, Client};
+use crate::format::{
+    Api, Effect, Fault, FaultKind, Malformed, NodeAction, NodeChange, Process, ProcessAction, Provider,
+    ServiceName, Step, Times,
+};
+use crate::journal::Event;
+use crate::runner::Halt;
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum Action {
+    AddService { name: String, port: NonZeroU16 },
+    DeleteService { namespace: String, name: String },
+    StopNode { name: String },
+    StartNode { name: String },
+    CrashController,
+    BreakCloud,
+    HealCloud,
+    Hiccup,
+    Reset,
+    UseController { faulty: bool },
+    Play { scenario: String },
+    Step,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}: {help}", help = .0.help)]
+    Name(#[from] Malformed),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(transparent)]
+    Step(#[from] Halt),
+    #[error("there is no node `{0}`")]
+    NoNode(String),
+    #[error("no controller leads at the moment; it is on its way back")]
+    NoLeader,
+    #[error("the faulty example is a controller for {}", faulty::PROVIDER)]
+    NoFaultyController,
+    #[error("the library has no scenario `{0}` that runs in real time on {1}")]
+    NoScenario(String, Provider),
+    #[error("no scenario has a step left")]
+    NoStepLeft,
+    #[error("a step is still under way")]
+    Busy,
+}
+
+impl Session<'_> {
+    /// Returns a plan if the action is to start over.
+    pub async fn act(&self, action: Action) -> Result<Option<Plan>, Refusal> {
+        let provider = self.demo.provider;
+        match action {
+            Action::AddService { name, port } => self.add_service(&name, port.get()).await?,
+            Action::DeleteService { namespace, name } => {
+                let service: ServiceName = format!("{namespace}/{name}").parse()?;
+                self.note(format!("delete service {service}"));
+                let path = format!("/api/v1/namespaces/{namespace}/services/{name}");
+                self.user().call(Method::DELETE, &path, None).await?;
+            }
+            Action::StopNode { name } => self.change_node(NodeChange::Stop, name).await?,
+            Action::StartNode { name } => self.change_node(NodeChange::Start, name).await?,
+            Action::CrashController => {
+                self.world.journal.view(|view| view.activity.leader()).ok_or(Refusal::NoLeader)?;
+                self.take(Step::Process(Process::Controller, ProcessAction::KillLeader)).await?;
+            }
+            Action::BreakCloud if self.is_cloud_broken.replace(true) => {}
+            Action::BreakCloud => self.take(unavailable(None, Times::Always)).await?,
+            Action::HealCloud => {
+                self.note(Step::Heal.to_string());
+                self.heal();
+            }
+            Action::Hiccup => {
+                // Two, as the faulty example also lists load balancers for a purpose that it gets right.
+                let request = (provider == faulty::PROVIDER).then_some(faulty::WEAK_SPOT);
+                self.take(unavailable(request, Times::Count(2))).await?;
+            }
+            Action::Reset => return Ok(Some(Plan::free(provider, self.plan.is_faulty()))),
+            Action::UseController { faulty: true } if provider != faulty::PROVIDER => {
+                return Err(Refusal::NoFaultyController);
+            }
+            Action::UseController { faulty } => return Ok(Some(Plan::free(provider, faulty))),
+            Action::Play { scenario } => {
+                return Plan::scripted(provider, &scenario)
+                    .map(Some)
+                    .ok_or(Refusal::NoScenario(scenario, provider));
+            }
+            Action::Step if self.plan.is_scripted => self.script.advance()?,
+            Action::Step => return Err(Refusal::NoStepLeft),
+        }
+        Ok(None)
+    }
+
+    pub fn heal(&self) {
+        self.is_cloud_broken.set(false);
+        self.world.heal();
+    }
+
+    async fn add_service(&self, name: &str, port: u16) -> Result<(), Refusal> {
+        const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
+        let (ServiceName { namespace, name }, user) = (name.parse()?, self.user());
+        self.note(format!("add service {name} on port {port}"));
+        if user.get(&format!("{DEPLOYMENTS}/{}", plan::WORKLOAD)).await?.is_none() {
+            let workload = self.world.cluster.harmless(&plan::workload());
+            user.call(Method::POST, DEPLOYMENTS, Some(&workload)).await?;
+        }
+        let services = format!("/api/v1/namespaces/{namespace}/services");
+        Ok(user.call(Method::POST, &services, Some(&plan::service(&name, &[port]))).await.map(drop)?)
+    }
+
+    async fn change_node(&self, change: NodeChange, name: String) -> Result<(), Refusal> {
+        if !self.world.journal.view(|view| view.nodes.contains_key(&name)) {
+            return Err(Refusal::NoNode(name));
+        }
+        self.take(Step::Node(NodeAction::Change(change, name))).await
+    }
+
+    async fn take(&self, step: Step) -> Result<(), Refusal> {
+        self.note(step.to_string());
+        Ok(self.world.take_step(&step).await?)
+    }
+
+    fn note(&self, text: String) {
+        self.world.journal.record(Event::Step { index: None, text });
+    }
+
+    /// It goes the way that kubectl does, and so may touch what kubectl made.
+    fn user(&self) -> Client {
+        Client::new(self.doors.kubernetes.clone())
+    }
+}
+
+fn unavailable(request: Option<&str>, times: Times) -> Step {
+    let request = request.and_then(|pattern| pattern.parse().ok());
+    let kind = FaultKind::Request { api: Api::Cloud, request, effect: Effect::Status(503) };
+    Step::Fault(Fault { times, optional: true, ..Fault::once(kind) })
+}

@@ -1,0 +1,100 @@
+//! What a session starts from: a few Services to play with, or a library scenario.
+
+use serde_json::{Value, json};
+
+use super::faulty;
+use crate::format::{Loaded, Provider, Scenario, Step, Vocabulary};
+use crate::library;
+use crate::runner::{Pace, Run, Setup};
+use crate::view::Offer;
+
+pub const FIRST_SERVICE: &str = "default/web";
+/// The Deployment behind every Service that the demo makes.
+pub const WORKLOAD: &str = "web";
+pub const EXPOSE: &str = "expose deployment web --name hello --port 80 --type LoadBalancer";
+
+pub struct Plan {
+    pub run: Run,
+    /// Whether its steps wait to be asked for. Otherwise they are all taken at the start.
+    pub is_scripted: bool,
+}
+
+impl Plan {
+    pub fn free(provider: Provider, is_faulty: bool) -> Self {
+        let mut services = [service("web", &[80]), service("api", &[443, 8443]), service("mail", &[25])];
+        if provider == Provider::Cloudscale && !is_faulty {
+            // By default a new member waits four seconds for its health checks.
+            let key = |name| format!("k8s.cloudscale.ch/loadbalancer-health-monitor-{name}");
+            services[0]["metadata"]["annotations"] = json!({ key("delay-s"): "1", key("up-threshold"): "1" });
+        }
+        let mut objects = [&[workload()], &services[..]].concat();
+        if provider == Provider::Paperlb {
+            objects.insert(0, paperlb_config());
+        }
+        let (mut scenario, mut setup) =
+            (Scenario::new(provider, vec![Step::Apply(objects)]), Setup::default());
+        if is_faulty {
+            scenario.controller.args.push(faulty::ARGUMENT.into());
+            setup.controller = faulty::subject();
+        }
+        let loaded = Loaded { name: "demo".into(), path: "demo".into(), scenario, lines: Vec::new() };
+        Self { run: Run::new(loaded.into(), 0, setup), is_scripted: false }
+    }
+
+    /// `None` unless it is among the [`offers`].
+    pub fn scripted(provider: Provider, name: &str) -> Option<Self> {
+        Self::from_library(provider, library::find(name)?, &Vocabulary::of_this_build())
+    }
+
+    fn from_library(provider: Provider, entry: library::Entry, vocabulary: &Vocabulary) -> Option<Self> {
+        let loaded = entry.load(vocabulary).ok().filter(|loaded| loaded.scenario.provider == provider)?;
+        let run = Run::new(loaded.into(), 0, Setup::default());
+        run.reason_to_skip(&Pace::LIVE).is_none().then_some(Self { run, is_scripted: true })
+    }
+
+    pub fn is_faulty(&self) -> bool {
+        !self.run.setup.controller.is_ours()
+    }
+}
+
+/// The provider's library scenarios that run in real time.
+pub fn offers(provider: Provider) -> Vec<Offer> {
+    let vocabulary = Vocabulary::of_this_build();
+    let offer = |entry| {
+        let loaded = Plan::from_library(provider, entry, &vocabulary)?.run.loaded;
+        Some(Offer { name: loaded.name.clone(), description: loaded.scenario.description.clone() })
+    };
+    library::all().into_iter().filter_map(offer).collect()
+}
+
+pub fn workload() -> Value {
+    let labels = json!({ "app": WORKLOAD });
+    let pod = json!({ "containers": [{ "name": WORKLOAD, "image": "example.invalid/web" }] });
+    json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": { "name": WORKLOAD, "labels": labels },
+        "spec": {
+            "replicas": 3, "selector": { "matchLabels": labels },
+            "template": { "metadata": { "labels": labels }, "spec": pod },
+        },
+    })
+}
+
+pub fn service(name: &str, ports: &[u16]) -> Value {
+    let ports: Value =
+        ports.iter().map(|port| json!({ "name": format!("tcp-{port}"), "port": port })).collect();
+    json!({
+        "apiVersion": "v1", "kind": "Service", "metadata": { "name": name },
+        "spec": { "type": "LoadBalancer", "selector": { "app": WORKLOAD }, "ports": ports },
+    })
+}
+
+fn paperlb_config() -> Value {
+    json!({
+        "apiVersion": "lb.paperlb.com/v1alpha1", "kind": "LoadBalancerConfig",
+        "metadata": { "name": "demo", "namespace": "paperlb-system" },
+        "spec": {
+            "default": true, "host": "192.0.2.10", "httpUpdaterURL": "${cloud.url}/api/v1/lb",
+            "portRange": { "low": 9000, "high": 9999 },
+        },
+    })
+}

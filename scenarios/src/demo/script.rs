@@ -1,0 +1,87 @@
+//! A library scenario, one step at a time.
+
+use std::cell::{Cell, RefCell};
+
+use tokio::sync::Notify;
+
+use super::actions::Refusal;
+use super::session::Session;
+use crate::format::{Loaded, Step};
+use crate::journal::Event;
+use crate::runner::{Halt, Verdict};
+use crate::view::Playing;
+
+#[derive(Default)]
+pub struct Script {
+    next: Cell<usize>,
+    is_busy: Cell<bool>,
+    asked: Notify,
+    outcome: RefCell<Option<String>>,
+}
+
+impl Script {
+    pub fn advance(&self) -> Result<(), Refusal> {
+        if self.outcome.borrow().is_some() {
+            return Err(Refusal::NoStepLeft);
+        }
+        if self.is_busy.replace(true) {
+            return Err(Refusal::Busy);
+        }
+        self.asked.notify_one();
+        Ok(())
+    }
+
+    pub fn progress(&self, loaded: &Loaded) -> Playing {
+        Playing {
+            name: loaded.name.clone(),
+            steps: loaded.scenario.steps.iter().map(ToString::to_string).collect(),
+            next: self.next.get(),
+            busy: self.is_busy.get(),
+            outcome: self.outcome.borrow().clone(),
+        }
+    }
+}
+
+impl Session<'_> {
+    /// The scenario ends as a run would, and leaves its world to play with.
+    pub async fn play(&self) -> Result<(), Halt> {
+        let world = self.world;
+        let ended = tokio::select! { biased;
+            violation = world.journal.violation() => Err(violation.into()),
+            violation = world.first_interruption() => Err(violation.into()),
+            ended = self.take_steps() => ended,
+        };
+        self.catch_up();
+        if let Err(Halt::Failed(violation)) = &ended {
+            self.show_broken(violation);
+        }
+        let outcome = match world.run.verdict(ended) {
+            Verdict::Failed(violation) => format!("failed: {}", violation.check),
+            Verdict::Broken(error) => return Err(Halt::Broken(error)),
+            Verdict::Passed | Verdict::Skipped(_) => "passed".into(),
+        };
+        self.demo.say(&format!("{} {outcome}", world.run.loaded.name));
+        self.script.outcome.replace(Some(outcome));
+        self.script.is_busy.set(false);
+        self.heal();
+        world.processes().for_each(|process| process.start());
+        Ok(())
+    }
+
+    async fn take_steps(&self) -> Result<(), Halt> {
+        for (index, step) in self.world.scenario().steps.iter().enumerate() {
+            self.script.asked.notified().await;
+            self.world.journal.record(Event::Step { index: Some(index), text: step.to_string() });
+            self.world.take_step(step).await?;
+            if matches!(step, Step::Settle { .. }) {
+                self.catch_up();
+                self.show_settled();
+            }
+            self.script.next.set(index + 1);
+            self.script.is_busy.set(false);
+        }
+        self.script.is_busy.set(true);
+        self.is_cloud_broken.set(false);
+        self.world.wind_down().await
+    }
+}
