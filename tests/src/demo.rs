@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Child, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -26,13 +26,15 @@ pub struct Demo {
 /// Looks for a minute, and then panics with the last error.
 #[track_caller]
 pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
-    for _ in 0..600 {
-        if let Ok(found) = look() {
-            return found;
+    #[expect(clippy::disallowed_methods, reason = "the demo runs in real time")]
+    let began = Instant::now();
+    loop {
+        match look() {
+            Ok(found) => return found,
+            Err(error) => assert!(began.elapsed() < Duration::from_secs(60), "{error}"),
         }
         thread::sleep(Duration::from_millis(100));
     }
-    look().expect("it holds within a minute")
 }
 
 impl Demo {

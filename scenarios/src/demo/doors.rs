@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tower::{ServiceExt, service_fn};
 
-use crate::cluster::{Client, exchange};
+use crate::cluster::{Client, exchange, text};
 use crate::format::{Provider, Vocabulary};
 use crate::journal::{Event, Journal};
 use crate::providers::{self, Rules};
@@ -83,6 +83,7 @@ impl Porter {
             Method::POST => None,
             _ => self.cluster.get(&path).await.ok().flatten().filter(has_uid),
         };
+        self.note(&head, before.as_ref().unwrap_or(&serde_json::from_slice(&body).unwrap_or_default()));
         if let Some(service) =
             before.as_ref().filter(|it| it["kind"] == "Service" && path.ends_with("/status"))
         {
@@ -97,6 +98,24 @@ impl Porter {
             self.journal.record(Event::Edit { before: before.map(Arc::new), after: after.into() });
         }
         Ok(Response::from_parts(head, reply.into()))
+    }
+
+    /// Puts a write on the timeline, under its client's name. The page's buttons have none, and note their own.
+    fn note(&self, head: &Parts, object: &Value) {
+        let agent =
+            head.headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok()?.split('/').next());
+        let (Some(agent), Some(kind)) = (agent, object["kind"].as_str()) else { return };
+        let verb = match head.method {
+            Method::POST => "creates",
+            Method::DELETE => "deletes",
+            _ => "edits",
+        };
+        let text = format!(
+            "{agent:.40} {verb} {:.80} {:.253}",
+            kind.to_lowercase(),
+            text(&object["metadata"]["name"])
+        );
+        self.journal.record(Event::Step { index: None, text });
     }
 
     /// The checks must hear of the addresses before they show, and a dry run tells which those will be.

@@ -17,6 +17,8 @@ mod script;
 mod servers;
 mod session;
 mod sockets;
+#[cfg(test)]
+mod tests;
 
 use std::cell::{OnceCell, RefCell};
 
@@ -34,7 +36,7 @@ use crate::cluster::real::{self, RealCluster};
 use crate::format::Provider;
 use crate::journal::{Journal, View};
 use crate::launcher::capture_logs;
-use crate::report::printable;
+use crate::report::printable_line;
 use crate::runner::{Halt, Stage, World};
 use crate::view::{Film, Offer};
 
@@ -110,7 +112,7 @@ impl<'a> Demo<'a> {
 
     /// One line, whatever a manifest has put into `text`.
     fn say(&self, text: &str) {
-        self.console.say(&printable(text).replace('\n', "\\n"));
+        self.console.say(&printable_line(text));
     }
 
     fn commands(&self) -> Vec<String> {

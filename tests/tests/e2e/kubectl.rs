@@ -67,7 +67,8 @@ impl<'a> Kubectl<'a> {
     #[track_caller]
     fn shows(&self, line: &str, wanted: &str) {
         eventually(|| {
-            Some(self.run(line)).filter(|shown| shown.contains(wanted)).ok_or_else(|| self.run(line))
+            let shown = self.run(line);
+            if shown.contains(wanted) { Ok(()) } else { Err(format!("{line}: no {wanted:?} in\n{shown}")) }
         });
     }
 
@@ -92,6 +93,7 @@ fn session(kubectl: &Kubectl) {
     assert!(rows.any(|row| row.starts_with("shop ") && row.contains("203.0.113.")));
     watch.kill().and_then(|()| watch.wait()).unwrap();
 
+    assert!(demo.ask("GET /api/view", "").text.contains("kubectl creates service shop"));
     columns(kubectl);
     kubectl.shows("describe service shop", "Normal EnsuredLoadBalancer");
     kubectl.shows("describe node node-1", "ProviderID: cloudscale://");
@@ -174,6 +176,7 @@ fn a_session_in_memory() {
     kubectl.shows("get deployment web", "web 3/3 3 3 ");
     kubectl.shows("get pods", " 1/1 Running 0 ");
     kubectl.fails("logs deployment/web", "modelled, not run");
+    kubectl.shows("explain service", "does not describe fields");
     kubectl.fails("create namespace shop", "| kubectl apply -f -");
 }
 

@@ -54,6 +54,12 @@ impl DanglingRoutes {
         Ok(())
     }
 
+    pub fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
+        self.published_since.retain(|(uid, _), _| uids.contains(uid));
+        self.release_asked.retain(|id, _| now.resource("ips", id).is_some());
+        self.last_written.retain(|key, _| key.parse().is_ok_and(|name| now.services.contains_key(&name)));
+    }
+
     fn take_change(
         &mut self,
         change: &Change,

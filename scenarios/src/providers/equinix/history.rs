@@ -12,7 +12,7 @@ use super::metallb;
 use super::settings::{Place, Settings, parse_address};
 use crate::cluster::text;
 use crate::format::ServiceName;
-use crate::journal::{Entry, Event, Reading};
+use crate::journal::{Entry, Event, Reading, View};
 use crate::objects::Service;
 
 type Addresses = BTreeMap<String, BTreeSet<IpAddr>>;
@@ -100,6 +100,14 @@ impl History {
             now.filter(|text| now != then || notes(before, text) && !notes(after, text))
         });
         self.named.entry(after.metadata.uid.clone()).or_default().extend(asked.filter_map(parse_address));
+    }
+
+    pub fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
+        self.users_objects.retain(|uid, _| uids.contains(uid));
+        self.named.retain(|uid, _| uids.contains(uid));
+        self.held.retain(|uid, _| uids.contains(uid));
+        self.held_by_bare_name.retain(|name, _| now.services.keys().any(|own| own.name == *name));
+        self.places.retain(|name, _| now.services.contains_key(name));
     }
 
     pub fn has_named(&self, uid: &str, address: IpAddr) -> bool {

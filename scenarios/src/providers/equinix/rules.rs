@@ -1,6 +1,6 @@
 //! The right outcome on Equinix Metal, under one scenario's controller settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -43,6 +43,11 @@ impl Check for Historian {
         history.take_in(entry);
         foreign::check(entry, before, history)?;
         self.routes.check(entry, before, history)
+    }
+
+    fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
+        lock(&self.history).forget_all_but(now, uids);
+        self.routes.forget_all_but(now, uids);
     }
 }
 
