@@ -89,7 +89,7 @@ impl Object for Node {
     }
 
     fn trim(&mut self) {
-        self.metadata.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        self.metadata.drop_last_applied();
         self.status.conditions.retain(|condition| condition.kind == "Ready");
         self.status.conditions.shrink_to_fit();
     }

@@ -142,7 +142,7 @@ impl Object for Service {
 
     fn trim(&mut self) {
         self.metadata.labels.clear();
-        self.metadata.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        self.metadata.drop_last_applied();
         if !self.is_of_our_class() {
             self.spec.ports = Vec::new();
         }

@@ -74,6 +74,11 @@ impl Meta {
     pub fn is_deleting(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
+
+    /// `kubectl apply` keeps a copy of the whole object in an annotation.
+    pub fn drop_last_applied(&mut self) {
+        self.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+    }
 }
 
 impl fmt::Display for Meta {

@@ -95,7 +95,7 @@ impl Object for Service {
 
     fn trim(&mut self) {
         self.metadata.labels.clear();
-        self.metadata.annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        self.metadata.drop_last_applied();
         if !self.is_load_balancer() {
             self.spec.ports = Vec::new();
         }
