@@ -103,6 +103,10 @@ pub trait Cloud: Send + Sync {
     fn list(&self, collection: &str) -> Vec<Value>;
     /// Whether something is still being provisioned, or a delete has yet to take effect.
     fn is_busy(&self) -> bool;
+    /// Where a load balancer takes one write at a time: how many had to wait for an earlier one.
+    fn overlapping_writes(&self) -> Option<u64> {
+        None
+    }
     fn add_server(&self, spec: &ServerSpec) -> Result<Server, ServerError>;
     fn set_server_running(&self, id: &str, running: bool) -> Result<(), ServerError>;
     fn remove_server(&self, id: &str) -> Result<(), ServerError>;

@@ -4,6 +4,7 @@
 extern crate self as lbsim;
 
 mod api;
+mod bench;
 mod checks;
 mod cli;
 mod cluster;

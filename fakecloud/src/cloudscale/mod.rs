@@ -71,11 +71,6 @@ impl Cloudscale {
         Self(Arc::new_cyclic(|this| Mutex::new(State::new(options, this.clone()))))
     }
 
-    /// How many writes had to wait for an earlier write to the same load balancer.
-    pub fn overlapping_writes(&self) -> u64 {
-        self.state().overlapping_writes
-    }
-
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -104,6 +99,10 @@ impl Cloud for Cloudscale {
 
     fn is_busy(&self) -> bool {
         self.state().is_busy()
+    }
+
+    fn overlapping_writes(&self) -> Option<u64> {
+        Some(self.state().overlapping_writes)
     }
 
     fn add_server(&self, spec: &ServerSpec) -> Result<Server, ServerError> {

@@ -38,7 +38,7 @@ pub fn parse_provider(word: &str) -> Result<Provider, String> {
     Provider::from_word(word).ok_or_else(|| format::suggest(word, &Provider::words()))
 }
 
-fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {
+pub fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {
     let (key, value) = pair.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write NAME=value")?;
     Ok((key.into(), value.into()))
 }
@@ -74,7 +74,6 @@ impl Args {
         Ok(Named { loaded: loaded.into(), argument: words.join(" ") })
     }
 
-    /// Read as a scenario file would be, so that the flags meet the same rules.
     fn settings(&self, provider: Provider) -> Result<Scenario, Error> {
         let nodes: Value = match self.nodes.as_deref().map(|nodes| (nodes, nodes.parse::<i64>())) {
             None => NodeSpec::numbered(3).len().into(),
@@ -83,19 +82,18 @@ impl Args {
                 names.split(',').map(|name| serde_json::json!({ "name": name.trim() })).collect()
             }
         };
-        let env: BTreeMap<_, _> = self.env.iter().cloned().collect();
-        let file = serde_json::json!({
-            "provider": provider.to_string(), "nodes": nodes, "controller": { "env": env }, "steps": ["settle"],
-        });
-        let text = format!("{file:#}");
-        Ok(format::parse(
-            "--nodes and --env",
-            text.as_bytes(),
-            &format::NoFiles,
-            &Vocabulary::of_this_build(),
-        )?
-        .scenario)
+        settings(provider, nodes, &self.env)
     }
+}
+
+/// Read as a scenario file would be, so that the flags meet the same rules.
+pub fn settings(provider: Provider, nodes: Value, env: &[(String, String)]) -> Result<Scenario, Error> {
+    let env: BTreeMap<_, _> = env.iter().cloned().collect();
+    let file = serde_json::json!({
+        "provider": provider.to_string(), "nodes": nodes, "controller": { "env": env }, "steps": ["settle"],
+    });
+    let (text, vocabulary) = (format!("{file:#}"), Vocabulary::of_this_build());
+    Ok(format::parse("--nodes and --env", text.as_bytes(), &format::NoFiles, &vocabulary)?.scenario)
 }
 
 fn load_balancer_service(object: &Value) -> Option<ObjectRef> {

@@ -1,6 +1,8 @@
 //! The `lbsim` command line.
 
+mod bench;
 mod cluster;
+mod completions;
 mod demo;
 mod explore;
 mod fakecloud;
@@ -19,7 +21,7 @@ mod validate;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::format;
 use crate::launcher::child;
@@ -46,6 +48,8 @@ enum Command {
     Explore(explore::Args),
     /// Run scenarios once for each fault effect at each of their requests
     Sweep(sweep::Args),
+    /// Measure a controller: time to serve, requests, CPU time and memory
+    Bench(bench::Args),
     /// Serve the fake providers alone, for any client
     Fakecloud(fakecloud::Args),
     #[command(name = child::SUBCOMMAND, hide = true, disable_help_flag = true)]
@@ -61,6 +65,8 @@ enum Command {
     Schema(schema::Args),
     /// Write a scenario to start from
     New(new::Args),
+    /// Print a script that completes lbsim's commands and flags in a shell
+    Completions(completions::Args),
 }
 
 /// Why a command ends with a status other than 0.
@@ -83,12 +89,17 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Explore(args) => explore::run(args),
         Command::Sweep(args) => sweep::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Fakecloud(args) => fakecloud::run(args),
         Command::ControllerProcess { args } => return child::main(args),
         Command::List(args) => list::run(args),
         Command::Validate(args) => validate::run(args),
         Command::Schema(args) => schema::run(args),
         Command::New(args) => new::run(args),
+        Command::Completions(args) => {
+            completions::run(&args, &Cli::command());
+            Ok(())
+        }
     };
     let Err(error) = ended else { return ExitCode::SUCCESS };
     match &error {

@@ -41,14 +41,12 @@ impl Program {
     }
 
     /// Our own controller, treated as anybody's: it keeps its production defaults. `args` begin with its program.
-    #[expect(dead_code, reason = "for benchmarks")]
     pub fn ours(args: impl IntoIterator<Item = String>) -> io::Result<Self> {
         let args = [SUBCOMMAND.to_owned()].into_iter().chain(args).collect();
         Ok(Self { path: env::current_exe()?, args, latest_pid: 0.into() })
     }
 
     /// The process of its latest start, which may have ended since.
-    #[expect(dead_code, reason = "for benchmarks")]
     pub fn latest_pid(&self) -> Option<u32> {
         Some(self.latest_pid.load(Ordering::Relaxed)).filter(|pid| *pid != 0)
     }

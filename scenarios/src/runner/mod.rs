@@ -1,5 +1,6 @@
 //! Plays one scenario from one seed, and many of those side by side.
 
+mod bench;
 mod cloud_steps;
 mod expect;
 mod faults;
@@ -28,6 +29,7 @@ pub use steps::record_tampering;
 pub use testbed::Testbed;
 pub use world::{Stage, World};
 
+use crate::bench::Bench;
 use crate::checks::Violation;
 use crate::checks::names::STEP;
 use crate::cluster::{ApiError, real};
@@ -40,6 +42,8 @@ pub struct Run {
     pub seed: u64,
     pub setup: Setup,
     pub takes_snapshots: bool,
+    /// Played after the steps, in place of the implied end.
+    pub bench: Option<Arc<Bench>>,
 }
 
 /// Why a run ends early.
@@ -74,7 +78,7 @@ impl From<real::Error> for Halt {
 
 impl Run {
     pub fn new(loaded: Arc<Loaded>, seed: u64, setup: Setup) -> Self {
-        Self { loaded, seed, setup, takes_snapshots: false }
+        Self { loaded, seed, setup, takes_snapshots: false, bench: None }
     }
 
     pub fn reason_to_skip(&self, pace: &Pace) -> Option<Verdict> {

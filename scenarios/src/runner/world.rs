@@ -185,7 +185,10 @@ impl<'a> World<'a> {
             self.journal.record(Event::Step { index: Some(index), text: step.to_string() });
             self.take_step(step).await?;
         }
-        self.wind_down().await
+        match &self.run.bench {
+            Some(bench) => self.measure(bench).await,
+            None => self.wind_down().await,
+        }
     }
 
     /// The step that is implied at the start.

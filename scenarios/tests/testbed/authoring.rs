@@ -73,3 +73,9 @@ fn list_filters_the_library_and_schema_prints_json() {
     let schema: Value = serde_json::from_str(&lbsim(&folder, "schema", 0)).unwrap();
     assert_eq!(schema["properties"]["provider"]["enum"][0], "cloudscale");
 }
+
+#[test]
+fn completions_offer_flags_but_not_the_hidden_command() {
+    let script = lbsim(&tempdir().unwrap(), "completions bash", 0);
+    assert!(script.contains("--fail-fast") && !script.contains("controller-process"), "{script}");
+}

@@ -39,7 +39,7 @@ fn lbsim(folder: &TempDir, args: &str, status: i32) -> String {
 }
 
 #[track_caller]
-fn json(folder: &TempDir, args: &str, status: i32) -> Value {
+pub fn json(folder: &TempDir, args: &str, status: i32) -> Value {
     serde_json::from_str(&lbsim(folder, &format!("{args} --json"), status)).unwrap()
 }
 

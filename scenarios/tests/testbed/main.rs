@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod authoring;
+mod bench;
 mod checks;
 mod determinism;
 mod equinix;

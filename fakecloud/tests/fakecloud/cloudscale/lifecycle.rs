@@ -97,10 +97,10 @@ async fn parallel_writes_queue_only_on_the_same_load_balancer() {
     let started = Instant::now();
     tokio::join!(biased; rename(&one.pool), rename(&other.pool));
     let alone = started.elapsed();
-    assert_eq!(project.cloud.overlapping_writes(), 0);
+    assert_eq!(project.cloud.overlapping_writes(), Some(0));
 
     tokio::join!(biased; rename(&one.balancer), rename(&one.members[0]), rename(&one.listener));
-    assert_eq!((project.cloud.overlapping_writes(), started.elapsed()), (2, alone * 4));
+    assert_eq!((project.cloud.overlapping_writes(), started.elapsed()), (Some(2), alone * 4));
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,5 +6,5 @@ mod wanted;
 mod writes;
 
 pub use generate::Story;
-pub use wanted::Settings;
+pub use wanted::{DEFAULT_KEY, Settings};
 pub use writes::Writes;

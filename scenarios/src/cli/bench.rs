@@ -1,0 +1,161 @@
+//! `lbsim bench`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Error;
+use super::cluster::{self, time};
+use super::manifests::{parse_pair, parse_provider, settings};
+use super::output::{ReportArgs, counted, indented};
+use crate::bench::{Bench, Figures, Phase, Workload, table};
+use crate::format::{Loaded, Process, Provider, Scenario};
+use crate::launcher::{Program, Subject};
+use crate::providers;
+use crate::report::{Record, Status, Summary};
+use crate::runner::{Run, Setup, Testbed, Windows};
+
+/// Upstream's cloudscale controller needs about 20 minutes for the default workload.
+const WITHIN: Duration = Duration::from_hours(2);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose controller to measure
+    #[arg(long, value_name = "PROVIDER", value_parser = parse_provider, default_value = "cloudscale")]
+    provider: Provider,
+    /// Measure the nodeport updater instead, with one Service in ten exposed
+    #[arg(long)]
+    nodeport: bool,
+    /// How many Services, of two ports each
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    services: u16,
+    /// How many nodes to start with
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    nodes: u16,
+    /// How long the provider takes to answer
+    #[arg(long, value_name = "TIME", value_parser = time, default_value = "20ms")]
+    latency: Duration,
+    /// How long the provider takes to provision a load balancer
+    #[arg(long, value_name = "TIME", value_parser = time, default_value = "5s")]
+    provisioning: Duration,
+    /// How long the idle phase lasts
+    #[arg(long, value_name = "TIME", value_parser = time, default_value = "5m")]
+    idle: Duration,
+    /// Measure only these phases, after `serve` [default: all; with --nodeport, those without nodes]
+    #[arg(long, value_name = "PHASE,...", value_enum, value_delimiter = ',')]
+    only: Vec<Phase>,
+    /// Set a variable in the controller's environment
+    #[arg(long, value_name = "K=V", value_parser = parse_pair)]
+    env: Vec<(String, String)>,
+    #[command(flatten)]
+    cluster: cluster::Args,
+    #[command(flatten)]
+    reports: ReportArgs,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
+    let (given, workload) = (args.cluster.setup(), args.workload());
+    if given.updater.is_command() && workload.process != Process::Nodeport {
+        return Err(Error::Usage("--nodeport-controller needs --nodeport".into()));
+    }
+    let scenario = args.scenario(&workload)?;
+    let (testbed, reports) = (args.cluster.open()?, args.reports.open()?);
+    let windows = Windows { within: given.windows.within.or(Some(WITHIN)), ..given.windows };
+    let given = Setup { windows, ..given };
+    let mut contenders = vec![("lbsim-controller", args.ours(&testbed, &given, workload.process)?)];
+    contenders.extend(given.subject(workload.process).is_command().then_some(("other", given)));
+
+    let (mut summary, mut results) = (Summary::default(), Vec::new());
+    // One after the other, so that neither takes the other's CPU.
+    for (name, setup) in contenders {
+        let (services, nodes) = (counted(workload.services, "Service"), counted(workload.nodes, "node"));
+        reports.tell(&format!("{name}: {services} on {nodes}"));
+        summary.waived.clone_from(&setup.waived);
+        let (record, phases) = measure(&testbed, name, &scenario, &workload, setup);
+        reports.tell(&indented(&table(&phases)));
+        match &record.status {
+            Status::Failed { check, message } => {
+                reports.tell(&format!("FAIL  {check}\n{}", indented(message)))
+            }
+            Status::Skipped(reason) => reports.tell(&format!("skip  {reason}")),
+            Status::Passed | Status::Broken(_) => {}
+        }
+        results.push(json!({ "name": name, "phases": phases }));
+        summary.records.push(record);
+        if summary.error().is_some() {
+            break;
+        }
+    }
+    reports.finish(&summary, json!({ "controllers": Value::from(results) }))
+}
+
+fn measure(
+    testbed: &Testbed,
+    name: &str,
+    scenario: &Scenario,
+    workload: &Workload,
+    setup: Setup,
+) -> (Record, Vec<Figures>) {
+    let mut scenario = scenario.clone();
+    if matches!(testbed, Testbed::Simulated) {
+        // A task gets the simulation's resync period first, and this is the one of production.
+        scenario.controller.args.push("--resync-period=5m".into());
+    }
+    let loaded = Loaded { name: name.into(), path: name.into(), scenario, lines: Vec::new() };
+    let bench = Arc::new(Bench::new(workload.clone()));
+    let outcome = testbed.run(&Run { bench: Some(bench.clone()), ..Run::new(loaded.into(), 0, setup) });
+    let spans = bench.take_spans();
+    let phases = spans.iter().map(|span| Figures::of(span, &outcome.entries, workload.process)).collect();
+    (Record::new(&outcome, "the same command"), phases)
+}
+
+impl Args {
+    fn workload(&self) -> Workload {
+        let mut phases = match (&self.only[..], self.nodeport) {
+            ([], true) => vec![Phase::Idle, Phase::Restart],
+            ([], false) => vec![Phase::Idle, Phase::Restart, Phase::Node, Phase::Nodes],
+            (only, _) => only.to_vec(),
+        };
+        phases.push(Phase::Serve);
+        phases.sort_unstable();
+        phases.dedup();
+        let process = if self.nodeport { Process::Nodeport } else { Process::Controller };
+        Workload {
+            services: self.services.into(),
+            nodes: self.nodes.into(),
+            idle: self.idle,
+            phases,
+            process,
+        }
+    }
+
+    fn scenario(&self, workload: &Workload) -> Result<Scenario, Error> {
+        let mut scenario = settings(self.provider, self.nodes.into(), &self.env)?;
+        scenario.cloud.latency = Some(self.latency);
+        scenario.cloud.provisioning = Some(self.provisioning);
+        workload.prepare(&mut scenario);
+        Ok(scenario)
+    }
+
+    /// On a real cluster ours is started as any other program would be, and so with its production defaults.
+    fn ours(&self, testbed: &Testbed, given: &Setup, process: Process) -> Result<Setup, Error> {
+        let command = |program: String, silencing: Vec<String>| {
+            let args = [program, "--kubeconfig={kubeconfig}".into()].into_iter().chain(silencing);
+            let program = Program::ours(args).map_err(|error| Error::Environment(error.to_string()))?;
+            Ok::<_, Error>(Subject::Command(program.into()))
+        };
+        let mut setup = given.clone();
+        match (testbed, process) {
+            (Testbed::Simulated, _) => {}
+            (_, Process::Controller) => {
+                let silencing = providers::find(self.provider).confining_args("");
+                setup.controller = command(self.provider.to_string(), silencing)?;
+            }
+            (_, Process::Nodeport) => {
+                setup.updater = command("nodeport".into(), vec!["--metrics-bind-address=0".into()])?;
+            }
+        }
+        Ok(setup)
+    }
+}
