@@ -46,6 +46,8 @@ pub fn authority(head: &Parts) -> Option<&str> {
 }
 
 pub fn json(status: StatusCode, body: &impl Serialize) -> Response {
-    let body = serde_json::to_vec(body).expect("a view has only string keys");
-    (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()
+    // Room for any one resource, which saves growing the buffer four times.
+    let mut text = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut text, body).expect("a view has only string keys");
+    (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], text).into_response()
 }

@@ -7,13 +7,12 @@ use std::time::Duration;
 use clap::ValueEnum;
 use lbsim_fakecloud::cloud::Protocol;
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use crate::format::{
-    DEFAULT_NAMESPACE, NodeAction, NodeSpec, Port, Process, ProcessAction, Provider, Scenario, ServiceName,
+    DEFAULT_NAMESPACE, NodeAction, NodeSpec, Port, Process, ProcessAction, Scenario, ServiceName,
     ServiceStep, Step,
 };
-use crate::providers::nodeport;
+use crate::providers::{self, nodeport};
 
 const BURST_NODES: usize = 20;
 /// With the nodeport updater, one Service in this many is exposed.
@@ -57,10 +56,7 @@ impl Workload {
     pub fn prepare(&self, scenario: &mut Scenario) {
         // Equinix Metal would otherwise let only ten of them be announced.
         scenario.cloud.max_prefix = Some(self.services);
-        scenario.steps = Vec::new();
-        if scenario.provider == Provider::Paperlb {
-            scenario.steps.push(Step::Apply(vec![paperlb_config()]));
-        }
+        scenario.steps = vec![Step::Apply(providers::find(scenario.provider).users_config())];
         if self.process == Process::Nodeport {
             scenario.nodeport =
                 Some(vec![format!("-lb-namespace={DEFAULT_NAMESPACE}"), format!("-lb-name={FRONT}")]);
@@ -99,16 +95,5 @@ fn service(name: String, ports: &[u16], kind: &str, annotations: BTreeMap<String
         annotations,
         spec: [("type".into(), kind.into())].into_iter().collect(),
         pods: None,
-    })
-}
-
-fn paperlb_config() -> Value {
-    json!({
-        "apiVersion": "lb.paperlb.com/v1alpha1", "kind": "LoadBalancerConfig",
-        "metadata": { "name": "edge", "namespace": "paperlb-system" },
-        "spec": {
-            "default": true, "host": "192.0.2.10", "httpUpdaterURL": "${cloud.url}/api/v1/lb",
-            "portRange": { "low": 10_000, "high": 60_000 },
-        },
     })
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Error;
 use super::cluster::{self, time};
 use super::manifests::{parse_pair, parse_provider, settings};
-use super::output::{ReportArgs, counted, indented};
+use super::output::{ReportArgs, Reports, counted, indented};
 use crate::bench::{Bench, Figures, Phase, Workload, table};
 use crate::format::{Loaded, Process, Provider, Scenario};
 use crate::launcher::{Program, Subject};
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> Result<(), Error> {
         let (services, nodes) = (counted(workload.services, "Service"), counted(workload.nodes, "node"));
         reports.tell(&format!("{name}: {services} on {nodes}"));
         summary.waived.clone_from(&setup.waived);
-        let (record, phases) = measure(&testbed, name, &scenario, &workload, setup);
+        let (record, phases) = measure(&testbed, &reports, name, &scenario, &workload, setup);
         reports.tell(&indented(&table(&phases)));
         match &record.status {
             Status::Failed { check, message } => {
@@ -92,6 +92,7 @@ pub fn run(args: Args) -> Result<(), Error> {
 
 fn measure(
     testbed: &Testbed,
+    reports: &Reports,
     name: &str,
     scenario: &Scenario,
     workload: &Workload,
@@ -107,7 +108,11 @@ fn measure(
     let outcome = testbed.run(&Run { bench: Some(bench.clone()), ..Run::new(loaded.into(), 0, setup) });
     let spans = bench.take_spans();
     let phases = spans.iter().map(|span| Figures::of(span, &outcome.entries, workload.process)).collect();
-    (Record::new(&outcome, "the same command"), phases)
+    let record = Record::new(&outcome, "the same command");
+    if let Some(gallery) = reports.gallery() {
+        gallery.prepare(&outcome, &record).into_iter().for_each(|exhibit| gallery.hang(exhibit));
+    }
+    (record, phases)
 }
 
 impl Args {

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::faulty;
 use crate::format::{Loaded, Provider, Scenario, Step, Vocabulary};
-use crate::library;
 use crate::runner::{Pace, Run, Setup};
 use crate::view::Offer;
+use crate::{library, providers};
 
 pub const FIRST_SERVICE: &str = "default/web";
 /// The Deployment behind every Service that the demo makes.
@@ -27,10 +27,7 @@ impl Plan {
             let key = |name| format!("k8s.cloudscale.ch/loadbalancer-health-monitor-{name}");
             services[0]["metadata"]["annotations"] = json!({ key("delay-s"): "1", key("up-threshold"): "1" });
         }
-        let mut objects = [&[workload()], &services[..]].concat();
-        if provider == Provider::Paperlb {
-            objects.insert(0, paperlb_config());
-        }
+        let objects = [providers::find(provider).users_config(), vec![workload()], services.into()].concat();
         let (mut scenario, mut setup) =
             (Scenario::new(provider, vec![Step::Apply(objects)]), Setup::default());
         if is_faulty {
@@ -85,16 +82,5 @@ pub fn service(name: &str, ports: &[u16]) -> Value {
     json!({
         "apiVersion": "v1", "kind": "Service", "metadata": { "name": name },
         "spec": { "type": "LoadBalancer", "selector": { "app": WORKLOAD }, "ports": ports },
-    })
-}
-
-fn paperlb_config() -> Value {
-    json!({
-        "apiVersion": "lb.paperlb.com/v1alpha1", "kind": "LoadBalancerConfig",
-        "metadata": { "name": "demo", "namespace": "paperlb-system" },
-        "spec": {
-            "default": true, "host": "192.0.2.10", "httpUpdaterURL": "${cloud.url}/api/v1/lb",
-            "portRange": { "low": 9000, "high": 9999 },
-        },
     })
 }

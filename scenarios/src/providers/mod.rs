@@ -84,6 +84,10 @@ pub trait Provider: Sync {
     fn prerequisites(&self, _scenario: &Scenario) -> Vec<Value> {
         Vec::new()
     }
+    /// What a user would have to apply before any Service can be served. A scenario brings its own.
+    fn users_config(&self) -> Vec<Value> {
+        Vec::new()
+    }
     /// What its rules and its fake need to see of a real cluster, beyond Services, Nodes and Events.
     fn watched_kinds(&self) -> &'static [WatchedKind] {
         &[]

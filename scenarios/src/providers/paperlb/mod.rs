@@ -56,6 +56,17 @@ impl Provider for Paperlb {
         vec![json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } })]
     }
 
+    fn users_config(&self) -> Vec<Value> {
+        vec![json!({
+            "apiVersion": "lb.paperlb.com/v1alpha1", "kind": CONFIG,
+            "metadata": { "name": "demo", "namespace": NAMESPACE },
+            "spec": {
+                "default": true, "host": "192.0.2.10", "httpUpdaterURL": "${cloud.url}/api/v1/lb",
+                "portRange": { "low": 9000, "high": 29_999 },
+            },
+        })]
+    }
+
     fn watched_kinds(&self) -> &'static [WatchedKind] {
         &[
             (CONFIG, "/apis/lb.paperlb.com/v1alpha1/loadbalancerconfigs"),
