@@ -159,7 +159,8 @@ pub fn base_url(text: &str) -> Option<Url> {
 }
 
 pub fn decode<T: DeserializeOwned>(reply: &Response<Bytes>) -> serde_json::Result<T> {
-    serde_json::from_slice(reply.body())
+    // Checking all of it for UTF-8 at once is faster than checking each string.
+    str::from_utf8(reply.body()).map_or_else(|_| serde_json::from_slice(reply.body()), serde_json::from_str)
 }
 
 /// A page from some proxy is not the API's word, whatever its status.
