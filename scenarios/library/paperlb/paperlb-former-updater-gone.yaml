@@ -20,5 +20,4 @@ steps:
   - node: {remove: node-3}
   - connect: {service: web, port: 80, reaches: [node-1, node-2]}
   # Long enough for a crash to begin the hour anew.
-  - wait: 130m
-  - expect: {event: service/web, type: Warning, reason: UpdaterAbandoned}
+  - expect: {event: service/web, type: Warning, reason: UpdaterAbandoned, within: 130m}
