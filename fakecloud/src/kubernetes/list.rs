@@ -8,7 +8,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use super::error::{ApiError, Result};
 use super::kinds::Kind;
 use super::selector::Filter;
-use super::store::{Store, Stored, scan};
+use super::store::{Store, Stored, key, scan};
 
 /// Where a page starts.
 pub struct Cursor {
@@ -49,12 +49,17 @@ pub fn page(store: &Store, kind: &Kind, filter: &Filter, from: &Cursor, limit: u
     let past = store.objects_at(&kind.resource, revision)?;
     let objects = past.as_ref().unwrap_or_else(|| store.objects(&kind.resource));
     let mut page = Page { revision, items: Vec::new(), next: None, remaining: None };
+    if let Some(name) = filter.one_name().filter(|_| !kind.namespaced || !filter.namespace.is_empty()) {
+        let found = objects.get_key_value(&key(&filter.namespace, name));
+        let wanted = found.filter(|(key, stored)| **key > from.after && filter.matches(&stored.object));
+        page.items.extend(wanted.map(|(_, stored)| stored.clone()));
+        return Ok(page);
+    }
     let mut rest = scan(objects, &filter.namespace, &from.after);
     while let Some((key, stored)) = rest.find(|(_, stored)| filter.matches(&stored.object)) {
         page.items.push(stored.clone());
         if page.items.len() == limit {
-            let unique = filter.asks_for_one_name() && !(kind.namespaced && filter.namespace.is_empty());
-            let remaining = if unique { 0 } else { rest.count() };
+            let remaining = rest.count();
             page.next = (remaining > 0).then(|| Cursor { revision, after: key.clone() });
             page.remaining = (remaining > 0 && !filter.has_selectors()).then_some(remaining);
             break;

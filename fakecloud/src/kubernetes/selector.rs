@@ -54,8 +54,8 @@ impl Filter {
         !self.labels.is_empty() || !self.fields.is_empty()
     }
 
-    pub fn asks_for_one_name(&self) -> bool {
-        self.fields.iter().any(|term| term.equal && term.path == "metadata.name")
+    pub fn one_name(&self) -> Option<&str> {
+        self.fields.iter().find(|term| term.equal && term.path == "metadata.name").map(|term| &*term.value)
     }
 
     pub fn matches(&self, object: &Value) -> bool {

@@ -24,7 +24,7 @@ pub const RESYNC_PERIOD: Flag = Flag::value(
     "How often drift is repaired, and the longest retry delay",
 );
 pub const SERVICE_WORKERS: Flag =
-    Flag::value("concurrent-service-syncs", "COUNT", "64", "How many Services are reconciled at once");
+    Flag::value("concurrent-service-syncs", "COUNT", "1024", "How many Services are reconciled at once");
 pub const NODE_MONITOR_PERIOD: Flag = Flag::value(
     "node-monitor-period",
     "DURATION",
