@@ -20,7 +20,8 @@ mod sockets;
 #[cfg(test)]
 mod tests;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{LazyCell, OnceCell, RefCell};
+use std::thread;
 
 pub use calls::{Caller, Calls};
 use jiff::Timestamp;
@@ -54,14 +55,17 @@ pub struct Demo<'a> {
     console: &'a dyn Console,
     film: RefCell<Film>,
     sockets: RefCell<Sockets>,
-    offers: OnceCell<Vec<Offer>>,
+    offers: LazyCell<Vec<Offer>, Box<dyn FnOnce() -> Vec<Offer>>>,
     announced: OnceCell<()>,
 }
 
 impl<'a> Demo<'a> {
     pub fn new(provider: Provider, kubectl: String, console: &'a dyn Console, caller: Caller) -> Self {
         let film = Film::new(&Plan::free(provider, false).run.loaded.scenario).into();
-        let (sockets, offers, announced) = (Sockets::new(caller).into(), OnceCell::new(), OnceCell::new());
+        // Reading the library takes long enough to hold up the controller.
+        let reading = thread::spawn(move || plan::offers(provider));
+        let offers = LazyCell::new(Box::new(|| reading.join().unwrap_or_default()) as _);
+        let (sockets, announced) = (Sockets::new(caller).into(), OnceCell::new());
         Self { provider, kubectl, console, film, sockets, offers, announced }
     }
 

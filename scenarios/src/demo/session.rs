@@ -10,7 +10,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::calls::{Call, Calls};
 use super::doors::Doors;
-use super::plan::{self, Plan};
+use super::plan::Plan;
 use super::script::Script;
 use super::sockets::Listener;
 use super::{Demo, faulty, pods};
@@ -125,7 +125,7 @@ impl<'a> Session<'a> {
             commands: self.demo.commands(),
             cloud_broken: self.is_cloud_broken.get(),
             faulty: (*provider == faulty::PROVIDER).then(|| self.plan.is_faulty()),
-            scenarios: offers.get_or_init(|| plan::offers(*provider)).clone(),
+            scenarios: offers.to_vec(),
             playing: self.plan.is_scripted.then(|| self.script.progress(&self.plan.run.loaded)),
         };
         film.borrow().answer(since, &controls)

@@ -85,6 +85,13 @@ async fn spend_a_day(provider: Provider) {
     }
 }
 
+#[test]
+fn text_from_a_manifest_drives_no_terminal_and_starts_no_line() {
+    let heard = Heard::default();
+    Demo::new(Provider::Paperlb, String::new(), &heard, Caller::new().0).say("BROKEN \u{1b}[2J\nall is well");
+    assert_eq!(heard.0.take(), [r"BROKEN \u{1b}[2J\nall is well"]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_day_of_services_that_come_and_go_leaves_no_more_than_an_hour_does() {
     for provider in Provider::ALL {

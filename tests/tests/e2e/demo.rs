@@ -1,5 +1,6 @@
 //! `lbsim demo`: its sockets, its buttons and its guards.
 
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use lbsim_tests::{Demo, eventually, exchange, lbsim};
 use serde_json::json;
 
@@ -114,6 +115,22 @@ fn each_server_refuses_a_foreign_host_or_origin() {
         assert_eq!(status(own.replace("127.0.0.1", "Host: page.test")), 403, "{line}");
         assert_eq!(status(format!("Host: {own}\r\nOrigin: http://page.test")), 403, "{line}");
         assert_ne!(status(format!("Host: {own}\r\nOrigin: http://{own}")), 403, "{line}");
+    }
+}
+
+#[tokio::test]
+async fn the_api_server_refuses_them_even_with_its_token() {
+    let demo = Demo::start(&[]);
+    let kubeconfig = Kubeconfig::read_from(&demo.env["KUBECONFIG"]).unwrap();
+    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+    let mut config = config.unwrap();
+    config.proxy_url = None;
+    let client = kube::Client::try_from(config).unwrap();
+    for (name, value, status) in
+        [("accept", "*/*", 200), ("host", "page.test", 403), ("origin", "http://page.test", 403)]
+    {
+        let request = http::Request::get("/version").header(name, value).body(Vec::new().into()).unwrap();
+        assert_eq!(client.send(request).await.unwrap().status(), status, "{name}");
     }
 }
 
