@@ -1,6 +1,7 @@
 description: For a while, one request in five fails. A live port keeps serving while another is added.
 tags: [faults]
 provider: cloudscale
+requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle

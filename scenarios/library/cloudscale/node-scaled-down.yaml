@@ -1,6 +1,7 @@
 description: The autoscaler marks a node for deletion, which drains it from the pool. Cordoning a node does not.
 tags: [nodes]
 provider: cloudscale
+requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle
