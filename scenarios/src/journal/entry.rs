@@ -158,8 +158,9 @@ impl Request {
         !self.method.is_safe()
     }
 
+    /// Not the discovery of their API group, which a client may read with all the others.
     pub fn is_for_lease(&self) -> bool {
-        self.api == Api::Kubernetes && self.uri.path().starts_with("/apis/coordination.k8s.io/")
+        self.uri.path().starts_with("/apis/coordination.k8s.io/") && self.kubernetes_target().is_some()
     }
 
     /// A write to anything but a Lease or an Event, and no mere repeat. A POST that only asks changes nothing.
