@@ -28,6 +28,7 @@ pub mod names {
     pub const NO_SPIN: &str = "no-spin";
     pub const PERMITTED: &str = "permitted";
     pub const SERVED: &str = "served";
+    pub const IP_MODE: &str = "ip-mode";
     pub const NO_LEAK: &str = "no-leak";
     pub const DELETES_FINISH: &str = "deletes-finish";
     pub const EXPLAINED: &str = "explained";

@@ -11,7 +11,7 @@ use crate::providers::Rules;
 /// A provider's judgement of cluster and cloud as they are now.
 #[derive(Default)]
 pub struct Assessment {
-    /// Failures of `served` and `no-leak`.
+    /// Failures of `served`, `ip-mode` and `no-leak`.
     pub violations: Vec<Violation>,
     pub troubles: Vec<Trouble>,
 }

@@ -35,6 +35,7 @@ impl Vocabulary {
                 names::NO_SPIN,
                 names::PERMITTED,
                 names::SERVED,
+                names::IP_MODE,
                 names::NO_LEAK,
                 names::DELETES_FINISH,
                 names::EXPLAINED,

@@ -47,6 +47,9 @@ impl Verdicts {
         if scenario.provider == Provider::Equinix {
             always.push(NO_DANGLING_ROUTE);
         }
+        if scenario.provider == Provider::Paperlb {
+            settled.push(IP_MODE);
+        }
         if scenario.nodeport.is_some() {
             always.extend([FRONT_ONLY, FRONT_STABLE, FRONT_NO_CHURN]);
             settled.extend([FRONT_EXACT, SKIP_LOGGED]);

@@ -104,7 +104,7 @@ fn served_catches_each_way_to_get_a_service_wrong() {
 }
 
 #[test]
-fn served_catches_an_ip_mode_that_is_left_to_the_api_server() {
+fn ip_mode_catches_one_that_is_left_to_the_api_server() {
     let forgets = Simulation::of(|context: Context| async move {
         let blind = Flaw { misreads: Some((r#""VIP""#.into(), r#""Proxy""#.into())), ..Flaw::default() };
         let later = async {
@@ -115,7 +115,7 @@ fn served_catches_an_ip_mode_that_is_left_to_the_api_server() {
         };
         tokio::join!(crate::wrong::ours(context.clone(), blind), later).0
     });
-    assert_caught("served", "ipMode", &forgets, &format!("{WEB}, {{wait: 2m}}"));
+    assert_caught("ip-mode", "ipMode", &forgets, &format!("{WEB}, {{wait: 2m}}"));
 }
 
 #[test]
@@ -166,6 +166,19 @@ fn quiet_catches_pushes_that_repeat_more_often_than_the_resync() {
         }
     });
     assert_caught("quiet", "/api/v1/lb", &nags, WEB);
+}
+
+/// As controller-runtime does, which reads the discovery of every API group.
+#[test]
+fn a_controller_leads_without_a_lease_although_it_has_discovered_them() {
+    let discovers = Simulation::of(|context: Context| async move {
+        send(&context, Method::GET, "/apis/coordination.k8s.io/v1", Value::Null).await;
+        let mut host = crate::wrong::host(&context, Flaw::default());
+        host.args.retain(|arg| arg != "--leader-elect");
+        Ok(lbsim_controller::run("paperlb", host).await?)
+    });
+    let no_lease = "{expect: {requests: WRITE /apis/coordination.k8s.io/**, api: kubernetes, count: 0}}";
+    discovers.run(&scenario(&format!("{WEB}, settle, {no_lease}")), 1).assert_passed();
 }
 
 #[test]

@@ -27,11 +27,7 @@ pub struct PaperlbRules {
 impl PaperlbRules {
     fn audits<'a>(&self, view: &'a View, world: &'a World) -> impl Iterator<Item = Audit<'a>> {
         let live = |service: &&Arc<Service>| objects::claims(service) && !service.metadata.is_deleting();
-        view.services.values().filter(live).map(|service| Audit {
-            world,
-            service,
-            has_ip_mode: self.has_ip_mode,
-        })
+        view.services.values().filter(live).map(|service| Audit { world, service })
     }
 }
 
@@ -101,6 +97,9 @@ impl Rules for PaperlbRules {
             match audit.run() {
                 Ok(trouble) => assessment.troubles.extend(trouble),
                 Err(violation) => assessment.violations.push(violation),
+            }
+            if self.has_ip_mode {
+                assessment.violations.extend(audit.check_ip_mode().err());
             }
         }
         for object in &world.objects {

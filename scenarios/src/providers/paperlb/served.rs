@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::objects::{self, Balancer, Offer, Wish};
 use super::world::World;
 use crate::checks::Violation;
-use crate::checks::names::{EXPLAINED, SERVED};
+use crate::checks::names::{EXPLAINED, IP_MODE, SERVED};
 use crate::checks::settled::{Cause, Trouble};
 use crate::journal::View;
 use crate::objects::{Service, ServicePort, listed};
@@ -17,7 +17,6 @@ const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ran
 pub struct Audit<'a> {
     pub world: &'a World,
     pub service: &'a Arc<Service>,
-    pub has_ip_mode: bool,
 }
 
 impl<'a> Audit<'a> {
@@ -40,7 +39,6 @@ impl<'a> Audit<'a> {
                 self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
             );
         }
-        self.check_ip_mode()?;
         let restricts = !self.service.spec.load_balancer_source_ranges.is_empty()
             || self.service.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty());
         reasons.extend(restricts.then(|| "an updater cannot restrict sources".into()));
@@ -101,11 +99,14 @@ impl<'a> Audit<'a> {
         Err(self.unserved(format!("has the targets {}", listed(wanted.keys())), listed(found)))
     }
 
-    fn check_ip_mode(&self) -> Result<(), Violation> {
-        let mut addresses =
-            self.service.ingress().iter().filter(|entry| entry.ip.is_some() && self.has_ip_mode);
+    /// A check of its own, so that it can be waived for a controller that is older than the field.
+    pub fn check_ip_mode(&self) -> Result<(), Violation> {
+        let mut addresses = self.service.ingress().iter().filter(|entry| entry.ip.is_some());
         match addresses.find(|entry| entry.ip_mode.as_deref() != Some("Proxy")) {
-            Some(entry) => Err(self.unserved("publishes the ipMode Proxy".into(), entry)),
+            Some(entry) => {
+                let violation = self.unserved("publishes the ipMode Proxy".into(), entry);
+                Err(Violation { check: IP_MODE, ..violation })
+            }
             None => Ok(()),
         }
     }
