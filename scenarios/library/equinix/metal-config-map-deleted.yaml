@@ -1,5 +1,6 @@
 description: MetalLB's ConfigMap is deleted under a served Service. The Service keeps its address and is warned.
 provider: equinix
+requires: [lbsim-controller]
 steps:
   - service: {name: web, ports: [80]}
   - settle

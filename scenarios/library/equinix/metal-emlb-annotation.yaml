@@ -1,6 +1,7 @@
 description: One Service names a stranger's load balancer, and another's was deleted by hand. Both Services can be deleted.
 tags: [upstream-fault-24, adoption]
 provider: equinix
+requires: [lbsim-controller]
 controller:
   env: {METAL_LOAD_BALANCER: "emlb:///da"}
 steps:

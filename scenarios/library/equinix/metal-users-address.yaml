@@ -1,6 +1,7 @@
 description: An address that the user reserved is served and reported. With its Service it loses its pool, and stays reserved.
 tags: [upstream-fault-4, upstream-fault-11]
 provider: equinix
+requires: [lbsim-controller]
 steps:
   - cloud: {create: ips, with: {type: public_ipv4, quantity: 1, metro: da}, save: one}
   - cloud: {create: ips, with: {type: public_ipv4, quantity: 1, metro: da}, save: two}

@@ -1,6 +1,7 @@
 description: A user's labelled advertisement is used in place of the controller's, and unlabelled resources are left alone.
 tags: [adoption]
 provider: equinix
+requires: [lbsim-controller]
 controller:
   env: {METAL_LOAD_BALANCER: "metallb:///?crdConfiguration=true"}
 steps:

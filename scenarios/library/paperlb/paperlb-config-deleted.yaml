@@ -1,6 +1,7 @@
 description: Without its config a Service keeps its port, and can still be deleted.
 tags: [config]
 provider: paperlb
+requires: [lbsim-controller]
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1

@@ -2,6 +2,7 @@ description: >-
   The oldest default serves Services that name no config. A name has no fallback, and other namespaces do not count.
 tags: [config]
 provider: paperlb
+requires: [lbsim-controller]
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1

@@ -18,7 +18,7 @@ steps:
       spec:
         default: false
         host: 192.0.2.20
-        httpUpdaterURL: http://second.paperlb.invalid:3000/api/v1/lb
+        httpUpdaterURL: ${cloud.url}/second/api/v1/lb
         portRange: {low: 9000, high: 9010}
   - service: {name: a, ports: [80]}
   - service: {name: b, ports: [80], annotations: {lb.paperlb.com/config-name: inner}}

@@ -18,7 +18,7 @@ steps:
       spec:
         default: false
         host: 192.0.2.10
-        httpUpdaterURL: http://second.paperlb.invalid:3000/api/v1/lb
+        httpUpdaterURL: ${cloud.url}/second/api/v1/lb
         portRange: {low: 9000, high: 9010}
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1

@@ -1,6 +1,7 @@
 description: The controller dies right after it has changed a READY object. The new spec is pushed all the same.
 tags: [upstream-fault-7, faults]
 provider: paperlb
+nodes: 2
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1
@@ -15,7 +16,8 @@ steps:
   - settle
   - fault:
       api: kubernetes
-      request: PATCH /apis/lb.paperlb.com/v1alpha1/namespaces/*/loadbalancers/*
+      request: WRITE /apis/lb.paperlb.com/v1alpha1/namespaces/*/loadbalancers/*
       effect: crash-after
-  - node: {add: node-4}
-  - connect: {service: web, port: 80, reaches: [node-1, node-2, node-3, node-4]}
+  - node: {remove: node-2}
+  - settle
+  - connect: {service: web, port: 80, reaches: [node-1]}

@@ -1,6 +1,7 @@
 description: Upstream has given two Services one port. The older object keeps it and the younger moves.
 tags: [upstream-fault-1, ports, migration]
 provider: paperlb
+requires: [lbsim-controller]
 steps:
   - controller: stop
   - apply:

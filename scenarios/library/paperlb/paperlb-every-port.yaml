@@ -1,6 +1,7 @@
 description: Each port of a Service is served, and keeps its front port when others come, go or change places.
 tags: [upstream-fault-3, ports]
 provider: paperlb
+requires: [lbsim-controller]
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1

@@ -1,6 +1,7 @@
 description: Two hand-written objects swap their ports, and the proxy never has two listeners on one.
 tags: [objects]
 provider: paperlb
+requires: [lbsim-controller]
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1

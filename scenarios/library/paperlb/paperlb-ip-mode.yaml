@@ -1,6 +1,7 @@
 description: The status says Proxy, so that kube-proxy leaves the proxy's address alone.
 tags: [upstream-fault-15]
 provider: paperlb
+requires: [lbsim-controller]
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1

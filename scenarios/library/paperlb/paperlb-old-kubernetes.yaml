@@ -2,7 +2,7 @@ description: An API server that drops ipMode does not cause endless writes.
 tags: [upstream-fault-15]
 provider: paperlb
 kubernetes: "1.29"
-requires: [sim]
+requires: [sim, lbsim-controller]
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1

@@ -2,6 +2,7 @@ description: >-
   A node with only an InternalIP gets traffic. One that is excluded, being scaled down or not ready gets none.
 tags: [upstream-fault-12, nodes]
 provider: paperlb
+requires: [lbsim-controller]
 nodes: 4
 steps:
   - apply:

@@ -1,6 +1,7 @@
 description: An updater that loses or garbles its files gets them again, within a resync period or at the next start.
 tags: [upstream-fault-11, drift, smoke]
 provider: paperlb
+requires: [lbsim-controller]
 steps:
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1
