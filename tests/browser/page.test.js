@@ -106,7 +106,7 @@ test('a report opens on the failure, steps back through time, and jumps to it ag
   assert.equal(await page.getByLabel('step is broken').count(), 0);
   assert.equal(await button(page, /^web: /).count(), 0);
 
-  await page.getByRole('option', { name: 'POST load-balancers lose-reply' }).click();
+  await page.getByRole('option', { name: /POST load-balancers .* lose-reply/ }).click();
   assert.match(await page.getByLabel('Details').innerText(), /POST\s+\/v1\/load-balancers.*201 after.*"flavor".*"uuid"/s);
   await button(page, 'node-2: ready').waitFor();
   await button(page, 'web: pending').waitFor();
