@@ -95,6 +95,20 @@ test('a Service that is added from the page is served although the controller cr
   assert.deepEqual(errors, []);
 });
 
+test('the faulty controller breaks a check before the audience, and a reset clears it', async (t) => {
+  const { page, errors } = await visitDemo(t);
+  await page.getByRole('switch', { name: 'Faulty controller' }).click();
+  await page.getByRole('switch', { checked: true }).waitFor();
+  await page.getByLabel('served holds').waitFor();
+  await button(page, 'One bad moment').click();
+  await page.getByLabel('address-stable is broken').waitFor();
+  await button(page, /a duplicate$/).waitFor();
+  await button(page, 'Reset').click();
+  await page.getByLabel('address-stable holds').waitFor();
+  assert.equal(await page.getByRole('option', { name: 'broke' }).count(), 0);
+  assert.deepEqual(errors, []);
+});
+
 test('a report opens on the failure, steps back through time, and jumps to it again', async (t) => {
   const failing = join(root, 'tests/browser/stopped-node.yaml');
   const { page, errors } = await visitReport(t, ['run', 'lost-create-reply', failing, '--waive', 'quiet'], 1);
@@ -107,7 +121,10 @@ test('a report opens on the failure, steps back through time, and jumps to it ag
   assert.equal(await button(page, /^web: /).count(), 0);
 
   await page.getByRole('option', { name: /POST load-balancers .* lose-reply/ }).click();
-  assert.match(await page.getByLabel('Details').innerText(), /POST\s+\/v1\/load-balancers.*201 after.*"flavor".*"uuid"/s);
+  assert.match(
+    await page.getByLabel('Details').innerText(),
+    /POST\s+\/v1\/load-balancers.*201 after.*"flavor".*"uuid"/s,
+  );
   await button(page, 'node-2: ready').waitFor();
   await button(page, 'web: pending').waitFor();
 
@@ -119,7 +136,10 @@ test('a report opens on the failure, steps back through time, and jumps to it ag
   await button(page, 'Cluster and cloud').click();
   await page.locator('#cluster').getByText('default/web').click();
   await page.locator('#cluster').getByText('"ingress"').waitFor();
-  await page.locator('#cloud').getByText(/^k8s-service-/).waitFor();
+  await page
+    .locator('#cloud')
+    .getByText(/^k8s-service-/)
+    .waitFor();
   await button(page, 'Output').click();
   assert.match(await page.locator('#text').innerText(), /controller {2}\S/);
 

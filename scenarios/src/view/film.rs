@@ -107,7 +107,7 @@ impl Film {
     pub fn take_in(&mut self, entry: &Entry) {
         self.now = self.now.max(entry.at);
         if let Some(item) = items::of(entry) {
-            self.reel.push(&item);
+            self.reel.push(item);
         }
         if self.diagram.take_in(entry) {
             self.undrawn = (self.undrawn.0 + 1, entry.at);
@@ -132,7 +132,7 @@ impl Film {
             let Violation { check, expected, found, .. } = violation;
             let ms = self.now.as_millis();
             self.reel.push(
-                &json!({ "type": "broke", "ms": ms, "check": check, "expected": expected, "found": found }),
+                json!({ "type": "broke", "ms": ms, "check": check, "expected": expected, "found": found }),
             );
             self.judge(|_| {});
         }
@@ -173,7 +173,7 @@ fn tell_changes(
 ) {
     let gone = told.keys().filter(|key| !now.contains_key(*key)).map(|key| (key, &Value::Null));
     for (key, value) in gone.chain(now.iter().filter(|(key, value)| told.get(*key) != Some(value))) {
-        reel.push(&json!({ "type": "shape", "ms": at.as_millis(), "key": key, "value": value }));
+        reel.push(json!({ "type": "shape", "ms": at.as_millis(), "key": key, "value": value }));
     }
     *told = now;
 }

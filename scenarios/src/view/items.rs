@@ -15,10 +15,12 @@ pub fn of(entry: &Entry) -> Option<Value> {
             "type": "resource", "key": format!("cloud/{}/{}", change.collection, change.id),
             "group": change.collection, "name": change.id, "actor": change.actor, "value": change.resource,
         }),
-        Event::Request(request) => {
+        Event::Request(request) | Event::Reply { request, .. } => {
             let mut item = trace_line(entry)?;
             let is_event = matches!(request.kubernetes_target(), Some(("events", _)));
-            item["routine"] = (request.is_for_lease() || is_event || request.repeats.is_some()).into();
+            let is_routine = request.is_for_lease() || is_event || request.repeats.is_some();
+            item["routine"] = is_routine.into();
+            item["chatter"] = ((is_routine || !request.is_write()) && request.fault.is_none()).into();
             item
         }
         _ => trace_line(entry)?,

@@ -1,4 +1,4 @@
-//! A bounded log of items. Some set or clear a key; when those age out, they fold into a base state.
+//! A bounded log of numbered items. Some set or clear a key; when those age out, they fold into a base state.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -7,17 +7,30 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 pub struct Reel {
-    bytes_max: usize,
-    bytes: usize,
-    /// By key, the last item from before `items`.
+    /// By key, the last item from before the story's first.
     base: BTreeMap<String, Box<RawValue>>,
-    /// The number of the first of `items`. It is never 0, so asking from 0 gets everything.
+    story: Track,
+    /// Chatter ages out on its own, or an idle controller's would soon push the story out.
+    chatter: Track,
+    /// It is never 0, so asking from 0 gets everything.
+    next: u64,
+}
+
+#[derive(Serialize)]
+struct Track {
+    /// It has all of its items from this number on.
     first: u64,
     dropped: u64,
+    #[serde(skip)]
     items: VecDeque<Item>,
+    #[serde(skip)]
+    bytes: usize,
+    #[serde(skip)]
+    bytes_max: usize,
 }
 
 struct Item {
+    number: u64,
     json: Box<RawValue>,
     effect: Effect,
 }
@@ -33,38 +46,43 @@ pub struct Excerpt<'a> {
     /// Only for a reader that has to start over.
     base: Option<Vec<&'a RawValue>>,
     items: Vec<&'a RawValue>,
-    first: u64,
+    story: &'a Track,
+    chatter: &'a Track,
     /// What to ask from next time.
     next: u64,
-    dropped: u64,
 }
 
 impl Reel {
+    /// Chatter gets a quarter as much again.
     pub fn new(bytes_max: usize) -> Self {
-        Self { bytes_max, bytes: 0, base: BTreeMap::new(), first: 1, dropped: 0, items: VecDeque::new() }
+        Self::starting_at(1, bytes_max)
     }
 
     /// An empty reel, on which no reader of this one can go on.
     pub fn successor(&self) -> Self {
-        Self { first: self.next() + 1, ..Self::new(self.bytes_max) }
+        Self::starting_at(self.next + 1, self.story.bytes_max)
     }
 
-    /// An item with a `key` sets it, unless its `value` is null.
-    pub fn push(&mut self, item: &Value) {
-        let Ok(json) = to_raw_value(item) else { return };
+    fn starting_at(first: u64, bytes_max: usize) -> Self {
+        let track = |bytes_max| Track { first, dropped: 0, items: VecDeque::new(), bytes: 0, bytes_max };
+        Self { base: BTreeMap::new(), story: track(bytes_max), chatter: track(bytes_max / 4), next: first }
+    }
+
+    /// Gives an object its `number`. One with a `key` sets that, unless its `value` is null.
+    pub fn push(&mut self, mut item: Value) {
+        let number = self.next;
+        item["number"] = number.into();
+        let Ok(json) = to_raw_value(&item) else { return };
         let effect = match item["key"].as_str() {
             None => Effect::None,
             Some(key) if item["value"].is_null() => Effect::Clears(key.into()),
             Some(key) => Effect::Sets(key.into()),
         };
-        self.bytes += json.get().len();
-        self.items.push_back(Item { json, effect });
-        while self.bytes > self.bytes_max
-            && let Some(Item { json, effect }) = self.items.pop_front()
-        {
-            self.bytes -= json.get().len();
-            self.first += 1;
-            self.dropped += 1;
+        let track = if item["chatter"] == true { &mut self.chatter } else { &mut self.story };
+        self.next += 1;
+        track.bytes += json.get().len();
+        track.items.push_back(Item { number, json, effect });
+        while let Some(Item { json, effect, .. }) = track.pop_excess() {
             match effect {
                 Effect::None => {}
                 Effect::Sets(key) => drop(self.base.insert(key, json)),
@@ -74,19 +92,31 @@ impl Reel {
     }
 
     pub fn since(&self, number: u64) -> Excerpt<'_> {
-        let (first, next) = (self.first, self.next());
-        let known = (first..=next).contains(&number).then(|| (number - first) as usize);
+        let can_go_on = (self.story.first..=self.next).contains(&number);
+        let from = if can_go_on { number } else { 0 };
+        let mut items = Vec::from_iter(self.story.since(from).chain(self.chatter.since(from)));
+        items.sort_by_key(|item| item.number);
         Excerpt {
-            base: known.is_none().then(|| self.base.values().map(Box::as_ref).collect()),
-            items: self.items.range(known.unwrap_or(0)..).map(|item| &*item.json).collect(),
-            first,
-            next,
-            dropped: self.dropped,
+            base: (!can_go_on).then(|| self.base.values().map(Box::as_ref).collect()),
+            items: items.into_iter().map(|item| &*item.json).collect(),
+            story: &self.story,
+            chatter: &self.chatter,
+            next: self.next,
         }
     }
+}
 
-    fn next(&self) -> u64 {
-        self.first + self.items.len() as u64
+impl Track {
+    fn pop_excess(&mut self) -> Option<Item> {
+        let item = self.items.pop_front_if(|_| self.bytes > self.bytes_max)?;
+        self.bytes -= item.json.get().len();
+        self.first = item.number + 1;
+        self.dropped += 1;
+        Some(item)
+    }
+
+    fn since(&self, number: u64) -> impl Iterator<Item = &Item> {
+        self.items.range(self.items.partition_point(|item| item.number < number)..)
     }
 }
 
@@ -100,30 +130,42 @@ mod tests {
         json!(reel.since(since))
     }
 
+    fn numbers(excerpt: &Value) -> Vec<u64> {
+        excerpt["items"].as_array().unwrap().iter().map(|item| item["number"].as_u64().unwrap()).collect()
+    }
+
     #[test]
     fn what_ages_out_leaves_its_state_and_nothing_else() {
-        let mut reel = Reel::new(200);
-        reel.push(&json!({ "key": "kept", "value": 1 }));
+        let mut reel = Reel::new(40);
+        reel.push(json!({ "key": "kept", "value": 1 }));
         for number in 0..10_000 {
-            reel.push(&json!({ "key": format!("passing-{number}"), "value": 1 }));
-            reel.push(&json!({ "key": format!("passing-{number}"), "value": null }));
+            reel.push(json!({ "key": format!("passing-{number}"), "value": 1 }));
+            reel.push(json!({ "key": format!("passing-{number}"), "value": null }));
         }
-        (0..20).for_each(|_| reel.push(&json!({ "text": "a row" })));
+        (0..3).for_each(|_| reel.push(json!({})));
         let all = read(&reel, 0);
-        assert_eq!(all["base"], json!([{ "key": "kept", "value": 1 }]));
-        assert_eq!(all["items"].as_array().unwrap().len(), 12);
-        assert_eq!(all["dropped"], 20_009);
+        assert_eq!(all["base"], json!([{ "key": "kept", "value": 1, "number": 1 }]));
+        assert_eq!(numbers(&all), [20_003, 20_004]);
+        assert_eq!(all["story"], json!({ "first": 20_003, "dropped": 20_002 }));
+    }
+
+    #[test]
+    fn chatter_does_not_push_the_story_out() {
+        let mut reel = Reel::new(160);
+        reel.push(json!({}));
+        (0..1000).for_each(|_| reel.push(json!({ "chatter": true })));
+        reel.push(json!({}));
+        assert_eq!(numbers(&read(&reel, 0)), [1, 1001, 1002]);
     }
 
     #[test]
     fn a_reader_goes_on_unless_it_fell_behind_or_the_reel_was_replaced() {
-        let mut reel = Reel::new(3);
-        (1..=5).for_each(|number| reel.push(&json!(number)));
-        assert_eq!(
-            read(&reel, 5),
-            json!({ "base": null, "items": [5], "first": 3, "next": 6, "dropped": 2 })
-        );
-        assert_eq!(read(&reel, 6)["items"], json!([]));
+        let mut reel = Reel::new(40);
+        (1..=5).for_each(|_| reel.push(json!({})));
+        for (since, expected) in [(3, &[3, 4, 5][..]), (5, &[5]), (6, &[])] {
+            let excerpt = read(&reel, since);
+            assert_eq!((numbers(&excerpt), &excerpt["base"]), (expected.into(), &Value::Null));
+        }
         for (reel, since) in [(&reel, 2), (&reel, u64::MAX), (&reel.successor(), 6)] {
             assert_eq!(read(reel, since)["base"], json!([]), "{since}");
         }

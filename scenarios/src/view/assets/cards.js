@@ -1,9 +1,10 @@
 // What the card of a Service, a front or a node says, and in which tone.
 
+import { shapesOf } from './film.js';
 import { CARD_LINES_MAX, serviceKey } from './layout.js';
 import { counted, withShortIds } from './words.js';
 
-/** @import { ClusterNode, Controls, Front, Health, Service, Tone } from './types.js' */
+/** @import { ClusterNode, Controls, Front, Health, Service, State, Tone } from './types.js' */
 
 /**
  * @typedef {object} Card
@@ -28,7 +29,10 @@ export function serviceCard(service, fronts, controls) {
   const sockets = controls?.sockets.filter((socket) => socket.service === serviceKey(service)) ?? [];
   const socketOf = (/** @type {Service['ports'][0]} */ { port, protocol }) =>
     sockets.find((socket) => protocol === 'tcp' && socket.port === port)?.local ?? '';
-  const [tone, status] = serviceStanding(service, fronts.filter((front) => front.services.includes(serviceKey(service))));
+  const [tone, status] = serviceStanding(
+    service,
+    fronts.filter((front) => front.services.includes(serviceKey(service))),
+  );
   const request = { action: 'delete-service', namespace, name };
   return {
     key: `service/${serviceKey(service)}`,
@@ -56,6 +60,25 @@ function serviceStanding({ deleting, claimed, warning, addresses }, fronts) {
 }
 
 /**
+ * The fronts of a moment. One is spare if its Service publishes the address of another instead.
+ * @param {State} state
+ * @returns {Front[]}
+ */
+export function frontsOf(state) {
+  /** @type {Front[]} */
+  const fronts = shapesOf(state, 'front');
+  const isPublished = (/** @type {Front} */ { services, addresses }) =>
+    services.some((key) => addresses.some((own) => state.get(`service/${key}`)?.value.addresses.includes(own)));
+  const provided = new Set(fronts.filter(isPublished).flatMap((front) => front.services));
+  const isSpare = (/** @type {Front} */ front) =>
+    !front.excuse &&
+    front.addresses.length > 0 &&
+    !isPublished(front) &&
+    front.services.some((key) => provided.has(key));
+  return fronts.map((front) => ({ ...front, isSpare: isSpare(front) }));
+}
+
+/**
  * @param {Front} front
  * @returns {Card}
  */
@@ -67,7 +90,7 @@ export function frontCard(front) {
     title: front.addresses[0] ?? withShortIds(front.name),
     tone,
     status: `${front.kind} · ${status}`,
-    brief: front.services.length === 0 ? (front.excuse ? 'other' : 'stray') : ports,
+    brief: front.services.length === 0 || front.isSpare ? (front.excuse ? 'other' : 'stray') : ports,
     lines: front.listeners.map((own) => [`${own.port}/${own.protocol}`, own.method]),
     action: null,
   };
@@ -79,6 +102,7 @@ export function frontCard(front) {
  */
 function frontStanding(front) {
   if (front.services.length === 0) return front.excuse ? ['plain', front.excuse] : ['bad', 'serves no Service'];
+  if (front.isSpare) return ['bad', 'a duplicate'];
   if (front.awaits) return ['warn', front.awaits];
   const healths = [...healthByNode(front).values()];
   const up = healths.filter((health) => health === 'up').length;

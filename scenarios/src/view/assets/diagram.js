@@ -1,6 +1,6 @@
 // Services, what fronts them and the nodes, with the links between them.
 
-import { frontCard, linesThatFit, nodeCard, serviceCard } from './cards.js';
+import { frontCard, frontsOf, linesThatFit, nodeCard, serviceCard } from './cards.js';
 import { button, el, field, fill, named, part, reconcile, rem } from './dom.js';
 import { shapesOf } from './film.js';
 import { grouped, laidOut, serviceKey } from './layout.js';
@@ -36,7 +36,7 @@ export function setUpDiagram(app) {
  * @param {State} state
  */
 export function drawDiagram(app, state) {
-  const all = grouped(shapesOf(state, 'service'), shapesOf(state, 'front'));
+  const all = grouped(shapesOf(state, 'service'), frontsOf(state));
   const search = field('find').value;
   const found = all.filter(({ services }) => !search || services.some((own) => serviceKey(own).includes(search)));
   const groups = found.slice(0, GROUPS_MAX);
@@ -67,13 +67,18 @@ export function drawDiagram(app, state) {
     ]),
     ...nodes.map((own) => nodeCard(own, app.controls)),
   ];
-  reconcile(part('cards'), cards, () => el('div'), (element, card) => {
-    const isRoomy = card.key.startsWith('node/') ? layout.hasRoomyNodes : layout.isRoomy;
-    const isDim = litCards !== null && !layout.isRoomy && !litCards.has(card.key);
-    element.className = `card ${card.tone} ${isRoomy ? 'roomy' : 'slim'}${isDim ? ' dim' : ''}`;
-    place(element, /** @type {Box} */ (layout.boxes.get(card.key)));
-    fill(element, [card, isRoomy], () => cardContent(app, card, isRoomy));
-  });
+  reconcile(
+    part('cards'),
+    cards,
+    () => el('div'),
+    (element, card) => {
+      const isRoomy = card.key.startsWith('node/') ? layout.hasRoomyNodes : layout.isRoomy;
+      const isDim = litCards !== null && !layout.isRoomy && !litCards.has(card.key);
+      element.className = `card ${card.tone} ${isRoomy ? 'roomy' : 'slim'}${isDim ? ' dim' : ''}`;
+      place(element, /** @type {Box} */ (layout.boxes.get(card.key)));
+      fill(element, [card, isRoomy], () => cardContent(app, card, isRoomy));
+    },
+  );
 }
 
 /**
@@ -109,7 +114,9 @@ function drawZones(app, { clouds, titles }, counts) {
   const isFirst = (/** @type {{ of: string }} */ box) => titles.find((own) => own.of === box.of) === box;
   fill(part('zones'), [clouds, titles, words], () => [
     ...clouds.map((box) => place(el(isBroken ? 'div.cloud.bad' : 'div.cloud'), box)),
-    ...titles.map((box) => place(el(`h2.of-${box.of}`, words[box.of][0], isFirst(box) && el('small', words[box.of][1])), box)),
+    ...titles.map((box) =>
+      place(el(`h2.of-${box.of}`, words[box.of][0], isFirst(box) && el('small', words[box.of][1])), box),
+    ),
   ]);
   const meanings = app.controls
     ? { up: 'serving', idle: 'not serving', down: 'node down' }
@@ -129,6 +136,11 @@ function cardContent(app, card, isRoomy) {
   const face = button('.face', () => app.update({ inspected: { shape: card.key } }), el('b', title), ...content);
   return [
     named(face, `${title}: ${status}`),
-    isRoomy && action && named(button('.action', () => app.act(action.request), action.label), action.name),
+    isRoomy &&
+      action &&
+      named(
+        button('.action', () => app.act(action.request), action.label),
+        action.name,
+      ),
   ];
 }

@@ -11,9 +11,9 @@ export class Film {
   items = [];
   /** @type {Row[]} */
   rows = [];
-  first = 0;
+  story = { first: 0, dropped: 0 };
+  chatter = { first: 0, dropped: 0 };
   next = 0;
-  dropped = 0;
   now = 0;
   provider = '';
 
@@ -21,16 +21,13 @@ export class Film {
    * Adds what is new, and forgets what the server has forgotten.
    * @param {Excerpt} excerpt
    */
-  takeIn({ base, items, first, next, dropped, now, provider }) {
-    if (base) {
-      this.base = applied(new Map(), base);
-      this.items = items;
-    } else {
-      this.items = this.items.concat(items);
-      applied(this.base, this.items.splice(0, first - this.first));
-    }
-    if (base || items.length > 0) this.rows = rowsOf(this.items, first);
-    Object.assign(this, { first, next, dropped, now, provider });
+  takeIn({ base, items, story, chatter, next, now, provider }) {
+    const all = base ? items : this.items.concat(items);
+    const isKept = (/** @type {Item} */ item) => item.number >= (item.chatter ? chatter : story).first;
+    this.base = applied(base ? new Map() : this.base, base ?? all.filter((item) => !isKept(item)));
+    this.items = all.filter(isKept);
+    if (base || items.length > 0) this.rows = rowsOf(this.items);
+    Object.assign(this, { story, chatter, next, now, provider });
   }
 
   /**
@@ -39,7 +36,8 @@ export class Film {
    */
   itemsUpTo(cursor) {
     const isLater = (/** @type {Row} */ row) => row.number > (cursor ?? Infinity) && row.kind !== 'routine';
-    return this.items.slice(0, (this.rows.find(isLater)?.number ?? this.next) - this.first);
+    const end = this.rows.find(isLater)?.number ?? Infinity;
+    return this.items.filter((item) => item.number < end);
   }
 
   /** @param {number | null} cursor */
@@ -56,16 +54,15 @@ export class Film {
   fullestMoment() {
     const served = new Set();
     let [most, fullest, step] = [1, /** @type {number | null} */ (null), /** @type {number | null} */ (null)];
-    this.items.forEach((item, index) => {
+    for (const item of this.items) {
       if (item.key?.startsWith('service/')) {
         if (item.value?.addresses.length && !item.value.deleting) served.add(item.key);
         else served.delete(item.key);
       } else if (item.type === 'step') {
         if (served.size >= most) [most, fullest] = [served.size, step];
-        step = null;
       }
-      if (item.type === 'step' || item.type === 'event') step = this.first + index;
-    });
+      if (item.type === 'step' || item.type === 'event') step = item.number;
+    }
     return served.size >= most ? null : fullest;
   }
 }

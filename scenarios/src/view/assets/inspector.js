@@ -1,8 +1,7 @@
 // The details of one line of the timeline, or of one card.
 
-import { frontCard, nodeCard, serviceCard } from './cards.js';
+import { frontCard, frontsOf, nodeCard, serviceCard } from './cards.js';
 import { button, el, fill, named, part } from './dom.js';
-import { shapesOf } from './film.js';
 import { clockTime, pretty } from './words.js';
 
 /** @import { App, Front, Item, Row, State } from './types.js' */
@@ -17,12 +16,16 @@ export function drawInspector(app, state) {
   const row = inspected && 'row' in inspected ? app.film.row(inspected.row) : undefined;
   const shape = inspected && 'shape' in inspected ? state.get(inspected.shape) : undefined;
   const object = state.get(objectKeyOf(shape?.key ?? ''))?.value;
-  /** @type {Front[]} */
-  const fronts = shapesOf(state, 'front').filter((own) => own.services.includes(shape?.key?.replace('service/', '')));
+  const fronts = frontsOf(state).filter(
+    ({ id, services }) => shape?.key === `front/${id}` || services.some((key) => shape?.key === `service/${key}`),
+  );
   part('inspector').hidden = !row && !shape;
   fill(part('inspector'), [row, shape, fronts, object, shape && app.controls?.sockets], () => {
     const [title, ...body] = row ? rowDetails(row) : shape ? shapeDetails(app, shape, fronts, object) : [];
-    const close = named(button('.quiet', () => app.update({ inspected: null }), '✕'), 'Close (Escape)');
+    const close = named(
+      button('.quiet', () => app.update({ inspected: null }), '✕'),
+      'Close (Escape)',
+    );
     const content = el('div.details', ...body);
     content.tabIndex = 0;
     return [el('div.bar', el('h2', title), close), content];
@@ -56,8 +59,23 @@ function listing(title, value) {
  */
 function rowDetails({ item, reply, label, text, result }) {
   const time = clockTime(item.ms);
-  if (item.type === 'broke') return [text, facts([['At', time], ['Expected', item.expected], ['Found', item.found]])];
-  if (item.type !== 'request') return [item.reason && item.type === 'event' ? item.reason : label, facts([['At', time], ['Says', `${text} ${result}`]])];
+  if (item.type === 'broke')
+    return [
+      text,
+      facts([
+        ['At', time],
+        ['Expected', item.expected],
+        ['Found', item.found],
+      ]),
+    ];
+  if (item.type !== 'request')
+    return [
+      item.reason && item.type === 'event' ? item.reason : label,
+      facts([
+        ['At', time],
+        ['Says', `${text} ${result}`],
+      ]),
+    ];
   const isRead = ['GET', 'HEAD'].includes(item.method);
   return [
     `Request to the ${label}`,
@@ -85,7 +103,7 @@ function shapeDetails(app, { key = '', value }, fronts, object) {
     ? serviceCard(value, fronts, app.controls)
     : key.startsWith('node/')
       ? nodeCard(value, app.controls)
-      : frontCard(value);
+      : frontCard(fronts[0]);
   const { title, status, lines, action } = card;
   const addresses = value.addresses?.join(', ') ?? value.address;
   const ports = key.startsWith('front/') ? frontFacts(value) : lines.map(socketFact);

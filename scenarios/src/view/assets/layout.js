@@ -1,4 +1,4 @@
-// Where each card goes, in rem. Few Services get roomy cards, more get a line each, and many go on both sides of the nodes.
+// Where each card goes, in rem. Few Services get roomy cards, more a line each, and many go on both sides of the nodes.
 
 import { naturally } from './words.js';
 
@@ -6,13 +6,25 @@ import { naturally } from './words.js';
 
 /** @typedef {{ x: number, y: number, width: number, height: number }} Box */
 /** @typedef {{ services: Service[], fronts: Front[] }} Group  Services and fronts that belong together. */
-/** @typedef {{ boxes: Map<string, Box>, clouds: Box[], titles: (Box & { of: string })[], height: number, isRoomy: boolean, hasRoomyNodes: boolean }} Layout */
+
+/**
+ * @typedef {object} Layout
+ * @property {Map<string, Box>} boxes  By a card's key.
+ * @property {Box[]} clouds
+ * @property {(Box & { of: string })[]} titles
+ * @property {number} height
+ * @property {boolean} isRoomy
+ * @property {boolean} hasRoomyNodes
+ */
 
 const MARGIN = 1;
 const TITLE = 2.1;
 const LINE = { least: 1.42, most: 2.6, gap: 0.16 };
 const CARD = { base: 3, line: 1.3, gap: 0.7 };
 const NODE_CARD = 3.9;
+/** From and to, as shares of the width. */
+const COLUMNS = { services: [0, 0.29], fronts: [0.345, 0.635], nodes: [0.81, 1] };
+const TWO_SIDED_COLUMNS = { services: [0, 0.14], fronts: [0.158, 0.315], nodes: [0.435, 0.565] };
 const TWO_SIDED_WIDTH_LEAST = 50;
 
 /** How many ports a roomy card lists. */
@@ -31,7 +43,9 @@ export function serviceKey(service) {
  */
 export function grouped(services, fronts) {
   const sorted = services.toSorted((a, b) => naturally(serviceKey(a), serviceKey(b)));
-  const groups = new Map(sorted.map((own) => [serviceKey(own), /** @type {Group} */ ({ services: [own], fronts: [] })]));
+  const groups = new Map(
+    sorted.map((own) => [serviceKey(own), /** @type {Group} */ ({ services: [own], fronts: [] })]),
+  );
   /** @type {Group[]} */
   const strays = [];
   for (const front of fronts) {
@@ -72,15 +86,21 @@ export function laidOut(groups, nodes, width, heightInSight) {
     x: MARGIN + inner * (isMirrored ? 1 - to : from),
     width: inner * (to - from),
   });
-  const [ofServices, ofFronts, ofNodes] = isTwoSided
-    ? [[0, 0.14], [0.158, 0.315], [0.435, 0.565]]
-    : [[0, 0.29], [0.345, 0.635], [0.81, 1]];
+  const columns = isTwoSided ? TWO_SIDED_COLUMNS : COLUMNS;
 
   sides.forEach((side, index) => {
-    const [services, fronts] = [column(ofServices, index > 0), column(ofFronts, index > 0)];
+    const [services, fronts] = [column(columns.services, index > 0), column(columns.fronts, index > 0)];
     const padding = isTwoSided ? 0.5 : 1;
-    layout.clouds.push({ x: fronts.x - padding, width: fronts.width + 2 * padding, y: 0.4, height: layout.height - 0.8 });
-    layout.titles.push({ ...services, y: 0.4, height: TITLE, of: 'services' }, { ...fronts, y: 0.4, height: TITLE, of: 'fronts' });
+    layout.clouds.push({
+      x: fronts.x - padding,
+      width: fronts.width + 2 * padding,
+      y: 0.4,
+      height: layout.height - 0.8,
+    });
+    layout.titles.push(
+      { ...services, y: 0.4, height: TITLE, of: 'services' },
+      { ...fronts, y: 0.4, height: TITLE, of: 'fronts' },
+    );
     const heights = side.map((group) => (isRoomy ? roomyHeight(group) : lineCount(group) * line));
     const spare = isRoomy ? Math.min((room - total(heights)) / (side.length + 1), 2) : 0;
     let top = TITLE + (extent - (isRoomy ? total(heights) + spare * (side.length - 1) : longest * line)) / 2;
@@ -94,8 +114,14 @@ export function laidOut(groups, nodes, width, heightInSight) {
           y += sizes[nth];
         });
       };
-      stack(services, group.services.map((own) => [`service/${serviceKey(own)}`, own.ports.length]));
-      stack(fronts, group.fronts.map((own) => [`front/${own.id}`, own.listeners.length]));
+      stack(
+        services,
+        group.services.map((own) => [`service/${serviceKey(own)}`, own.ports.length]),
+      );
+      stack(
+        fronts,
+        group.fronts.map((own) => [`front/${own.id}`, own.listeners.length]),
+      );
       top += heights[place] + spare;
     });
   });
@@ -106,9 +132,9 @@ export function laidOut(groups, nodes, width, heightInSight) {
   const height = hasRoomyNodes ? NODE_CARD : pitch * (1 - LINE.gap);
   nodes.forEach((node, index) => {
     const y = TITLE + (span - pitch * nodes.length) / 2 + pitch * (index + 0.5) - height / 2;
-    layout.boxes.set(`node/${node.name}`, { ...column(ofNodes), y, height });
+    layout.boxes.set(`node/${node.name}`, { ...column(columns.nodes), y, height });
   });
-  layout.titles.push({ ...column(ofNodes), y: 0.4, height: TITLE, of: 'nodes' });
+  layout.titles.push({ ...column(columns.nodes), y: 0.4, height: TITLE, of: 'nodes' });
   return layout;
 }
 

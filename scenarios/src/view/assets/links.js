@@ -22,8 +22,8 @@ export function drawLinks(services, fronts, layout, picked) {
   const boxes = new Map(layout.boxes);
   const published = new Set(services.filter((own) => own.addresses.length > 0).map(serviceKey));
   const isDrawn = (/** @type {Link} */ { from, to }) => boxes.has(from) && boxes.has(to);
-  const toFronts = fronts.flatMap(({ id, services: keys }) =>
-    keys.map((key) => link(`service/${key}`, `front/${id}`, published.has(key) ? 'up' : 'idle')),
+  const toFronts = fronts.flatMap(({ id, services: keys, isSpare }) =>
+    keys.map((key) => link(`service/${key}`, `front/${id}`, published.has(key) && !isSpare ? 'up' : 'idle')),
   );
   const toNodes = fronts.map((front) =>
     [...healthByNode(front)].map(([node, health]) => link(`front/${front.id}`, `node/${node}`, health)).filter(isDrawn),

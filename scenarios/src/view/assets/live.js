@@ -64,9 +64,9 @@ export async function followDemo(app) {
  * @param {Excerpt} excerpt
  */
 function takeExcerpt(app, excerpt) {
-  const { base, items, first, controls, provider } = excerpt;
+  const { base, items, controls, provider } = excerpt;
   app.film.takeIn(excerpt);
-  if (base || (app.cursor ?? first) < first) Object.assign(app, { cursor: null, inspected: null });
+  if (base || (app.cursor !== null && !app.film.row(app.cursor))) Object.assign(app, { cursor: null, inspected: null });
   fill(part('heading'), provider, () => [el('b', 'Live demo'), el('span', `against a fake ${providerName(provider)}`)]);
   if (base || items.length > 0 || JSON.stringify(controls) !== JSON.stringify(app.controls)) app.update({ controls });
 }

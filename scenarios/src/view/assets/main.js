@@ -61,7 +61,11 @@ function drawProcesses(state) {
   const processes = shapesOf(state, 'process');
   fill(part('processes'), processes, () =>
     processes.map(({ start, runs, leads }) => {
-      const [tone, words] = !runs ? ['bad', 'is down'] : leads ? ['good', 'is at work'] : ['warn', 'waits for the Lease'];
+      const [tone, words] = !runs
+        ? ['bad', 'is down']
+        : leads
+          ? ['good', 'is at work']
+          : ['warn', 'waits for the Lease'];
       return el(`span.pill.${tone}`, `${start} ${words}`);
     }),
   );
@@ -93,7 +97,8 @@ function drawStage(app, state) {
   if (shown === 'diagram') drawDiagram(app, state);
   else if (shown === 'objects') drawObjects(app, state);
   else {
-    const text = { failure: app.run?.message, commands: app.controls?.commands.join('\n\n') }[app.tab] ?? outputText(app);
+    const text =
+      { failure: app.run?.message, commands: app.controls?.commands.join('\n\n') }[app.tab] ?? outputText(app);
     const frame = part('text');
     const followsEnd = frame.scrollTop + frame.clientHeight >= frame.scrollHeight - 1;
     fill(frame, text, () => [text]);

@@ -8,36 +8,64 @@ import { clockTime, naturally, pretty, withShortIds } from './words.js';
 const OBJECTS_OF_A_KIND_MAX = 300;
 const OUTPUT_LINES_MAX = 5000;
 /** These come first. */
-const MAIN_KINDS = ['Service', 'LoadBalancer', 'Node', 'load-balancers', 'ips', 'backends', 'listeners', 'ports', 'pools'];
+const MAIN_KINDS = [
+  'Service',
+  'LoadBalancer',
+  'Node',
+  'load-balancers',
+  'ips',
+  'backends',
+  'listeners',
+  'ports',
+  'pools',
+];
 
 /**
  * @param {App} app
  * @param {State} state
  */
 export function drawObjects(app, state) {
-  const sinceRow = app.cursor === null ? [] : app.film.itemsUpTo(app.cursor).slice(app.cursor - app.film.first);
-  const changed = new Set(sinceRow);
-  for (const [side, type] of [['cluster', 'object'], ['cloud', 'resource']]) {
+  for (const [side, type] of [
+    ['cluster', 'object'],
+    ['cloud', 'resource'],
+  ]) {
     /** @type {Map<string, Item[]>} */
     const kinds = new Map();
     for (const item of state.values()) {
-      if (item.type === type) kinds.set(item.group, kinds.get(item.group) ?? []).get(item.group)?.push(item);
+      if (item.type === type)
+        kinds
+          .set(item.group, kinds.get(item.group) ?? [])
+          .get(item.group)
+          ?.push(item);
     }
     const rank = (/** @type {string} */ kind) => (MAIN_KINDS.includes(kind) ? MAIN_KINDS.indexOf(kind) : 99);
     const groups = [...kinds].map(([key, items]) => ({ key, items }));
     groups.sort((a, b) => rank(a.key) - rank(b.key) || naturally(a.key, b.key));
-    reconcile(part(side), groups, () => el('div', el('h3'), el('div')), (element, { key, items }) => {
-      const shown = items.slice(0, OBJECTS_OF_A_KIND_MAX);
-      const count = shown.length < items.length ? `${shown.length} of ${items.length}` : String(items.length);
-      fill(element.children[0], count, () => [key, el('small', count)]);
-      const things = shown.map((item) => ({ key: item.name, item }));
-      reconcile(element.children[1], things, () => foldout(app), (details, { item }) => {
-        details.className = changed.has(item) ? 'changed' : '';
-        const name = item.value.name ?? item.value.hostname ?? item.value.address ?? item.name;
-        fill(details.children[0], [name, item.ms], () => [el('span', withShortIds(String(name))), el('time', clockTime(item.ms))]);
-        if (details.open) fill(details.children[1], item.value, () => [pretty(item.value)]);
-      });
-    });
+    reconcile(
+      part(side),
+      groups,
+      () => el('div', el('h3'), el('div')),
+      (element, { key, items }) => {
+        const shown = items.slice(0, OBJECTS_OF_A_KIND_MAX);
+        const count = shown.length < items.length ? `${shown.length} of ${items.length}` : String(items.length);
+        fill(element.children[0], count, () => [key, el('small', count)]);
+        const things = shown.map((item) => ({ key: item.name, item }));
+        reconcile(
+          element.children[1],
+          things,
+          () => foldout(app),
+          (details, { item }) => {
+            details.className = item.number > (app.cursor ?? Infinity) ? 'changed' : '';
+            const name = item.value.name ?? item.value.hostname ?? item.value.address ?? item.name;
+            fill(details.children[0], [name, item.ms], () => [
+              el('span', withShortIds(String(name))),
+              el('time', clockTime(item.ms)),
+            ]);
+            if (details.open) fill(details.children[1], item.value, () => [pretty(item.value)]);
+          },
+        );
+      },
+    );
   }
 }
 
@@ -61,6 +89,7 @@ export function outputText(app) {
     const text = item.type === 'log' ? item.text : `── ${item.change}${item.reason ? `: ${item.reason}` : ''}`;
     return `${clockTime(item.ms)}  ${item.process}  ${text}`;
   });
-  const cut = said.length > lines.length ? [`The timeline has the ${said.length - lines.length} lines before these.`] : [];
+  const cut =
+    said.length > lines.length ? [`The timeline has the ${said.length - lines.length} lines before these.`] : [];
   return [...cut, ...lines].join('\n') || 'Nothing yet.';
 }

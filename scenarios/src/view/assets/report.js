@@ -21,10 +21,15 @@ export function showReport(app, report) {
   search.addEventListener('input', () => {
     for (const entry of entries) entry.hidden = !entry.textContent.toLowerCase().includes(search.value.toLowerCase());
   });
-  part('runs').append(totals(report), ...(entries.length > 10 ? [search] : []), el('div.list', ...entries), ...omissions(report));
+  part('runs').append(
+    totals(report),
+    ...(entries.length > 10 ? [search] : []),
+    el('div.list', ...entries),
+    ...omissions(report),
+  );
   part('runs').hidden = entries.length === 1 && report.passed + report.failed + report.skipped === 1;
 
-  const chosen = () => (report.runs[Number(location.hash.split('=')[1]) - 1] ?? report.runs[0]);
+  const chosen = () => report.runs[Number(location.hash.split('=')[1]) - 1] ?? report.runs[0];
   const open = async () => {
     const run = chosen();
     if (!run) return complain('This report holds no run.');
@@ -56,14 +61,21 @@ async function unpacked({ film: packed }) {
 function totals({ passed, failed, skipped }) {
   const figure = (/** @type {number} */ count, /** @type {string} */ word, /** @type {string} */ tone) =>
     el(`div.${count > 0 ? tone : 'plain'}`, el('b', count.toLocaleString('en')), word);
-  return el('div.totals', figure(failed, 'failed', 'bad'), figure(passed, 'passed', 'good'), skipped > 0 && figure(skipped, 'skipped', 'plain'));
+  return el(
+    'div.totals',
+    figure(failed, 'failed', 'bad'),
+    figure(passed, 'passed', 'good'),
+    skipped > 0 && figure(skipped, 'skipped', 'plain'),
+  );
 }
 
 /** @param {Report} report */
 function omissions({ left_out: { failed, passed }, skipped, waived }) {
   const counts = Object.entries({ failed, passed, skipped }).filter(([, count]) => count > 0);
   const leftOut = counts.map(([word, count]) => counted(count, `${word} run`)).join(', ');
-  return [leftOut && `Left out: ${leftOut}.`, waived.length > 0 && `Waived: ${waived.join(', ')}.`].flatMap((text) => (text ? [el('p', text)] : []));
+  return [leftOut && `Left out: ${leftOut}.`, waived.length > 0 && `Waived: ${waived.join(', ')}.`].flatMap((text) =>
+    text ? [el('p', text)] : [],
+  );
 }
 
 /** @param {Run} run */
@@ -77,8 +89,17 @@ function runNote({ failed, check, count, seed, film }) {
  * @param {() => void} choose
  */
 function runEntry(run, choose) {
-  const sign = withAttributes(el('i', run.failed ? '✕' : '✓'), { role: 'img', 'aria-label': run.failed ? 'failed' : 'passed' });
-  const entry = button(run.failed ? '.run.bad' : '.run.good', choose, sign, el('b', run.scenario), el('small', runNote(run)));
+  const sign = withAttributes(el('i', run.failed ? '✕' : '✓'), {
+    role: 'img',
+    'aria-label': run.failed ? 'failed' : 'passed',
+  });
+  const entry = button(
+    run.failed ? '.run.bad' : '.run.good',
+    choose,
+    sign,
+    el('b', run.scenario),
+    el('small', runNote(run)),
+  );
   return withAttributes(entry, { title: run.scenario });
 }
 

@@ -18,15 +18,14 @@ export const KINDS = /** @type {const} */ ([
 
 /**
  * @param {Item[]} items
- * @param {number} first  The number of the first item.
  * @returns {Row[]}
  */
-export function rowsOf(items, first) {
+export function rowsOf(items) {
   const replies = new Map(items.filter((item) => item.type === 'reply').map((item) => [item.request, item]));
-  return items.flatMap((item, index) => {
+  return items.flatMap((item) => {
     const reply = item.type === 'request' ? replies.get(item.seq) : undefined;
     const reading = readingOf(item, reply);
-    return reading ? [{ number: first + index, item, reply, result: '', tone: 'plain', ...reading }] : [];
+    return reading ? [{ number: item.number, item, reply, result: '', tone: 'plain', ...reading }] : [];
   });
 }
 

@@ -58,11 +58,26 @@ export function drawScrubber(app, rows) {
   if (app.cursor === null) stopPlayback();
   const isPlaying = playback.timer !== 0;
   fill(part('moves'), isPlaying, () => [
-    named(button('', () => move(app, toStep(-1)), '«'), 'Previous step (Shift+Left)'),
-    named(button('', () => move(app, (place) => place - 1), '‹'), 'Back (Left)'),
-    named(button(isPlaying ? '.pause' : '.play', () => togglePlayback(app)), isPlaying ? 'Pause' : 'Replay'),
-    named(button('', () => move(app, (place) => place + 1), '›'), 'Forward (Right)'),
-    named(button('', () => move(app, toStep(1)), '»'), 'Next step (Shift+Right)'),
+    named(
+      button('', () => move(app, toStep(-1)), '«'),
+      'Previous step (Shift+Left)',
+    ),
+    named(
+      button('', () => move(app, (place) => place - 1), '‹'),
+      'Back (Left)',
+    ),
+    named(
+      button(isPlaying ? '.pause' : '.play', () => togglePlayback(app)),
+      isPlaying ? 'Pause' : 'Replay',
+    ),
+    named(
+      button('', () => move(app, (place) => place + 1), '›'),
+      'Forward (Right)',
+    ),
+    named(
+      button('', () => move(app, toStep(1)), '»'),
+      'Next step (Shift+Right)',
+    ),
   ]);
   const time = clockTime(app.film.row(app.cursor)?.item.ms ?? app.film.now);
   Object.assign(field('slider'), { max: rows.length, value: placeOf(rows, app.cursor), ariaValueText: time });

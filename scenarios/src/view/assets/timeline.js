@@ -26,7 +26,12 @@ export function visibleRows(app) {
  * @param {number | null} cursor
  */
 export function placeOf(rows, cursor) {
-  return cursor === null ? rows.length : Math.max(rows.findLastIndex((row) => row.number <= cursor), 0);
+  return cursor === null
+    ? rows.length
+    : Math.max(
+        rows.findLastIndex((row) => row.number <= cursor),
+        0,
+      );
 }
 
 /**
@@ -73,11 +78,16 @@ export function drawTimeline(app, rows) {
   };
   fill(part('kinds'), [...app.kinds], () =>
     KINDS.map(([kind, title]) =>
-      withAttributes(button('.chip', () => toggle(kind), title), { 'aria-pressed': app.kinds.has(kind) }),
+      withAttributes(
+        button('.chip', () => toggle(kind), title),
+        { 'aria-pressed': app.kinds.has(kind) },
+      ),
     ),
   );
-  part('dropped').hidden = app.film.dropped === 0;
-  part('dropped').textContent = `The first ${counted(app.film.dropped, 'record')} did not fit, and are left out.`;
+  const showsChatter = app.kinds.has('reads') || app.kinds.has('routine');
+  const dropped = app.film.story.dropped + (showsChatter ? app.film.chatter.dropped : 0);
+  part('dropped').hidden = dropped === 0;
+  part('dropped').textContent = `Left out, to save room: the oldest ${counted(dropped, 'record')}.`;
 
   const [list, height] = [part('rows'), ROW_REM * rem()];
   part('window').style.height = `${rows.length * height}px`;
@@ -100,17 +110,22 @@ function drawWindow(app, rows) {
   const from = Math.max(Math.floor(list.scrollTop / height) - 10, 0);
   const inSight = rows.slice(from, from + Math.ceil(list.clientHeight / height) + 20);
   const lines = inSight.map((row, index) => ({ key: String(row.number), row, place: from + index }));
-  reconcile(part('window'), lines, () => el('div'), (element, { row, place }) => {
-    const isAhead = app.cursor !== null && row.number > app.cursor;
-    element.className = `row ${row.kind} ${row.tone}${isAhead ? ' ahead' : ''}`;
-    Object.assign(element.style, { top: `${place * height}px`, height: `${height}px` });
-    withAttributes(element, { id: `row-${row.number}`, role: 'option', 'aria-selected': row.number === app.cursor });
-    fill(element, [row.item.ms, row.text, row.result], () => [
-      el('time', clockTime(row.item.ms)),
-      el('span.label', row.label),
-      el('span.text', row.text),
-      el('span.result', row.result),
-    ]);
-  });
+  reconcile(
+    part('window'),
+    lines,
+    () => el('div'),
+    (element, { row, place }) => {
+      const isAhead = app.cursor !== null && row.number > app.cursor;
+      element.className = `row ${row.kind} ${row.tone}${isAhead ? ' ahead' : ''}`;
+      Object.assign(element.style, { top: `${place * height}px`, height: `${height}px` });
+      withAttributes(element, { id: `row-${row.number}`, role: 'option', 'aria-selected': row.number === app.cursor });
+      fill(element, [row.item.ms, row.text, row.result], () => [
+        el('time', clockTime(row.item.ms)),
+        el('span.label', row.label),
+        el('span.text', row.text),
+        el('span.result', row.result),
+      ]);
+    },
+  );
   list.setAttribute('aria-activedescendant', app.cursor === null ? '' : `row-${app.cursor}`);
 }

@@ -12,7 +12,9 @@ const SERVICE_NAMES = ['shop', 'blog', 'chat', 'mail', 'docs', 'auth', 'maps', '
  * @param {App} app
  */
 export function setUpToolbar(app) {
-  const name = /** @type {HTMLInputElement} */ (withAttributes(el('input'), { id: 'new-name', 'aria-label': 'Name of the new Service' }));
+  const name = /** @type {HTMLInputElement} */ (
+    withAttributes(el('input'), { id: 'new-name', 'aria-label': 'Name of the new Service' })
+  );
   const form = el('form', name, el('button.primary', 'Add Service'));
   form.addEventListener('submit', (event) => {
     event.preventDefault();
@@ -40,14 +42,19 @@ export function drawToolbar(app, { cloud_broken: isBroken, faulty, scenarios, pl
     isBroken ? does('heal-cloud', 'Heal cloud', '.urgent') : does('break-cloud', 'Break cloud'),
     withAttributes(does('hiccup', 'One bad moment', faulty ? '.urgent' : ''), { title: 'The cloud fails two reads' }),
     faulty !== null &&
-      withAttributes(button('.switch', () => app.act({ action: 'use-controller', faulty: !faulty }), 'Faulty controller'), {
-        role: 'switch',
-        'aria-checked': faulty,
-      }),
+      withAttributes(
+        button('.switch', () => app.act({ action: 'use-controller', faulty: !faulty }), 'Faulty controller'),
+        {
+          role: 'switch',
+          'aria-checked': faulty,
+        },
+      ),
   ]);
   fill(part('library'), scenarios, () => {
     const options = scenarios.map((own) => withAttributes(el('option', own.name), { title: own.description }));
-    const choice = /** @type {HTMLSelectElement} */ (withAttributes(el('select', ...options), { 'aria-label': 'Scenario' }));
+    const choice = /** @type {HTMLSelectElement} */ (
+      withAttributes(el('select', ...options), { 'aria-label': 'Scenario' })
+    );
     const play = button('', () => app.act({ action: 'play', scenario: choice.value }), 'Play');
     return [...(options.length > 0 ? [choice, play] : []), does('reset', 'Reset')];
   });
@@ -68,7 +75,15 @@ function drawPlaying(app, playing, description) {
     requestAnimationFrame(() => items[Math.min(next, items.length - 1)]?.scrollIntoView({ block: 'nearest' }));
     const label = busy ? 'Playing…' : next < steps.length ? 'Next step' : 'Finish';
     // A disabled button would lose the keyboard's focus.
-    const step = withAttributes(button('.primary', () => busy || app.act({ action: 'step' }), label), { 'aria-disabled': busy });
-    return [el('div.bar', el('h2', name), !outcome && step), el('p', description), el('ol', ...items), outcome && el('p.outcome', outcome)];
+    const step = withAttributes(
+      button('.primary', () => busy || app.act({ action: 'step' }), label),
+      { 'aria-disabled': busy },
+    );
+    return [
+      el('div.bar', el('h2', name), !outcome && step),
+      el('p', description),
+      el('ol', ...items),
+      outcome && el('p.outcome', outcome),
+    ];
   });
 }

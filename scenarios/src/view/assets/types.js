@@ -3,16 +3,18 @@
 /**
  * One thing that happened. Beside the types of a trace there are `event`, `broke`, and three that set a `key` to a
  * `value`, or clear it: `object`, `resource` and `shape`.
- * @typedef {{ type: string, ms: number, key?: string, [field: string]: any }} Item
+ * @typedef {{ type: string, number: number, ms: number, key?: string, [field: string]: any }} Item
  */
+
+/** @typedef {{ first: number, dropped: number }} Track  It has all of its items from the number `first` on. */
 
 /**
  * @typedef {object} Excerpt
  * @property {Item[] | null} base  The state before `items`, for a reader that has to start over.
  * @property {Item[]} items
- * @property {number} first  The number of the oldest item that is kept.
+ * @property {Track} story
+ * @property {Track} chatter  Reads and routine requests, which age out on their own.
  * @property {number} next
- * @property {number} dropped
  * @property {string} provider
  * @property {number} now
  * @property {Controls | null} controls
@@ -52,6 +54,7 @@
  * @property {string | null} excuse
  * @property {string[]} services
  * @property {Listener[]} listeners
+ * @property {boolean} [isSpare]  The page works this out.
  */
 
 /** @typedef {{ name: string, ready: boolean, address: string | null, notes: string[] }} ClusterNode */
