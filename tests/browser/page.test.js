@@ -102,7 +102,9 @@ test('the faulty controller breaks a check before the audience, and a reset clea
   await page.getByLabel('served holds').waitFor();
   await button(page, 'One bad moment').click();
   await page.getByLabel('address-stable is broken').waitFor();
-  await button(page, /a duplicate$/).waitFor();
+  await button(page, /a duplicate$/)
+    .first()
+    .waitFor();
   await button(page, 'Reset').click();
   await page.getByLabel('address-stable holds').waitFor();
   assert.equal(await page.getByRole('option', { name: 'broke' }).count(), 0);

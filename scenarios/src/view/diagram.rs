@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use lbsim_fakecloud::cloud::{Cloud, Connection};
 use lbsim_fakecloud::kubernetes::ObjectChange;
@@ -22,8 +23,8 @@ pub struct Diagram {
     view: View,
     rules: Arc<dyn Rules>,
     painter: Box<dyn Painter>,
-    /// By a live Service's UID, its latest Warning, until an Event tells of success.
-    warnings: BTreeMap<String, String>,
+    /// By a live Service's UID, its latest Warning and when that was, until an Event tells of success.
+    warnings: BTreeMap<String, (String, Duration)>,
     /// By replica, its latest start and whether that still runs.
     processes: BTreeMap<(Process, usize), (Start, bool)>,
     leader: Option<Start>,
@@ -48,7 +49,9 @@ impl Diagram {
         match &entry.event {
             // The view would remember something of each of these for ever.
             Event::Edit { .. } => return false,
-            Event::Object { change, .. } if change.kind == "Event" => return self.take_event(change),
+            Event::Object { change, .. } if change.kind == "Event" => {
+                return self.take_event(change, entry.at);
+            }
             Event::Object { change, .. } if change.deleted => {
                 self.warnings.remove(text(&change.object["metadata"]["uid"]));
             }
@@ -63,14 +66,18 @@ impl Diagram {
         std::mem::replace(&mut self.leader, leader) != leader || has_changed
     }
 
-    fn take_event(&mut self, ObjectChange { object: event, deleted, .. }: &ObjectChange) -> bool {
+    fn take_event(
+        &mut self,
+        ObjectChange { object: event, deleted, .. }: &ObjectChange,
+        at: Duration,
+    ) -> bool {
         let uid = text(&event["involvedObject"]["uid"]);
         if *deleted || !self.view.services.values().any(|service| service.metadata.uid == uid) {
             return false;
         }
         if event["type"] == "Warning" {
             let message = shortened(text(&event["message"]).as_bytes(), WARNING_BYTES_MAX);
-            self.warnings.insert(uid.into(), message);
+            self.warnings.insert(uid.into(), (message, at));
             return true;
         }
         // Each new attempt announces itself, whatever comes of it.
@@ -82,8 +89,9 @@ impl Diagram {
         self.view.size()
     }
 
-    /// Without a cloud to ask, a target counts as up whenever its node is.
-    pub fn shapes(&mut self, cloud: Option<&dyn Cloud>) -> BTreeMap<String, Value> {
+    /// Without a cloud to ask, a target counts as up whenever its node is. No Event tells that a passing failure
+    /// is over, so a Warning is stale unless it was repeated after `stale_before`.
+    pub fn shapes(&mut self, cloud: Option<&dyn Cloud>, stale_before: Duration) -> BTreeMap<String, Value> {
         let mut fronts = self.painter.fronts(&self.view);
         for front in &mut fronts {
             front.listeners.sort_by_key(|listener| (listener.port, listener.protocol));
@@ -93,7 +101,7 @@ impl Diagram {
         let services = self.view.services.values().filter_map(|service| {
             let key = Front::key_of(service);
             (service.is_load_balancer() || fronted.contains(&key))
-                .then(|| (format!("service/{key}"), self.service(service)))
+                .then(|| (format!("service/{key}"), self.service(service, stale_before)))
         });
         let nodes = self.view.nodes.iter().map(|(name, own)| (format!("node/{name}"), node(own)));
         let processes = self.processes.values().map(|(start, runs)| {
@@ -126,16 +134,17 @@ impl Diagram {
         }
     }
 
-    fn service(&self, service: &Service) -> Value {
+    fn service(&self, service: &Service, stale_before: Duration) -> Value {
         let ports = service.spec.ports.iter();
         let ports = ports.map(|own| json!({ "port": own.port, "protocol": own.protocol.to_lowercase() }));
         let addresses = service.ingress().iter();
         let addresses = addresses.filter_map(|own| own.ip.map(|ip| ip.to_string()).or(own.hostname.clone()));
+        let warning = self.warnings.get(&service.metadata.uid);
         json!({
             "namespace": service.metadata.namespace, "name": service.metadata.name,
             "ports": ports.collect::<Value>(), "addresses": addresses.collect::<Value>(),
             "claimed": self.rules.claims(service), "deleting": service.metadata.is_deleting(),
-            "warning": self.warnings.get(&service.metadata.uid),
+            "warning": warning.map(|(text, at)| json!({ "text": text, "stale": *at < stale_before })),
         })
     }
 }

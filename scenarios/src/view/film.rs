@@ -14,7 +14,7 @@ use super::{Controls, items};
 use crate::checks::Violation;
 use crate::format::{Scenario, Step};
 use crate::journal::{Entry, Event};
-use crate::runner::{Outcome, Verdict};
+use crate::runner::{Outcome, Pace, Verdict};
 
 const LIVE_BYTES_MAX: usize = 4 << 20;
 const RECORDED_BYTES_MAX: usize = 16 << 20;
@@ -22,6 +22,8 @@ const RECORDED_BYTES_MAX: usize = 16 << 20;
 const REDRAW_SHARE: usize = 32;
 /// It is also redrawn when nothing has changed for this long.
 const REDRAW_LULL: Duration = Duration::from_secs(2);
+/// A controller repeats a Warning at each resync for as long as it applies.
+const WARNING_RESYNCS: u32 = 3;
 
 pub struct Film {
     provider: String,
@@ -123,7 +125,8 @@ impl Film {
     pub fn draw(&mut self, now: Duration, cloud: Option<&dyn Cloud>) {
         self.now = self.now.max(now);
         self.undrawn.0 = 0;
-        let shapes = self.diagram.shapes(cloud);
+        let pace = if cloud.is_some() { Pace::REAL } else { Pace::SIMULATED };
+        let shapes = self.diagram.shapes(cloud, self.now.saturating_sub(WARNING_RESYNCS * pace.resync));
         tell_changes(&mut self.reel, self.now, &mut self.shapes, shapes);
     }
 

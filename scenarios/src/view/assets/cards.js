@@ -53,9 +53,9 @@ export function serviceCard(service, fronts, controls) {
 function serviceStanding({ deleting, claimed, warning, addresses }, fronts) {
   if (deleting) return ['warn', 'deleting'];
   if (!claimed) return ['plain', 'not this controller’s'];
-  if (warning) return ['warn', warning];
+  const isReached = addresses.length > 0 && fronts.some((front) => frontStanding(front)[0] === 'good');
+  if (warning && !(warning.stale && isReached)) return ['warn', `${isReached ? 'served, but: ' : ''}${warning.text}`];
   if (addresses.length === 0) return ['warn', 'pending'];
-  const isReached = fronts.some((front) => frontStanding(front)[0] === 'good');
   return isReached ? ['good', `served at ${addresses[0]}`] : ['warn', `no answer at ${addresses[0]}`];
 }
 
@@ -85,12 +85,14 @@ export function frontsOf(state) {
 export function frontCard(front) {
   const [tone, status] = frontStanding(front);
   const ports = front.listeners.map((own) => own.port).join(' ');
+  const [address, sharesAddress] = [front.addresses[0], front.kind === 'backend'];
   return {
     key: `front/${front.id}`,
-    title: front.addresses[0] ?? withShortIds(front.name),
+    title: address ? address + (sharesAddress ? `:${ports}` : '') : withShortIds(front.name),
     tone,
     status: `${front.kind} · ${status}`,
-    brief: front.services.length === 0 || front.isSpare ? (front.excuse ? 'other' : 'stray') : ports,
+    brief:
+      front.services.length === 0 || front.isSpare ? (front.excuse ? 'other' : 'stray') : sharesAddress ? '' : ports,
     lines: front.listeners.map((own) => [`${own.port}/${own.protocol}`, own.method]),
     action: null,
   };

@@ -6,7 +6,7 @@ import { clockTime, counted } from './words.js';
 
 /** @import { App, Check, State } from './types.js' */
 
-const CHECK_GROUPS = { always: 'At each change', settled: 'When settled', end: 'At the end', other: 'Others' };
+const CHECK_GROUPS = { always: 'At each change', settled: 'When settled', end: 'At the end', other: 'Also' };
 
 /** @type {Record<string, [string, string, string]>} A tone, a sign and words. */
 const CHECK_STATES = {

@@ -22,9 +22,15 @@ export const KINDS = /** @type {const} */ ([
  */
 export function rowsOf(items) {
   const replies = new Map(items.filter((item) => item.type === 'reply').map((item) => [item.request, item]));
+  const warnedSinceStep = new Set();
   return items.flatMap((item) => {
     const reply = item.type === 'request' ? replies.get(item.seq) : undefined;
     const reading = readingOf(item, reply);
+    if (item.type === 'step') warnedSinceStep.clear();
+    if (reading && item.warning) {
+      if (warnedSinceStep.has(reading.text)) reading.kind = 'routine';
+      warnedSinceStep.add(reading.text);
+    }
     return reading ? [{ number: item.number, item, reply, result: '', tone: 'plain', ...reading }] : [];
   });
 }

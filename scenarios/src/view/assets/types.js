@@ -38,7 +38,7 @@
  * @property {string[]} addresses
  * @property {boolean} claimed
  * @property {boolean} deleting
- * @property {string | null} warning
+ * @property {{ text: string, stale: boolean } | null} warning
  */
 
 /** @typedef {'up' | 'idle' | 'down'} Health */
