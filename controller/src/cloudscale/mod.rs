@@ -42,13 +42,15 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
     let nodes = Cache::new(context.cluster.clone());
     let services =
         Services::new(context.cluster.clone(), options.load_balancer_class.clone(), Cloudscale::STAMP.0);
-    let provider = Cloudscale::new(&context, &inventory, &services);
     if options.dry_run {
+        let provider = Cloudscale::new(&context, &inventory, &services);
         let preview = service::preview(&services, &nodes, &provider, &host.output);
         let outcome = host.shutdown.run_until_cancelled(preview).await.transpose();
         return outcome.map(drop).map_err(|failure| Error::DryRun(failure.to_string()));
     }
     let work = async {
+        // It counts from here how long an earlier leader's requests may still land.
+        let provider = Cloudscale::new(&context, &inventory, &services);
         let node_controller = node::Controller::new(&context, &options, &nodes, &inventory);
         let service_controller = service::Controller::new(&context, &services, &nodes, &provider);
         let mut watches = vec![nodes.run(&context.watch_backoff).boxed()];
