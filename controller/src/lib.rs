@@ -16,6 +16,6 @@ mod runtime;
 mod service;
 
 pub use host::{AnyCertificate, BoxError, Clock, Host, HttpService, Output};
-pub use process::{EXIT_LEASE_LOST, main, provider_transport};
+pub use process::{main, provider_transport};
 pub use program::{Error, run};
 pub use runtime::metrics::Metrics;

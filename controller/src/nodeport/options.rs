@@ -2,6 +2,7 @@
 
 use crate::runtime::ccm::table::KUBECONFIG;
 use crate::runtime::flags::{Error, Flag, FlagSet, Values};
+use crate::runtime::names::is_label;
 use crate::runtime::object::Meta;
 
 const LB_NAME: Flag =
@@ -84,10 +85,7 @@ impl Options {
 
 fn label(values: &Values, flag: Flag) -> Result<String, Error> {
     let text = values.text(flag);
-    let is_label = (1..=63).contains(&text.len())
-        && text.trim_matches('-') == text
-        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    if is_label { Ok(text.into()) } else { Err(values.invalid(flag, "a lower-case DNS label")) }
+    if is_label(text) { Ok(text.into()) } else { Err(values.invalid(flag, "a lower-case DNS label")) }
 }
 
 fn listeners(values: &Values) -> Result<Vec<Listener>, Error> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::exposure::Owner;
 use super::service::Port;
+use crate::runtime::names::fnv1a;
 
 const NAME_LENGTH_MAX: usize = 63;
 
@@ -77,9 +78,4 @@ fn new_name(stem: &str, number: u16) -> String {
     let end = format!("-{:08x}-{number}", fnv1a(stem));
     let room = NAME_LENGTH_MAX - end.len();
     format!("{stem:.room$}{end}")
-}
-
-/// Another hash would rename ports, so this can never change.
-fn fnv1a(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }

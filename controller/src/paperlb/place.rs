@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::resources::{Balancer, BalancerSpec, PLACES};
 use super::updater::{BadUrl, Protocol, Updater};
-use crate::runtime::ccm::is_subdomain;
+use crate::runtime::names::is_subdomain;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Place {

@@ -8,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::place::Place;
 use super::updater::Protocol;
 use crate::runtime::object::{Meta, Object};
-use crate::service::Port;
+use crate::service::{Port, restricts_sources};
 
 const CLASS: &str = "lb.paperlb.com/paperlb-class";
-const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 /// Keeps kube-proxy from capturing the address, which other Services and the updater share.
 const IP_MODE: &str = "Proxy";
 
@@ -81,8 +80,7 @@ impl Service {
     }
 
     pub fn restricts_sources(&self) -> bool {
-        !self.spec.load_balancer_source_ranges.is_empty()
-            || self.metadata.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty())
+        restricts_sources(&self.metadata, &self.spec.load_balancer_source_ranges)
     }
 
     /// Each host, port and protocol in the status.

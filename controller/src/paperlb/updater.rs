@@ -1,5 +1,6 @@
 //! The client of HTTP updaters. They can be told about a backend, but never asked.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use crate::host::{Clock, HttpService};
 use crate::runtime::gate::{Gate, Unanswered, excerpt};
 use crate::runtime::lock::Lock;
 use crate::runtime::metrics::Metrics;
+use crate::runtime::rest::AGENT;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const IN_FLIGHT: usize = 50;
@@ -58,6 +60,17 @@ impl Updater {
             let pair: Vec<u8> = percent_decode_str(&format!("{user}:{}", password.unwrap_or(""))).collect();
             format!("Basic {}", BASE64_STANDARD.encode(pair))
         })
+    }
+
+    /// An error page may quote the request.
+    fn without_secrets(&self, text: String) -> String {
+        let in_url = [self.url.query(), self.url.password()].into_iter().flatten();
+        let spellings =
+            in_url.flat_map(|secret| [secret.into(), percent_decode_str(secret).decode_utf8_lossy()]);
+        let secrets = self.authorization().into_iter().chain(spellings.map(Cow::into_owned));
+        secrets
+            .filter(|secret| !secret.is_empty())
+            .fold(text, |text, secret| text.replace(&secret, "[secret]"))
     }
 }
 
@@ -182,7 +195,7 @@ impl Client {
             .method(&method)
             .uri(updater.target())
             .header(CONTENT_TYPE, "application/json")
-            .header(USER_AGENT, concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
+            .header(USER_AGENT, AGENT);
         if let Some(authorization) = updater.authorization() {
             request = request.header(AUTHORIZATION, authorization);
         }
@@ -191,7 +204,9 @@ impl Client {
         self.metrics.provider_request(&method, ROUTE, reply.as_ref().ok().map(|r| r.status().as_u16()), took);
         let cause = match reply {
             Ok(reply) if reply.status().is_success() => return Ok(()),
-            Ok(reply) => Cause::Status { code: reply.status().as_u16(), detail: detail(reply.body()) },
+            Ok(reply) => {
+                Cause::Status { code: reply.status().as_u16(), detail: detail(updater, reply.body()) }
+            }
             Err(error) => Cause::Unanswered(error),
         };
         Err(Error { method, updater: updater.clone(), cause })
@@ -203,7 +218,8 @@ impl Client {
     }
 }
 
-fn detail(body: &[u8]) -> String {
+fn detail(updater: &Updater, body: &[u8]) -> String {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
-    json["err"].as_str().map_or_else(|| excerpt(&String::from_utf8_lossy(body)), excerpt)
+    let text = json["err"].as_str().map_or_else(|| String::from_utf8_lossy(body).into_owned(), String::from);
+    excerpt(&updater.without_secrets(text))
 }

@@ -12,6 +12,7 @@ use tower::util::MapErrLayer;
 use super::proxy::Proxies;
 use super::{Env, Failure, variable};
 use crate::host::BoxError;
+use crate::runtime::rest::AGENT;
 
 pub struct Settings {
     pub kubeconfig: Option<PathBuf>,
@@ -37,7 +38,7 @@ pub async fn client(settings: &Settings, proxies: &Proxies, env: &Env) -> Result
         config.proxy_url = proxies.url_for(&config.cluster_url).filter(|_| !direct);
     }
     config.default_retry = false;
-    config.headers.push((http::header::USER_AGENT, super::transport::USER_AGENT));
+    config.headers.push((http::header::USER_AGENT, AGENT));
     let builder = ClientBuilder::try_from(config).map_err(unbuildable)?;
     Ok(builder.with_layer(&MapErrLayer::new(hide_plugin_output)).build())
 }

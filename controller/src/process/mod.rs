@@ -5,6 +5,7 @@ mod endpoints;
 mod logging;
 mod proxy;
 mod roots;
+mod serving;
 mod settings;
 mod signals;
 mod transport;
@@ -29,7 +30,7 @@ use crate::runtime::flags;
 use crate::runtime::metrics::Metrics;
 
 /// The exit status of a replica that lost its Lease, which is no fault of its own.
-pub const EXIT_LEASE_LOST: u8 = 3;
+const EXIT_LEASE_LOST: u8 = 3;
 const EXIT_USAGE: u8 = 2;
 const EXIT_FAILURE: u8 = 1;
 

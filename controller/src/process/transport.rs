@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderValue, Request, Response, Uri, header};
+use http::{Request, Response, Uri, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
@@ -24,9 +24,7 @@ use super::proxy::{Proxies, is_https};
 use super::unverified::Unverified;
 use super::{Env, Failure, crypto, roots};
 use crate::host::{AnyCertificate, BoxError, HttpService};
-
-pub const USER_AGENT: HeaderValue =
-    HeaderValue::from_static(concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
+use crate::runtime::rest::AGENT;
 
 const REPLY_MIB_MAX: usize = 32;
 /// Shared between a host's addresses, so that one dead address does not use up a request's whole time.
@@ -78,7 +76,7 @@ async fn send(
     if let Some(credentials) = credentials {
         request.headers_mut().insert(header::PROXY_AUTHORIZATION, credentials.clone());
     }
-    request.headers_mut().entry(header::USER_AGENT).or_insert(USER_AGENT);
+    request.headers_mut().entry(header::USER_AGENT).or_insert(AGENT);
     let response = client.request(request.map(Full::new)).await.map_err(|error| {
         let causes = causes(error.source().unwrap_or(&error));
         match proxy {

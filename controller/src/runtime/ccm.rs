@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::flags::{self, Error, Values};
 use super::leader;
+use super::names::{is_qualified_name, is_subdomain};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -127,23 +128,6 @@ fn class_lease_name(class: &str) -> String {
     });
     let readable = class.to_ascii_lowercase().replace(['/', '.', '_'], "-");
     format!("lbsim-{readable:.48}-{}", (high << 16) | low)
-}
-
-fn is_qualified_name(text: &str) -> bool {
-    let (domain, name) = text.split_once('/').map_or((None, text), |(domain, name)| (Some(domain), name));
-    domain.is_none_or(is_subdomain) && name.len() <= 63 && is_word(name, "-_.")
-}
-
-pub fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253
-        && !text.contains(|c: char| c.is_ascii_uppercase())
-        && text.split('.').all(|label| is_word(label, "-"))
-}
-
-/// Letters and digits, with `inner` characters allowed between them.
-fn is_word(text: &str, inner: &str) -> bool {
-    let plain = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(plain) && text.ends_with(plain) && text.chars().all(|c| plain(c) || inner.contains(c))
 }
 
 #[cfg(test)]

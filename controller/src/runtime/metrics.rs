@@ -60,7 +60,7 @@ impl Metrics {
         self.0.reconcile_duration.get_or_create(&[name]).observe(took.as_secs_f64());
     }
 
-    /// `route` is a template such as `/v1/servers/{uuid}`, so that the number of series is bounded.
+    /// `route` is a template such as `/v1/servers/*`, so that the number of series is bounded.
     pub fn provider_request(
         &self,
         method: &Method,

@@ -19,7 +19,8 @@ use crate::host::{Clock, HttpService};
 
 const IN_FLIGHT: usize = 64;
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
-const AGENT: HeaderValue = HeaderValue::from_static(concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
+pub const AGENT: HeaderValue =
+    HeaderValue::from_static(concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{api} {method} {path}: {cause}")]

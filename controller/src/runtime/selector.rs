@@ -1,5 +1,7 @@
 //! Kubernetes label selectors, in their text form.
 
+use super::names::{is_name, is_qualified_name};
+
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
@@ -58,7 +60,7 @@ impl FromStr for Selector {
 
 fn requirement(text: &str) -> Option<(String, Test)> {
     if let Some(key) = text.strip_prefix('!').map(str::trim) {
-        return is_key(key).then(|| (key.into(), Test::Absent));
+        return is_qualified_name(key).then(|| (key.into(), Test::Absent));
     }
     let end = text.find(|c: char| c.is_whitespace() || "=!<>(".contains(c)).unwrap_or(text.len());
     let (key, rest) = (&text[..end], text[end..].trim());
@@ -79,7 +81,7 @@ fn requirement(text: &str) -> Option<(String, Test)> {
     } else {
         Test::NotIn(set(after("notin")?)?)
     };
-    is_key(key).then(|| (key.into(), test))
+    is_qualified_name(key).then(|| (key.into(), test))
 }
 
 fn set(text: &str) -> Option<Vec<String>> {
@@ -88,29 +90,6 @@ fn set(text: &str) -> Option<Vec<String>> {
 
 fn value(text: &str) -> Option<String> {
     (text.is_empty() || is_name(text)).then(|| text.into())
-}
-
-fn is_key(text: &str) -> bool {
-    match text.split_once('/') {
-        Some((prefix, name)) => is_subdomain(prefix) && is_name(name),
-        None => is_name(text),
-    }
-}
-
-fn is_name(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
-}
-
-/// Whether `text` is a lower-case RFC 1123 subdomain.
-pub fn is_subdomain(text: &str) -> bool {
-    let is_label = |label| is_word(label, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-");
-    text.len() <= 253 && text.split('.').all(is_label)
-}
-
-fn is_word(text: &str, anywhere: fn(char) -> bool, inside: &str) -> bool {
-    text.starts_with(anywhere)
-        && text.ends_with(anywhere)
-        && text.chars().all(|c| anywhere(c) || inside.contains(c))
 }
 
 #[cfg(test)]

@@ -7,13 +7,14 @@ mod object;
 mod pass;
 mod preview;
 mod scope;
+mod services;
 
 pub use candidates::Candidates;
 pub use controller::Controller;
-pub use object::{Ingress, Port, Service};
+pub use object::{Ingress, Port, SOURCE_RANGES, Service, restricts_sources};
 pub use pass::Pass;
 pub use preview::preview;
-pub use scope::Services;
+pub use services::Services;
 use tokio::time::Instant;
 
 use crate::host::BoxError;

@@ -1,13 +1,7 @@
 //! Which Services are this controller's.
 
-use std::sync::Arc;
-
-use serde_json::json;
-
-use super::{Failure, Service};
-use crate::runtime::cache::Cache;
-use crate::runtime::cluster::{Cluster, Part};
-use crate::runtime::object::Uid;
+use super::Service;
+use crate::runtime::names::fnv1a;
 
 const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
 
@@ -21,7 +15,7 @@ pub struct Scope {
 
 impl Scope {
     /// Each class has its own finalizer: a stock controller strips the standard one from any Service.
-    fn new(class: Option<String>, stamp: &'static str) -> Self {
+    pub(super) fn new(class: Option<String>, stamp: &'static str) -> Self {
         let finalizer = match &class {
             Some(class) => format!("lbsim.dev/load-balancer-cleanup-{:08x}", fnv1a(class)),
             None => STANDARD_FINALIZER.into(),
@@ -51,47 +45,10 @@ impl Scope {
     }
 }
 
-/// A hash that never changes between releases.
-fn fnv1a(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-}
-
-/// All Services of the cluster, and our part in them.
-pub struct Services {
-    pub cache: Cache<Service>,
-    pub scope: Scope,
-}
-
-impl Services {
-    pub fn new(cluster: Arc<Cluster>, class: Option<String>, stamp: &'static str) -> Self {
-        Self { cache: Cache::new(cluster), scope: Scope::new(class, stamp) }
-    }
-
-    /// Puts the finalizer back on a Service that may yet ask us for a load balancer again, so that what it left is
-    /// released in the orderly way. Returns whether there is such a Service.
-    pub async fn rebind(&self, uid: &str) -> Result<bool, Failure> {
-        let lapsed = |service: &Arc<Service>| !service.is_load_balancer() && !service.metadata.is_deleting();
-        let Some(service) = self.cache.get(uid).filter(lapsed) else { return Ok(false) };
-        if !self.scope.is_bound(&service) {
-            let finalizers: Vec<_> =
-                service.metadata.finalizers.iter().chain([&self.scope.finalizer]).collect();
-            self.cache.patch(&service, Part::Main, json!({"metadata": {"finalizers": finalizers}})).await?;
-        }
-        Ok(true)
-    }
-
-    /// Tells this cluster from others. Upstream's RBAC cannot read the customary `kube-system` Namespace.
-    pub fn cluster_id(&self) -> Result<Uid, Failure> {
-        let service = self.cache.named("default", "kubernetes");
-        let missing = || {
-            Failure::Provider("the Service default/kubernetes, which names the cluster, is missing".into())
-        };
-        service.map(|service| service.metadata.uid.clone()).ok_or_else(missing)
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn service(class: &str, finalizer: &str, annotation: &str) -> Service {

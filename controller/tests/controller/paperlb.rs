@@ -72,10 +72,12 @@ async fn credentials_and_the_query_are_sent_and_never_shown() {
     let server = MockServer::start().await;
     let request =
         Mock::given(header("authorization", "Basic bWU6cEBzcw==")).and(query_param("key", "s3cret"));
-    request.respond_with(ResponseTemplate::new(403)).mount(&server).await;
+    let echo = "GET /lb?key=s3cret, Basic bWU6cEBzcw==, me:p@ss";
+    request.respond_with(ResponseTemplate::new(403).set_body_string(echo)).mount(&server).await;
     let updater = Updater::parse(&format!("http://me:p%40ss@{}/lb?key=s3cret", server.address())).unwrap();
     let error = client().delete(&updater, "a").await.unwrap_err();
-    assert_eq!(error.to_string(), format!("updater DELETE {}/lb: status 403: ", server.uri()));
+    let told = "status 403: GET /lb?[secret], [secret], me:[secret]";
+    assert_eq!(error.to_string(), format!("updater DELETE {}/lb: {told}", server.uri()));
 }
 
 #[tokio::test]

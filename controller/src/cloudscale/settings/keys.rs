@@ -33,7 +33,7 @@ keys! {
     NODE_SELECTOR = "node-selector",
 }
 
-pub const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+pub use crate::service::SOURCE_RANGES;
 
 /// The load balancers of a live Service that are being deleted. A delete can take effect long after it was sent,
 /// so even after a restart none of these may be published again.

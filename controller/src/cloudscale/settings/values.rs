@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::Vip;
 use crate::cloudscale::wire::HttpCheck;
-use crate::runtime::selector::is_subdomain;
+use crate::runtime::names::is_subdomain;
 
 type Parsed<T> = Result<T, String>;
 

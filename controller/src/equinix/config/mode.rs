@@ -4,7 +4,7 @@ use url::{Url, form_urlencoded};
 
 use super::Generation;
 use crate::runtime::flags::parse_bool;
-use crate::runtime::selector::is_subdomain;
+use crate::runtime::names::is_subdomain;
 
 const LOCATIONS: [(&str, &str); 4] = [
     ("da", "lctnloc--uxs0GLeAELHKV8GxO_AI"),

@@ -16,9 +16,8 @@ use crate::equinix::api::lbaas::Balancer;
 use crate::equinix::config::is_id;
 use crate::equinix::tags::Owner;
 use crate::runtime::moment::Moment;
-use crate::service::{Candidates, Failure, Ingress, Pass, Progress, Service};
+use crate::service::{Candidates, Failure, Ingress, Pass, Progress, Service, restricts_sources};
 
-const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const POLL_FIRST: Duration = Duration::from_millis(250);
 const POLL_LONGEST: Duration = Duration::from_secs(5);
 /// After this many polls, about five minutes, the wait for an address is worth a Warning.
@@ -182,9 +181,7 @@ fn warn_of_limits(pass: &mut Pass<'_>, targets: &BTreeSet<Ipv4Addr>) {
             "no eligible Node has an IPv4 ExternalIP, so the load balancer keeps the targets it has",
         );
     }
-    if !service.spec.load_balancer_source_ranges.is_empty()
-        || service.metadata.annotation(SOURCE_RANGES).is_some()
-    {
+    if restricts_sources(&service.metadata, &service.spec.load_balancer_source_ranges) {
         pass.warn_that(
             "spec.loadBalancerSourceRanges is not enforced: the load balancer cannot filter by source",
         );

@@ -9,7 +9,7 @@ use super::wanted::{
     NO_MATCH, Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
 };
 use crate::equinix::objects::items;
-use crate::runtime::selector::is_subdomain;
+use crate::runtime::names::is_subdomain;
 
 const POOLS: &str = "address-pools";
 const PEERS: &str = "peers";
