@@ -6,6 +6,7 @@ mod client;
 mod credentials;
 mod processes;
 mod programs;
+mod undertaker;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
@@ -19,8 +20,8 @@ use tokio::time::{Instant, sleep};
 use self::client::Client;
 use self::credentials::Credentials;
 use self::processes::Processes;
-pub use self::processes::Undertaker;
 use self::programs::{API_SERVER, CONTROLLER_MANAGER, ETCD, Programs};
+pub use self::undertaker::Undertaker;
 
 const READY_WITHIN: Duration = Duration::from_secs(120);
 const POLL_PERIOD: Duration = Duration::from_millis(100);

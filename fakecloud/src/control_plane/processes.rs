@@ -1,7 +1,6 @@
 //! Child processes and their directory, neither of which outlives this process.
 
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,49 +8,10 @@ use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
 use super::Error;
+use super::undertaker::{Undertaker, kill};
 
 const LOG_LINES_QUOTED: usize = 20;
 const LOG_LINE_CHARS_MAX: usize = 400;
-
-/// A shell that runs a command when its standard input closes, as it does however this process ends.
-pub struct Undertaker(Child);
-
-impl Undertaker {
-    /// Kills whatever has joined its [`group`](Self::group).
-    pub fn of_its_group() -> Result<Self, Error> {
-        Self::hire("kill -s KILL 0", Path::new(""))
-    }
-
-    /// Removes `directory`, once those that write to it have been killed.
-    pub fn of_directory(directory: &Path) -> Result<Self, Error> {
-        Self::hire(r#"sleep 1; rm -rf "$1""#, directory)
-    }
-
-    /// A temporary directory that is fit to hold credentials.
-    pub fn private_directory(prefix: &str) -> Result<TempDir, Error> {
-        let directory =
-            tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir();
-        directory.map_err(Error::io("create a temporary directory"))
-    }
-
-    /// It leads a process group of its own, which the terminal's Ctrl-C does not reach.
-    pub fn group(&self) -> i32 {
-        self.0.id().cast_signed()
-    }
-
-    fn hire(command: &str, directory: &Path) -> Result<Self, Error> {
-        let mut shell = Command::new("/bin/sh");
-        shell.arg("-c").arg(format!("read -r _; {command}")).arg("lbsim-cleanup").arg(directory);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-        shell.spawn().map(Self).map_err(Error::io("start /bin/sh"))
-    }
-}
-
-impl Drop for Undertaker {
-    fn drop(&mut self) {
-        kill(&mut self.0);
-    }
-}
 
 pub struct Processes {
     children: Vec<(&'static str, Child)>,
@@ -90,11 +50,11 @@ impl Processes {
         Ok(())
     }
 
-    /// Lets the children and their directory outlive this process. Returns the shell command that ends them.
+    /// Lets the children and their directory outlive this process. Returns the shell command that ends the children.
     pub fn detach(&mut self) -> String {
         self.children.clear();
         self.directory.disable_cleanup(true);
-        format!("kill -s KILL -- -{}; rm -r {}", self.killer.0.id(), self.directory().display())
+        format!("kill -s KILL -- -{}", self.killer.group())
     }
 
     pub fn check_running(&mut self) -> Result<(), Error> {
@@ -123,12 +83,6 @@ impl Drop for Processes {
     fn drop(&mut self) {
         // Nothing here is worth saving, and a graceful stop can take a minute while a watch is open.
         self.children.iter_mut().rev().for_each(|(_, child)| kill(child));
-    }
-}
-
-fn kill(child: &mut Child) {
-    if child.kill().is_ok() {
-        let _ = child.wait();
     }
 }
 

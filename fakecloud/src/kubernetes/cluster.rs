@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
 use super::apply::Owners;
@@ -19,6 +19,7 @@ use super::rules::{self, Part, definition, metadata, schema};
 use super::store::{Store, Stored, key};
 use super::{Options, strict};
 use crate::clock::Clock;
+use crate::random::random_uuid;
 
 const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
 
@@ -217,7 +218,7 @@ impl Cluster {
                 object["metadata"].set("name", name);
             }
         }
-        let uid = uuid::Builder::from_random_bytes(self.rng.random()).into_uuid();
+        let uid = random_uuid(&mut self.rng);
         metadata::initialize(kind, &mut object, uid, self.now());
         self.admit(target, &mut object, None)?;
 

@@ -1,5 +1,6 @@
 //! JSON, merge and strategic merge patches.
 
+use json_patch::PatchOperation;
 use serde_json::{Map, Value};
 
 use super::error::{ApiError, Result};
@@ -35,9 +36,7 @@ impl PatchType {
         match self {
             Self::Json => {
                 let operations: json_patch::Patch = serde_json::from_slice(body).map_err(malformed)?;
-                // The "unsafe" variant merely does not undo on failure, and `object` is a copy.
-                json_patch::patch_unsafe(object, &operations)
-                    .map_err(|error| ApiError::unprocessable(format!("the patch does not apply: {error}")))
+                apply_operations(object, &operations)
             }
             Self::Merge => {
                 json_patch::merge(object, &Value::Object(serde_json::from_slice(body).map_err(malformed)?));
@@ -48,6 +47,26 @@ impl PatchType {
             }
         }
     }
+}
+
+fn apply_operations(object: &mut Value, operations: &[PatchOperation]) -> Result<()> {
+    // Each copy can double the object, so the real server bounds them too.
+    const COPIED_BYTES_MAX: usize = 3 << 20;
+    let mut copied = 0;
+    for operation in operations {
+        if let PatchOperation::Copy(copy) = operation {
+            copied += object.pointer(copy.from.as_str()).map_or(0, |source| source.to_string().len());
+        }
+        if copied > COPIED_BYTES_MAX {
+            return Err(ApiError::unprocessable(format!(
+                "the patch copies more than {COPIED_BYTES_MAX} bytes"
+            )));
+        }
+        // The "unsafe" variant merely does not undo on failure, and `object` is a copy.
+        json_patch::patch_unsafe(object, std::slice::from_ref(operation))
+            .map_err(|error| ApiError::unprocessable(format!("the patch does not apply: {error}")))?;
+    }
+    Ok(())
 }
 
 fn merge_value(shape: &Shape, target: &mut Value, patch: Value) -> Result<()> {
@@ -169,4 +188,21 @@ fn require_identity(merge: Merge, item: &Value) -> Result<()> {
 
 fn unknown_directive(directive: &Value) -> ApiError {
     ApiError::unclassified(format!("unknown patch type: {directive}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn copies_cannot_double_an_object_without_end() {
+        let doubled = |times: usize| {
+            let copy = |nth| json!({"op": "copy", "from": "/a", "path": format!("/a/{nth}")});
+            let operations: Vec<_> = serde_json::from_value((0..times).map(copy).collect()).unwrap();
+            apply_operations(&mut json!({"a": {"text": "x".repeat(1000)}}), &operations).is_ok()
+        };
+        assert_eq!([doubled(5), doubled(14)], [true, false]);
+    }
 }

@@ -20,7 +20,7 @@ use self::hosts::Hosts;
 pub use self::hosts::address_of;
 use self::proxy::Proxy;
 use crate::cloud::{Cloud, Connection, Observer, Route, Server, ServerError, ServerSpec};
-use crate::network::{Answer, Network};
+use crate::network::Network;
 
 /// The one collection: each backend's last accepted request, with its `updater` and whether it is `serving`.
 pub const BACKENDS: &str = "backends";
@@ -101,9 +101,9 @@ impl State {
         };
         for (host, port) in backend.servers() {
             let node = self.hosts.running_at(address_of(host));
-            match node.map(|node| (node, self.network.answer(node, port, protocol))) {
-                Some((node, Answer::Served)) => drop(route.served.insert((node.into(), port))),
-                Some((node, _)) => route.failures.push(format!("{node} does not serve port {port}")),
+            match node.map(|node| self.network.deliver(node, (port, protocol))) {
+                Some(Ok(served)) => drop(route.served.insert(served)),
+                Some(Err(failure)) => route.failures.push(failure),
                 None => route.failures.push(format!("no running node has the address {host}")),
             }
         }

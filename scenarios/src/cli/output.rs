@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Error;
+pub use crate::report::quoted;
 use crate::report::{Gallery, Summary};
 
 /// Prints a line. A reader that has gone, as `head` does, is no reason to panic.
@@ -26,16 +27,6 @@ pub fn indented(text: &str) -> String {
 /// `3 runs`, `1 run`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// A word as a POSIX shell needs it written.
-pub fn quoted(word: &str) -> String {
-    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_./=,:+@".contains(character);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }
 
 #[derive(clap::Args)]

@@ -47,3 +47,13 @@ pub fn shortened(bytes: &[u8], most: usize) -> String {
 fn seconds(at: std::time::Duration) -> String {
     format!("{:9.3}s", at.as_secs_f64())
 }
+
+/// A word as a POSIX shell needs it written.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_./=,:+@".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

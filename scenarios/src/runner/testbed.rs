@@ -94,7 +94,7 @@ impl Pool {
         let mut verdict = run.verdict(self.unless_interrupted(world.play()).await);
         world.processes().for_each(Supervisor::stop);
         if self.keeps_failed && matches!(verdict, Verdict::Failed(_)) {
-            journal.add_afterword(Event::Note(cluster.keep()));
+            cluster.keep().lines().for_each(|line| journal.add_afterword(Event::Note(line.into())));
             // The next run may have been handed out already, and must not start another cluster.
             self.stopped.cancel();
         } else {

@@ -59,7 +59,7 @@ impl KindCluster {
     pub fn detach(mut self) -> String {
         self.is_kept = true;
         self.directory.disable_cleanup(true);
-        format!("kind delete cluster --name {}; rm -r {}", self.name, self.directory.path().display())
+        format!("kind delete cluster --name {}", self.name)
     }
 
     /// In a process group of its own, so that Ctrl-C cannot stop a deletion.

@@ -25,6 +25,7 @@ use crate::format::{DEFAULT_NAMESPACE, ObjectRef};
 use crate::journal::Journal;
 use crate::objects::listed;
 use crate::providers::{self, WatchedKind};
+use crate::report::quoted;
 
 /// An API server learns of new roles and CRDs through watches of its own.
 const INSTALL_LAG: Duration = Duration::from_secs(1);
@@ -214,7 +215,11 @@ impl RealCluster {
             Host::Kind(cluster) => (cluster.kubeconfig(), cluster.detach()),
             Host::Borrowed => return "the scenario's objects were left in the cluster".into(),
         };
-        format!("the cluster was kept: export KUBECONFIG={}\nto remove it: {stop}", kubeconfig.display())
+        let [kubeconfig, directory] = [&*kubeconfig, kubeconfig.parent().unwrap_or(&kubeconfig)]
+            .map(|path| quoted(&path.to_string_lossy()));
+        format!(
+            "the cluster was kept: export KUBECONFIG={kubeconfig}\nto remove it: {stop}; rm -r {directory}"
+        )
     }
 }
 
