@@ -37,12 +37,12 @@ impl Context {
         Transport(self.kubernetes.clone())
     }
 
-    /// The provider's API. It takes absolute URLs, and refuses any host but the one in [`env`](Self::env).
+    /// The provider's API. It takes absolute URLs, and requests reach only the fakes.
     pub fn cloud(&self) -> Transport {
         Transport(self.cloud.clone())
     }
 
-    /// The command line: `--resync-period`, then the scenario's `controller.args`.
+    /// The command line: flags that set the pace, which may change, then the scenario's `controller.args`.
     pub fn args(&self) -> &[String] {
         &self.args
     }

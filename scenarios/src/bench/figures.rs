@@ -64,14 +64,16 @@ fn changes_the_outcome(entry: &Entry) -> bool {
 }
 
 /// A restart changes nothing, so it is over with the last request that the new process had not made before. It
-/// begins with the first that is not for the Lease, since waiting for a dead holder says nothing of the controller.
+/// begins with the first after it took the Lease, since waiting for a dead holder says nothing of the controller.
 fn time_to_look_at_everything<'a>(requests: impl Iterator<Item = &'a Request>) -> Duration {
     let requests: Vec<_> = requests.collect();
     let won = requests.iter().position(|request| request.is_for_lease() && request.is_write());
     let mut seen = BTreeSet::new();
     let mut working = requests[won.unwrap_or(0)..].iter().filter(|request| {
         let is_event = request.kubernetes_target().is_some_and(|(kind, _)| kind == "events");
-        !is_event && seen.insert((request.method.as_str(), request.uri.path()))
+        // A query to Kubernetes holds a version or a timeout, and so differs each time.
+        let target = if request.api == Api::Cloud { request.target() } else { request.uri.path() };
+        !is_event && !request.is_for_lease() && seen.insert((request.method.as_str(), target))
     });
     working.next().zip(working.last()).map_or(Duration::ZERO, |(first, last)| last.at - first.at)
 }

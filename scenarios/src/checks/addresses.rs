@@ -46,11 +46,11 @@ impl Addresses {
             return Ok(());
         }
         let shown: BTreeSet<IpAddr> = service.addresses().collect();
-        let mut tenant = match previous {
-            Some(tenant) => self.check_stable(tenant, service, &shown)?,
-            None => Tenant { service: service.clone(), published: BTreeSet::new(), moves_allowed: 0 },
-        };
-        self.check_exclusive(service, &shown)?;
+        let new = || Tenant { service: service.clone(), published: BTreeSet::new(), moves_allowed: 0 };
+        let mut tenant = previous.unwrap_or_else(new);
+        // The run may go on after a violation, and a Service that moved may also have moved in with another.
+        let verdict = self.check_stable(&mut tenant, service, &shown);
+        let verdict = self.check_exclusive(service, &shown).and(verdict);
         tenant.service = service.clone();
         if !shown.is_empty() {
             tenant.published = shown;
@@ -59,24 +59,24 @@ impl Addresses {
             self.users.entry(*address).or_default().insert(uid.clone());
         }
         self.tenants.insert(uid.clone(), tenant);
-        Ok(())
+        verdict
     }
 
     fn check_stable(
         &self,
-        mut tenant: Tenant,
+        tenant: &mut Tenant,
         now: &Service,
         shown: &BTreeSet<IpAddr>,
-    ) -> Result<Tenant, Violation> {
+    ) -> Result<(), Violation> {
         let withdrawn = now.ingress().is_empty() && !tenant.service.ingress().is_empty();
         let moved = !shown.is_empty() && !tenant.published.is_subset(shown);
         let undisturbed = !tenant.published.is_empty() && tenant.published.is_disjoint(&self.disturbed);
         if !(undisturbed && (withdrawn || moved)) {
-            return Ok(tenant);
+            return Ok(());
         }
         if tenant.moves_allowed > 0 {
             tenant.moves_allowed -= usize::from(moved);
-            return Ok(tenant);
+            return Ok(());
         }
         let expected = format!("service {} keeps {}", now.name(), listed(&tenant.published));
         let found = format!("its status now shows {}", listed(now.ingress()));

@@ -5,12 +5,20 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use http::Method;
+use lbsim_fakecloud::cloud::Change;
 
 use super::names::FOREIGN_UNTOUCHED;
 use super::{Check, Violation};
 use crate::journal::{Entry, Event, Reading, View};
 use crate::objects::Service;
 use crate::providers::Rules;
+
+/// The violation for a change in the cloud that was not the controller's to make.
+pub fn touched(change: &Change) -> Violation {
+    let verb = if change.resource.is_some() { "wrote" } else { "deleted" };
+    let found = format!("the controller {verb} {}/{}", change.collection, change.id);
+    Violation::new(FOREIGN_UNTOUCHED, "what others made is left alone", found).about(&change.id)
+}
 
 pub struct ForeignObjects {
     rules: Arc<dyn Rules>,

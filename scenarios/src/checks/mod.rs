@@ -1,7 +1,7 @@
 //! What must hold in every run. Checks see only the journal, so they hold for any controller.
 
 mod addresses;
-mod foreign;
+pub mod foreign;
 mod node_kept;
 mod process;
 pub mod settled;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Error;
 use super::cluster::{self, time};
-use super::manifests::{parse_pair, parse_provider, settings};
+use super::manifests::{keyword, parse_pair, settings};
 use super::output::{ReportArgs, Reports, counted, indented};
 use crate::bench::{Bench, Figures, Phase, Workload, table};
 use crate::format::{Loaded, Process, Provider, Scenario};
@@ -18,11 +18,13 @@ use crate::runner::{Run, Setup, Testbed, Windows};
 
 /// Upstream's cloudscale controller needs about 20 minutes for the default workload.
 const WITHIN: Duration = Duration::from_hours(2);
+/// Each takes two of the 2,768 node ports.
+const SERVICES_MAX: u16 = 1384;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Whose controller to measure
-    #[arg(long, value_name = "PROVIDER", value_parser = parse_provider, default_value = "cloudscale")]
+    #[arg(long, value_name = "PROVIDER", value_parser = keyword::<Provider>, default_value = "cloudscale")]
     provider: Provider,
     /// Measure the nodeport updater instead, with one Service in ten exposed
     #[arg(long)]
@@ -59,6 +61,9 @@ pub fn run(args: Args) -> Result<(), Error> {
     if given.updater.is_command() && workload.process != Process::Nodeport {
         return Err(Error::Usage("--nodeport-controller needs --nodeport".into()));
     }
+    if !args.nodeport && args.services > SERVICES_MAX {
+        return Err(Error::Usage(format!("a cluster has node ports for only {SERVICES_MAX} such Services")));
+    }
     let scenario = args.scenario(&workload)?;
     let (testbed, reports) = (args.cluster.open()?, args.reports.open()?);
     let windows = Windows { within: given.windows.within.or(Some(WITHIN)), ..given.windows };
@@ -67,10 +72,13 @@ pub fn run(args: Args) -> Result<(), Error> {
     contenders.extend(given.subject(workload.process).is_command().then_some(("other", given)));
 
     let (mut summary, mut results) = (Summary::default(), Vec::new());
+    let is_simulated = matches!(testbed, Testbed::Simulated);
+    let whole =
+        if is_simulated { ", in simulated time; CPU and memory are the whole simulation's" } else { "" };
     // One after the other, so that neither takes the other's CPU.
     for (name, setup) in contenders {
         let (services, nodes) = (counted(workload.services, "Service"), counted(workload.nodes, "node"));
-        reports.tell(&format!("{name}: {services} on {nodes}"));
+        reports.tell(&format!("{name}: {services} on {nodes}{whole}"));
         summary.waived.clone_from(&setup.waived);
         let (record, phases) = measure(&testbed, &reports, name, &scenario, &workload, setup);
         reports.tell(&indented(&table(&phases)));
@@ -87,7 +95,7 @@ pub fn run(args: Args) -> Result<(), Error> {
             break;
         }
     }
-    reports.finish(&summary, json!({ "controllers": Value::from(results) }))
+    reports.finish(&summary, json!({ "simulated": is_simulated, "controllers": Value::from(results) }))
 }
 
 fn measure(

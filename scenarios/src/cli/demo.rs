@@ -1,30 +1,27 @@
 //! `lbsim demo`: a live cluster, cloud and controller, with a page to watch them on.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
-use tempfile::TempDir;
 
 use super::Error;
-use super::manifests::parse_provider;
+use super::folder::Folder;
+use super::manifests::keyword;
 use super::output::{quoted, say, warn};
-use super::serving::{self, failed, unwritable};
+use super::serving::{self, failed};
 use crate::cluster::real::{Settings, Source};
 use crate::demo::{Caller, Console, Demo, Servers};
 use crate::format::Provider;
 use crate::report::printable;
 
-/// The first line of each file, by which a later demo knows that it may replace it.
-const MARK: &str = "# Written by `lbsim demo`, which removes it when it ends.\n";
 const KUBECONFIG: &str = "kubeconfig";
 const ENV: &str = "env";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// cloudscale, equinix or paperlb
-    #[arg(long, value_name = "PROVIDER", default_value = "cloudscale", value_parser = parse_provider)]
+    #[arg(long, value_name = "PROVIDER", default_value = "cloudscale", value_parser = keyword::<Provider>)]
     provider: Provider,
     /// The page's address; port 0 picks a free one. Beyond loopback, the page takes a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = serving::parse_address)]
@@ -47,7 +44,7 @@ enum Cluster {
 
 pub fn run(args: Args) -> Result<(), Error> {
     let (runtime, stop) = serving::start()?;
-    let folder = Folder::open(args.dir.as_deref())?;
+    let folder = Folder::open(args.dir.as_deref(), [KUBECONFIG, ENV])?;
     let (caller, calls) = Caller::new();
     let page = runtime.block_on(serving::listen(args.listen))?;
     let servers = runtime.block_on(Servers::open(page, &caller)).map_err(failed("serve"))?;
@@ -79,10 +76,7 @@ impl Console for Terminal<'_> {
         let env = serving::exports(
             own.into_iter().chain(serving::client_variables(*provider, servers.cloud.url())),
         );
-        for (name, text) in [(KUBECONFIG, format!("{:#}\n", servers.kubeconfig)), (ENV, env)] {
-            let written = serving::write_whole(&folder.path, name, &format!("{MARK}{text}"));
-            written.map_err(|error| unwritable(&folder.path)(error).to_string())?;
-        }
+        folder.write([&format!("{:#}\n", servers.kubeconfig), &env]).map_err(|error| error.to_string())?;
         let commands = commands.join("\n  ");
         say(&printable(&format!(
             "A cluster, a fake {provider} and the controller are running. Ctrl-C ends them.\n\n  \
@@ -94,53 +88,5 @@ impl Console for Terminal<'_> {
 
     fn say(&self, line: &str) {
         say(line);
-    }
-}
-
-/// Its two files are removed when it is dropped, as they lead nowhere after that.
-struct Folder {
-    path: PathBuf,
-    _temporary: Option<TempDir>,
-}
-
-impl Folder {
-    fn open(given: Option<&Path>) -> Result<Self, Error> {
-        let Some(given) = given else {
-            let made = tempfile::Builder::new().prefix("lbsim-demo-").tempdir();
-            let made = made.map_err(failed("make a temporary folder"))?;
-            return Ok(Self { path: made.path().into(), _temporary: Some(made) });
-        };
-        let path =
-            fs::create_dir_all(given).and_then(|()| std::path::absolute(given)).map_err(unwritable(given))?;
-        for file in [ENV, KUBECONFIG].map(|name| path.join(name)) {
-            match fs::read(&file) {
-                // A script that waits for the file must not take the last demo's.
-                Ok(text) if text.starts_with(MARK.as_bytes()) => {
-                    fs::remove_file(&file).map_err(unwritable(given))?
-                }
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                _ => {
-                    let file = file.display();
-                    return Err(Error::Usage(format!(
-                        "{file} is not a demo's, and would be lost: choose another --dir"
-                    )));
-                }
-            }
-        }
-        tempfile::tempfile_in(&path).map_err(unwritable(given))?;
-        Ok(Self { path, _temporary: None })
-    }
-
-    fn file(&self, name: &str) -> String {
-        self.path.join(name).display().to_string()
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        for name in [ENV, KUBECONFIG] {
-            // It is missing if the demo never got ready.
-            let _ = fs::remove_file(self.path.join(name));
-        }
     }
 }

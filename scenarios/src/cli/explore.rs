@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::manifests::keyword;
 use super::{Error, cluster, inputs, search};
 use crate::api::Topic;
 use crate::explore::{Recipe, Trial};
-use crate::format::{self, Keyword, Provider};
+use crate::format::{Keyword, Provider};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,8 +63,4 @@ pub fn run(args: Args) -> Result<(), Error> {
             search.run(seeds, trial, findings, |progress| bar.show(progress));
         }
     })
-}
-
-fn keyword<K: Keyword>(word: &str) -> Result<K, String> {
-    K::from_word(word).ok_or_else(|| format::suggest(word, &K::words()))
 }

@@ -1,9 +1,8 @@
 //! `lbsim fakecloud`: the fake providers alone, for any client.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{fs, io};
 
 use lbsim_fakecloud::admin::{self, Standalone};
 use lbsim_fakecloud::clock::Clock;
@@ -14,9 +13,10 @@ use miette::Diagnostic;
 use serde_json::{Value, json};
 
 use super::Error;
+use super::folder::Folder;
 use super::output::{say, warn};
 use super::serving::{self, failed};
-use crate::format::{self, Files, Keyword, Provider, Step, Vocabulary, duration};
+use crate::format::{self, Keyword, NoFiles, Provider, Step, Vocabulary, duration};
 use crate::runner::to_fault;
 
 #[derive(clap::Args)]
@@ -47,13 +47,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Error> {
     // Before anything says that the server is up, so that a signal from then on is a clean stop.
     let (runtime, stop) = serving::start()?;
+    let folder = args.dir.as_deref().map(|dir| Folder::open(Some(dir), ["ca.pem", "env"])).transpose()?;
     let door = runtime.block_on(open(&args))?;
     let of_providers =
         Provider::ALL.iter().flat_map(|provider| serving::client_variables(*provider, door.url()));
     let env = serving::exports([("LBSIM_URL", door.url().into())].into_iter().chain(of_providers));
-    if let Some(dir) = &args.dir {
-        write_files(dir, &env, door.ca_pem()).map_err(serving::unwritable(dir))?;
-    }
+    folder.iter().try_for_each(|folder| folder.write([door.ca_pem(), &env]))?;
     say(&env);
     warn(&format!(
         "The fake providers listen on {}, with admin routes under /_lbsim/. Ctrl-C stops them.",
@@ -84,13 +83,6 @@ async fn open(args: &Args) -> Result<FrontDoor, Error> {
     FrontDoor::open(listener, routes).map_err(failed("serve"))
 }
 
-/// `env` comes last and whole, so a script can wait for it.
-fn write_files(dir: &Path, env: &str, ca_pem: &str) -> io::Result<()> {
-    fs::create_dir_all(dir)?;
-    fs::write(dir.join("ca.pem"), ca_pem)?;
-    serving::write_whole(dir, "env", env)
-}
-
 fn loopback(text: &str) -> Result<SocketAddr, String> {
     let address = serving::parse_address(text)?;
     if address.ip().is_loopback() {
@@ -102,12 +94,6 @@ fn loopback(text: &str) -> Result<SocketAddr, String> {
 
 /// Reads the fault as the only step of a scenario, so that both take the same words.
 fn read_fault(fault: &Value) -> Result<faults::Fault, String> {
-    struct NoFiles;
-    impl Files for NoFiles {
-        fn read(&self, relative: &str) -> (String, io::Result<Vec<u8>>) {
-            (relative.to_owned(), Err(io::ErrorKind::NotFound.into()))
-        }
-    }
     let step = if fault.get("fault").is_some() { fault.clone() } else { json!({ "fault": fault }) };
     let parse = |provider: &str| {
         let scenario = json!({ "provider": provider, "steps": [step] }).to_string();

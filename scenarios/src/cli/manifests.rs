@@ -24,7 +24,7 @@ const HEALTH_CHECKS: Duration = Duration::from_secs(10);
 #[group(skip)]
 pub struct Args {
     /// Take the files as plain Kubernetes manifests: apply them, show what was built, and delete it
-    #[arg(long, value_name = "PROVIDER", value_parser = parse_provider, requires = "inputs", conflicts_with = "filter")]
+    #[arg(long, value_name = "PROVIDER", value_parser = keyword::<Provider>, requires = "inputs", conflicts_with = "filter")]
     pub provider: Option<Provider>,
     /// With --provider: how many nodes, or their names separated by commas [default: 3]
     #[arg(long, value_name = "COUNT|NAMES", requires = "provider")]
@@ -34,8 +34,8 @@ pub struct Args {
     env: Vec<(String, String)>,
 }
 
-pub fn parse_provider(word: &str) -> Result<Provider, String> {
-    Provider::from_word(word).ok_or_else(|| format::suggest(word, &Provider::words()))
+pub fn keyword<K: Keyword>(word: &str) -> Result<K, String> {
+    K::from_word(word).ok_or_else(|| format::suggest(word, &K::words()))
 }
 
 pub fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {

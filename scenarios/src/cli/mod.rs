@@ -6,6 +6,7 @@ mod completions;
 mod demo;
 mod explore;
 mod fakecloud;
+mod folder;
 mod inputs;
 mod list;
 mod manifests;

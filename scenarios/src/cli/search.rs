@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::output::{ReportArgs, Reports, counted, indented, quoted};
 use super::{Error, cluster};
 use crate::explore::{Cause, Findings, Progress, Search};
-use crate::format::{self, Vocabulary};
+use crate::format::{self, Scenario, Step, Vocabulary};
 use crate::report::{Exhibit, Record, Status, Summary, printable};
 
 #[derive(clap::Args)]
@@ -126,7 +126,8 @@ impl Args {
             Ok(path) => format!("replay: {}", self.replay(&cause, path)),
             Err(error) => format!("cannot write to {}: {error}", self.out.display()),
         };
-        let message = printable(&format!("{story}\n\n{yaml}\n{replay}"));
+        let shown = without_secrets(&cause.trial.scenario).to_yaml();
+        let message = printable(&format!("{story}\n\n{shown}\n{replay}"));
         let headline =
             format!("FAIL  {check} in {}, first in {scenario} (seed {seed})", counted(count, "run"));
         reports.tell(&format!("{}\n{}", printable(&headline), indented(&message)));
@@ -154,6 +155,18 @@ impl Args {
         let (file, flags) = (quoted(&file.display().to_string()), self.cluster.replay_flags());
         format!("lbsim {command} {file} --seed {}{flags}{verbose}", cause.trial.seed)
     }
+}
+
+/// Reports and CI logs get passed around, so only the written file has the content of Secrets.
+fn without_secrets(scenario: &Scenario) -> Scenario {
+    let mut scenario = scenario.clone();
+    for step in &mut scenario.steps {
+        let Step::Apply(objects) = step else { continue };
+        for secret in objects.iter_mut().filter(|object| object["kind"] == "Secret") {
+            json_patch::merge(secret, &json!({ "data": null, "stringData": null }));
+        }
+    }
+    scenario
 }
 
 /// Never overwrites: somebody may have edited an earlier file, and another shard may be writing too.

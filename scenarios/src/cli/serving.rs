@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 use std::net::SocketAddr;
-use std::path::Path;
-use std::{fs, io};
 
 use lbsim_fakecloud::{cloudscale, equinix, paperlb};
 use tokio::net::TcpListener;
@@ -64,18 +62,6 @@ pub fn client_variables(provider: Provider, url: &str) -> Vec<(&'static str, Str
 
 pub fn exports(variables: impl IntoIterator<Item = (&'static str, String)>) -> String {
     variables.into_iter().map(|(name, value)| format!("export {name}={}\n", quoted(&value))).collect()
-}
-
-/// The file appears whole, so a script can wait for it. Only its owner can read it.
-pub fn write_whole(dir: &Path, name: &str, text: &str) -> io::Result<()> {
-    let draft = tempfile::NamedTempFile::new_in(dir)?;
-    fs::write(&draft, text)?;
-    draft.persist(dir.join(name))?;
-    Ok(())
-}
-
-pub fn unwritable(dir: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |error| Error::Usage(format!("cannot write into {}: {error}", dir.display()))
 }
 
 pub fn failed<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {

@@ -136,7 +136,10 @@ impl Porter {
             *request.uri_mut() =
                 format!("{}{}", providers::find(self.provider).url(), request.uri().path()).parse()?;
         }
-        if request.method() == Method::DELETE {
+        let (name, token) = providers::find(self.provider).auth_header();
+        if request.method() == Method::DELETE
+            && request.headers().get(name).is_some_and(|given| *given == token)
+        {
             self.foresee_deletion(
                 request.uri().path().trim_end_matches('/').rsplit('/').next().unwrap_or_default(),
             );

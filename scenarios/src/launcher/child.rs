@@ -8,11 +8,10 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
-use http::{Request, Response, StatusCode, header};
+use axum::response::IntoResponse;
 pub use lbsim_controller::main;
+use lbsim_fakecloud::admin::{Denial, Guard};
 use lbsim_fakecloud::control_plane::Undertaker;
-use lbsim_fakecloud::faults::Backend;
 use lbsim_fakecloud::front_door::{FrontDoor, Listening};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
@@ -20,7 +19,6 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
-use tower::{ServiceExt, service_fn};
 
 use super::{Confine, Program, logs};
 use crate::api::{BoxError, Context};
@@ -79,9 +77,12 @@ impl Home {
 
     async fn new(context: &Context) -> Result<Self, BoxError> {
         let listener = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
-        #[expect(clippy::disallowed_methods, reason = "a secret must not follow the seed")]
-        let token = format!("{:032x}", rand::random::<u128>());
-        let cluster = Listening::tls(listener().await?, only_with(&token, context.kubernetes.clone()))?;
+        // The proxy has the administrator's rights, which other users of this machine must not get.
+        let proxy = listener().await?;
+        let guard = Guard::new(proxy.local_addr()?).with_token();
+        let token = guard.token().map(String::from);
+        let refuse = |denial: Denial| denial.status().into_response();
+        let cluster = Listening::tls(proxy, guard.protect(context.kubernetes.clone(), refuse))?;
         let cloud = context.cloud.clone();
         let front_door = FrontDoor::open(listener().await?, move |_: &str| Some(cloud.clone()))?;
         let directory = Undertaker::private_directory("lbsim-controller-")?;
@@ -167,21 +168,6 @@ impl Drop for Home {
     fn drop(&mut self) {
         self.kill_group();
     }
-}
-
-/// The proxy has the administrator's rights, which other users of this machine must not get.
-fn only_with(token: &str, server: Backend) -> Backend {
-    let expected = format!("Bearer {token}");
-    Backend::new(service_fn(move |request: Request<Body>| {
-        let is_known = request.headers().get(header::AUTHORIZATION).is_some_and(|given| *given == expected);
-        let server = server.clone();
-        async move {
-            match is_known {
-                true => server.oneshot(request).await,
-                false => Ok(Response::builder().status(StatusCode::UNAUTHORIZED).body(Body::empty())?),
-            }
-        }
-    }))
 }
 
 /// Returns the first line that announces a panic as Go or Rust does, since a stack trace will have buried it.

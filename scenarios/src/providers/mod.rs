@@ -159,7 +159,7 @@ pub trait Rules: Send + Sync {
     }
     fn assess(&self, view: &View) -> Assessment;
     /// Called each time that the run has settled, for rules that compare with how things were.
-    fn settled(&self, view: &View);
+    fn settled(&self, _view: &View) {}
     /// What the cloud holds for a Service, without ids or anything allocated, in a fixed order.
     fn outline(&self, view: &View) -> BTreeMap<format::ServiceName, Vec<String>>;
 }

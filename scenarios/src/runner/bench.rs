@@ -8,13 +8,14 @@ use tokio::time::{Instant, sleep};
 use super::Halt;
 use super::world::World;
 use crate::bench::{Bench, Phase, Span, Usage};
+use crate::checks::Violation;
+use crate::checks::names::SETTLES;
+use crate::format::duration::Human;
 use crate::journal::{Entry, Event};
 use crate::launcher::Subject;
 
 /// Reads that follow the last write belong to the same phase, until the provider has heard nothing for this long.
 const SILENCE: Duration = Duration::from_secs(3);
-/// A controller that polls without pause is never silent.
-const SILENCE_PATIENCE: Duration = Duration::from_mins(2);
 
 impl World<'_> {
     pub async fn measure(&self, bench: &Bench) -> Result<(), Halt> {
@@ -30,7 +31,7 @@ impl World<'_> {
             }
             if phase != Phase::Idle {
                 self.settle(None).await?;
-                self.await_silence().await;
+                self.await_silence().await?;
             }
             self.journal.record(Event::Note(format!("{phase} ends")));
             let usage = self.usage(bench).map(|(pid, now)| {
@@ -51,8 +52,8 @@ impl World<'_> {
         Ok(())
     }
 
-    async fn await_silence(&self) {
-        let deadline = Instant::now() + SILENCE_PATIENCE;
+    async fn await_silence(&self) -> Result<(), Halt> {
+        let deadline = Instant::now() + self.pace.within;
         let is_to_provider =
             |entry: &&Entry| entry.request().is_some_and(|request| request.api == Api::Cloud);
         while Instant::now() < deadline {
@@ -60,9 +61,12 @@ impl World<'_> {
                 self.journal.entries(|entries| entries.iter().rfind(is_to_provider).map(|entry| entry.at));
             match last.map(|last| (last + SILENCE).saturating_sub(self.clock.elapsed())) {
                 Some(left) if !left.is_zero() => sleep(left).await,
-                _ => return,
+                _ => return Ok(()),
             }
         }
+        let expected =
+            format!("the provider hears nothing for {}, so that the phase can end", Human(SILENCE));
+        Ok(self.waivers.excuse(Violation::new(SETTLES, expected, "the requests never pause"))?)
     }
 
     /// A task has no figures of its own, so those of the whole simulation stand for it.

@@ -23,6 +23,7 @@ pub use faults::to_fault;
 pub use outcome::{Outcome, ServiceSnapshot, Snapshot, Verdict};
 pub use pace::{Pace, Windows};
 pub use parallel::{default_jobs, in_order};
+pub use probe::client_of;
 pub use setup::Setup;
 pub use simulated::simulate;
 pub use steps::record_tampering;

@@ -16,6 +16,11 @@ use crate::objects::listed;
 const CLIENT_V4: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 254);
 const CLIENT_V6: Ipv6Addr = Ipv6Addr::new(0x2001, 0xdb8, 0xffff, 0, 0, 0, 0, 1);
 
+/// Where a connection to `address` comes from, unless a step says.
+pub fn client_of(address: IpAddr) -> IpAddr {
+    if address.is_ipv4() { CLIENT_V4.into() } else { CLIENT_V6.into() }
+}
+
 impl World<'_> {
     pub async fn connect(&self, Connect { probe, reaches, timing }: &Connect) -> Result<(), Halt> {
         let look = async || {
@@ -96,7 +101,7 @@ impl World<'_> {
             .and_then(Address::ip)
             .or(same_family)
             .ok_or("the Service publishes no address")?;
-        let from = from.unwrap_or(if to.is_ipv4() { CLIENT_V4.into() } else { CLIENT_V6.into() });
+        let from = from.unwrap_or(client_of(to));
         let (port, protocol) = (probe.port.number, probe.port.protocol);
         let own = service.spec.ports.iter().find(|own| own.port == port && own.carried() == Some(protocol));
         let front_port = own.map_or(Some(port), |own| self.rules.front_port(service, own, view));

@@ -1,7 +1,6 @@
 //! The shapes of the diagram: Services, fronts, nodes and processes, each under a key.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ use crate::journal::{Entry, Event, Life, Start, View};
 use crate::objects::{Node, Service};
 use crate::providers::{self, Rules};
 use crate::report::shortened;
+use crate::runner::client_of;
 
 const WARNING_BYTES_MAX: usize = 1000;
 
@@ -115,11 +115,12 @@ impl Diagram {
 
     fn find_health(&self, listener: &mut Listener, cloud: Option<&dyn Cloud>) {
         let route = cloud.zip(listener.open_at).map(|(cloud, to)| {
-            let from: IpAddr = match to {
-                IpAddr::V4(_) => Ipv4Addr::new(192, 0, 2, 254).into(),
-                IpAddr::V6(_) => Ipv6Addr::new(0x2001, 0xdb8, 0xffff, 0, 0, 0, 0, 1).into(),
-            };
-            cloud.route(Connection { from, to, port: listener.port, protocol: listener.protocol })
+            cloud.route(Connection {
+                from: client_of(to),
+                to,
+                port: listener.port,
+                protocol: listener.protocol,
+            })
         });
         listener.targets.sort_by(|a, b| a.node.cmp(&b.node));
         for target in &mut listener.targets {

@@ -79,3 +79,11 @@ fn completions_offer_flags_but_not_the_hidden_command() {
     let script = lbsim(&tempdir().unwrap(), "completions bash", 0);
     assert!(script.contains("--fail-fast") && !script.contains("controller-process"), "{script}");
 }
+
+#[test]
+fn fakecloud_replaces_no_file_of_the_users() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("ca.pem"), "mine").unwrap();
+    assert!(lbsim(&folder, "fakecloud --dir .", 2).contains("would be lost"));
+    assert_eq!(fs::read_to_string(folder.path().join("ca.pem")).unwrap(), "mine");
+}

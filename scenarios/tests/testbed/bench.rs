@@ -57,3 +57,8 @@ fn a_workload_that_is_not_served_gives_no_figures() {
     let printed = lbsim(&tempdir().unwrap(), "bench --services 1 --provisioning 1m --within 30s", 1);
     assert!(printed.contains("FAIL") && !printed.contains("serve  "), "{printed}");
 }
+
+#[test]
+fn more_services_than_there_are_node_ports_for_are_refused() {
+    assert!(lbsim(&tempdir().unwrap(), "bench --services 1385", 2).contains("node ports"));
+}

@@ -185,3 +185,18 @@ fn bad_usage_ends_with_status_2() {
         lbsim(&folder, &format!("explore {args}"), 2);
     }
 }
+
+#[test]
+fn only_the_written_file_has_the_content_of_a_secret() {
+    let folder = tempdir().unwrap();
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: s3cret}}";
+    let fails = "{expect: {object: secret/key, absent: true, within: 1s}}";
+    let story = format!("{{provider: cloudscale, steps: [{{apply: {secret}}}, {fails}]}}");
+    fs::write(folder.path().join("story.yaml"), story).unwrap();
+
+    let failure = &json(&folder, "explore story.yaml --runs 1", 1)["failures"][0];
+
+    let [message, file] = ["message", "file"].map(|key| failure[key].as_str().unwrap());
+    assert!(message.contains("kind: Secret") && !message.contains("s3cret"), "{message}");
+    assert!(fs::read_to_string(folder.path().join(file)).unwrap().contains("s3cret"));
+}

@@ -7,7 +7,7 @@ use lbsim_fakecloud::cloud::{Actor, Change};
 use serde_json::Value;
 
 use super::wanted;
-use crate::checks::names::FOREIGN_UNTOUCHED;
+use crate::checks::foreign::touched;
 use crate::checks::{Check, Violation};
 use crate::journal::{Entry, Event, Origin, Reading, View};
 
@@ -47,10 +47,7 @@ impl Check for ForeignResources {
                 self.asked_for.extend(wanted::floating_ips(service))
             }
             Event::Cloud(change) if change.actor == Actor::Controller && !self.is_allowed(change, before) => {
-                let verb = if change.resource.is_some() { "wrote" } else { "deleted" };
-                let found = format!("the controller {verb} {}/{}", change.collection, change.id);
-                return Err(Violation::new(FOREIGN_UNTOUCHED, "what others made is left alone", found)
-                    .about(&change.id));
+                return Err(touched(change));
             }
             _ => {}
         }

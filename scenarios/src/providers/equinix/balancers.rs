@@ -25,7 +25,7 @@ struct WantedPort {
     node_port: u16,
 }
 
-pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) -> Result<(), Violation> {
+pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
     let addresses = peers::candidates(audit).flat_map(|node| node.addresses("ExternalIP"));
     let targets: BTreeSet<IpAddr> = addresses.filter(IpAddr::is_ipv4).collect();
     // The ids of the load balancers and pools that have a reason to be.
@@ -33,9 +33,10 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) -> Result
     for &service in &audit.services {
         match wanted_ports(service).and_then(|ports| Ok((ports, linked(audit, service)?))) {
             Ok((ports, Some(balancer))) => {
-                check_balancer(audit, service, balancer, metro)?;
-                check_ports(audit, service, balancer, &ports, &targets)?;
-                check_status(service, balancer)?;
+                let verdict = check_balancer(audit, service, balancer, metro)
+                    .and_then(|()| check_ports(audit, service, balancer, &ports, &targets))
+                    .and_then(|()| check_status(service, balancer));
+                assessment.violations.extend(verdict.err());
                 assessment.troubles.extend(shortfall(service, &targets));
                 in_use.insert(&balancer.id);
                 in_use.extend(
@@ -43,7 +44,10 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) -> Result
                 );
             }
             Ok((_, None)) => {
-                assessment.troubles.push(why_it_has_none(audit, service)?);
+                match why_it_has_none(audit, service) {
+                    Ok(trouble) => assessment.troubles.push(trouble),
+                    Err(violation) => assessment.violations.push(violation),
+                }
                 in_use.extend(named_for(audit, service).filter(|id| audit.cloud.pools.contains_key(*id)));
             }
             Err(reason) => {
@@ -54,10 +58,8 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) -> Result
     }
     let balancers = audit.cloud.balancers.values().map(|own| ("load balancer", own.by, &own.id));
     let mut all = balancers.chain(audit.cloud.pools.values().map(|pool| ("pool", pool.by, &pool.id)));
-    match all.find(|(_, by, id)| *by == Origin::Controller && !in_use.contains(id.as_str())) {
-        Some((kind, _, id)) => Err(leak(kind, id)),
-        None => Ok(()),
-    }
+    let stray = all.find(|(_, by, id)| *by == Origin::Controller && !in_use.contains(id.as_str()));
+    assessment.violations.extend(stray.map(|(kind, _, id)| leak(kind, id)));
 }
 
 fn wanted_ports(service: &Service) -> Result<Vec<WantedPort>, String> {

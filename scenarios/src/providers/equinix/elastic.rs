@@ -26,11 +26,10 @@ pub enum Standing {
 
 pub type Standings<'a> = [(&'a Arc<Service>, Standing)];
 
-pub fn assess(audit: &Audit, assessment: &mut Assessment) -> Result<(), Violation> {
+pub fn assess(audit: &Audit, Assessment { violations, troubles }: &mut Assessment) {
     let config = Config::read(audit.view, audit.history);
     let places = places_taken(audit, config.as_ref().ok());
-    let mut standings = Vec::new();
-    for &service in &audit.services {
+    let mut judge = |service: &Arc<Service>| {
         let standing = match (asked_address(audit, service)?, &config) {
             (Err(reason), _) => Standing::Invalid(reason),
             (Ok(_), Err(reason)) => Standing::Invalid((*reason).into()),
@@ -40,15 +39,25 @@ pub fn assess(audit: &Audit, assessment: &mut Assessment) -> Result<(), Violatio
             Standing::Served(address) => check_reservation(audit, service, *address)?,
             Standing::Invalid(reason) | Standing::Waiting(reason) => Some(reason.clone()),
         };
-        assessment.troubles.extend(reason.map(|reason| trouble(service, reason, Cause::World)));
+        troubles.extend(reason.map(|reason| trouble(service, reason, Cause::World)));
+        Ok(standing)
+    };
+    let mut standings = Vec::new();
+    for &service in &audit.services {
+        // The others are judged all the same, as this violation may be waived.
+        let standing = judge(service).unwrap_or_else(|violation: Violation| {
+            let standing = Standing::Invalid(violation.found.clone());
+            violations.push(violation);
+            standing
+        });
         standings.push((service, standing));
     }
-    check_prefix_limit(audit)?;
+    violations.extend(check_prefix_limit(audit).err());
     if let Ok(config) = &config {
-        pools::check(audit, config, &standings)?;
-        peers::check(audit, config, &standings)?;
+        violations.extend(pools::check(audit, config, &standings).err());
+        violations.extend(peers::check(audit, config, &standings).err());
     }
-    check_leaks(audit, &standings)
+    violations.extend(check_leaks(audit, &standings).err());
 }
 
 /// The address in the Service's spec or annotations, whoever wrote it, or why it cannot have that.

@@ -8,6 +8,7 @@ use super::history::History;
 use super::metallb::{self, OWN_ADVERTISEMENT, items};
 use super::settings::Settings;
 use crate::checks::Violation;
+use crate::checks::foreign::touched;
 use crate::checks::names::FOREIGN_UNTOUCHED;
 use crate::cluster::text;
 use crate::format;
@@ -18,9 +19,7 @@ pub fn check(entry: &Entry, before: &View, history: &History) -> Result<(), Viol
         Event::Cloud(change)
             if change.actor == Actor::Controller && !is_allowed(change, before, &history.settings) =>
         {
-            let verb = if change.resource.is_some() { "wrote" } else { "deleted" };
-            let found = format!("the controller {verb} {}/{}", change.collection, change.id);
-            Err(Violation::new(FOREIGN_UNTOUCHED, "what others made is left alone", found).about(&change.id))
+            Err(touched(change))
         }
         // The reply shows the very object that was written, however far the watch lags.
         Event::Reply { request, status, body } if status.is_success() && request.is_write() => {

@@ -73,21 +73,21 @@ impl EquinixRules {
         Audit::new(view, history, services.collect())
     }
 
-    fn check_all(&self, audit: &Audit, assessment: &mut Assessment) -> Result<(), Violation> {
+    fn check_all(&self, audit: &Audit, assessment: &mut Assessment) {
         for node in audit.view.nodes.values() {
             if self.duties.initialises_nodes {
-                nodes::check_initialised(node, &audit.cloud)?;
+                assessment.violations.extend(nodes::check_initialised(node, &audit.cloud).err());
             }
             if self.duties.retires_nodes {
-                nodes::check_life_cycle(node, &audit.cloud)?;
+                assessment.violations.extend(nodes::check_life_cycle(node, &audit.cloud).err());
             }
         }
         match &self.settings.mode {
-            Mode::Managed { metro } => balancers::assess(audit, metro, assessment)?,
-            mode if mode.uses_bgp() && self.duties.serves_services => elastic::assess(audit, assessment)?,
+            Mode::Managed { metro } => balancers::assess(audit, metro, assessment),
+            mode if mode.uses_bgp() && self.duties.serves_services => elastic::assess(audit, assessment),
             _ => {}
         }
-        control_plane::check(audit)
+        assessment.violations.extend(control_plane::check(audit).err());
     }
 }
 
@@ -144,14 +144,11 @@ impl Rules for EquinixRules {
         let history = &mut *lock(&self.history);
         let rejection = history.speakers.rejection().filter(|_| !history.was_broken_by_user);
         let mut assessment = Assessment::default();
-        let violation = self.check_all(&self.audit(view, history), &mut assessment).err();
-        assessment.violations.extend(violation);
+        self.check_all(&self.audit(view, history), &mut assessment);
         let refused = |reason| Violation::new(SERVED, "MetalLB accepts its configuration", reason);
         assessment.violations.extend(rejection.map(refused));
         assessment
     }
-
-    fn settled(&self, _: &View) {}
 
     fn outline(&self, view: &View) -> BTreeMap<ServiceName, Vec<String>> {
         let history = &*lock(&self.history);

@@ -113,8 +113,6 @@ impl Rules for PaperlbRules {
         assessment
     }
 
-    fn settled(&self, _: &View) {}
-
     fn outline(&self, view: &View) -> BTreeMap<ServiceName, Vec<String>> {
         let world = &World::read(view);
         let describe = |audit: &Audit, port: &ServicePort| {
