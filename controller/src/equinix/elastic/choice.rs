@@ -85,8 +85,10 @@ impl Elastic<'_> {
         let source = match (wish, reservation) {
             (Wish::Annotated(_), _) => Source::User,
             (_, Some(reservation)) if tags::is_legacy(reservation, owner) => Source::Legacy(reservation),
-            (Wish::Assigned(_), _) if made_for.is_some() => Source::Ours,
-            // Someone has released it.
+            (Wish::Assigned(_), Some(reservation)) if made_for.is_some() && self.is_usable(reservation) => {
+                Source::Ours
+            }
+            // Someone has released it, or its release is on the way.
             (Wish::Assigned(_), _) => return Ok(self.pick(service, owner, all)),
             // Upstream wrote it.
             (_, Some(reservation)) if made_for.as_ref() == Some(owner) && self.is_usable(reservation) => {

@@ -81,20 +81,17 @@ impl Managed<'_> {
             identity.owner_by_name(&balancer.name).as_ref() == Some(owner)
                 && Some(&*balancer.id) != self.project.config.control_plane_balancer()
         };
-        let condemned = self.condemned.lock();
+        let is_usable =
+            |balancer: &Balancer| !is_released(balancer) && !self.condemned.lock().contains(&balancer.id);
         match (annotated, borrowed) {
             (annotated, Some(_)) => Ok(annotated),
             (Some(balancer), None) if !is_own(&balancer) => Err(Failure::Refused(format!(
                 "{BALANCER_ID} is {:?}, a load balancer that was not made for this Service",
                 balancer.id
             ))),
-            (Some(balancer), None) if !condemned.contains(&balancer.id) => Ok(Some(balancer)),
+            (Some(balancer), None) if is_usable(&balancer) => Ok(Some(balancer)),
             _ => {
-                let usable = inventory
-                    .of(owner)
-                    .balancers
-                    .iter()
-                    .filter(|own| !is_released(own) && !condemned.contains(&own.id));
+                let usable = inventory.of(owner).balancers.iter().filter(|own| is_usable(own));
                 let shown = |balancer: &&Balancer| {
                     service
                         .ingress()
