@@ -23,7 +23,6 @@ export function setUpToolbar(app) {
   });
   const group = (/** @type {string} */ id) => withAttributes(el('div'), { id });
   part('toolbar').append(form, group('mischief'), group('library'));
-  part('toolbar').hidden = false;
 }
 
 /**
@@ -31,6 +30,7 @@ export function setUpToolbar(app) {
  * @param {Controls} controls
  */
 export function drawToolbar(app, { cloud_broken: isBroken, faulty, scenarios, playing }) {
+  part('toolbar').hidden = false;
   const taken = new Set(shapesOf(app.film.stateAt(null), 'service').map((service) => service.name));
   const numbered = Array.from({ length: taken.size + 1 }, (_, index) => `web-${index + 1}`);
   part('new-name').setAttribute('placeholder', [...SERVICE_NAMES, ...numbered].find((own) => !taken.has(own)) ?? '');
