@@ -47,6 +47,9 @@ pub struct Args {
     /// Measure only these phases, after `serve` [default: all; with --nodeport, those without nodes]
     #[arg(long, value_name = "PHASE,...", value_enum, value_delimiter = ',')]
     only: Vec<Phase>,
+    /// On a real cluster, measure this lbsim-controller binary [default: the copy inside lbsim, which is larger]
+    #[arg(long, value_name = "FILE")]
+    ours: Option<String>,
     /// Set a variable in the controller's environment
     #[arg(long, value_name = "K=V", value_parser = parse_pair)]
     env: Vec<(String, String)>,
@@ -155,11 +158,17 @@ impl Args {
     fn ours(&self, testbed: &Testbed, given: &Setup, process: Process) -> Result<Setup, Error> {
         let command = |program: String, silencing: Vec<String>| {
             let args = [program, "--kubeconfig={kubeconfig}".into()].into_iter().chain(silencing);
-            let program = Program::ours(args).map_err(|error| Error::Environment(error.to_string()))?;
+            let program = match &self.ours {
+                Some(file) => Program::named(file, args).map_err(|error| Error::Usage(error.to_string()))?,
+                None => Program::ours(args).map_err(|error| Error::Environment(error.to_string()))?,
+            };
             Ok::<_, Error>(Subject::Command(program.into()))
         };
         let mut setup = given.clone();
         match (testbed, process) {
+            (Testbed::Simulated, _) if self.ours.is_some() => {
+                return Err(Error::Usage("--ours needs a real cluster: add --cluster local".into()));
+            }
             (Testbed::Simulated, _) => {}
             (_, Process::Controller) => {
                 let silencing = providers::find(self.provider).confining_args("");

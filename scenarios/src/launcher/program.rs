@@ -37,7 +37,11 @@ impl Program {
     pub fn parse(command: &str) -> Result<Self, Error> {
         let mut words = shlex::split(command).ok_or(Error::Quoting)?.into_iter();
         let name = words.next().filter(|name| !name.is_empty()).ok_or(Error::Empty)?;
-        Ok(Self { path: find(&name)?, args: words.collect(), latest_pid: 0.into() })
+        Self::named(&name, words)
+    }
+
+    pub fn named(name: &str, args: impl Iterator<Item = String>) -> Result<Self, Error> {
+        Ok(Self { path: find(name)?, args: args.collect(), latest_pid: 0.into() })
     }
 
     /// Our own controller, treated as anybody's: it keeps its production defaults. `args` begin with its program.
