@@ -1,7 +1,12 @@
 //! Which Services are this controller's.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use super::Service;
+use crate::runtime::lock::Lock;
 use crate::runtime::names::fnv1a;
+use crate::runtime::object::Uid;
 
 const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
 
@@ -11,6 +16,8 @@ pub struct Scope {
     pub finalizer: String,
     /// The key of the provider's [`STAMP`](super::Provider::STAMP).
     stamp: &'static str,
+    /// The Services that someone has taken the stamp from, and that have kept the finalizer since.
+    unstamped: Arc<Lock<BTreeSet<Uid>>>,
 }
 
 impl Scope {
@@ -20,7 +27,21 @@ impl Scope {
             Some(class) => format!("lbsim.dev/load-balancer-cleanup-{:08x}", fnv1a(class)),
             None => STANDARD_FINALIZER.into(),
         };
-        Self { class, finalizer, stamp }
+        Self { class, finalizer, stamp, unstamped: Arc::default() }
+    }
+
+    /// Must see each change before anyone else asks about it.
+    pub(super) fn notice(&self, old: Option<&Service>, new: Option<&Service>) {
+        let Some(Service { metadata: old, .. }) = old else { return };
+        let was_ours = self.unstamped.lock().remove(&old.uid) || old.annotations.contains_key(self.stamp);
+        let is_unmarked = new.is_some_and(|Service { metadata: new, .. }| {
+            new.uid == old.uid
+                && [old, new].iter().all(|meta| meta.finalizers.contains(&self.finalizer))
+                && !new.annotations.contains_key(self.stamp)
+        });
+        if was_ours && is_unmarked {
+            self.unstamped.lock().insert(old.uid.clone());
+        }
     }
 
     /// Whether the Service asks us for a load balancer.
@@ -36,8 +57,11 @@ impl Scope {
     /// Whether the Service bears our finalizer. Controllers of other classes may use the standard one as well.
     pub fn is_bound(&self, service: &Service) -> bool {
         let may_be_theirs = self.class.is_none() && self.is_foreign(service);
-        service.metadata.finalizers.contains(&self.finalizer)
-            && (!may_be_theirs || service.metadata.annotations.contains_key(self.stamp))
+        let meta = &service.metadata;
+        meta.finalizers.contains(&self.finalizer)
+            && (!may_be_theirs
+                || meta.annotations.contains_key(self.stamp)
+                || self.unstamped.lock().contains(&meta.uid))
     }
 
     pub fn covers(&self, service: &Service) -> bool {

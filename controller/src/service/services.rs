@@ -17,7 +17,10 @@ pub struct Services {
 
 impl Services {
     pub fn new(cluster: Arc<Cluster>, class: Option<String>, stamp: &'static str) -> Self {
-        Self { cache: Cache::new(cluster), scope: Scope::new(class, stamp) }
+        let (cache, scope) = (Cache::new(cluster), Scope::new(class, stamp));
+        let subscriber = scope.clone();
+        cache.subscribe(move |old, new| subscriber.notice(old, new));
+        Self { cache, scope }
     }
 
     /// Puts the finalizer back on a Service that may yet ask us for a load balancer again, so that what it left is

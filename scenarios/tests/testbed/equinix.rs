@@ -330,3 +330,19 @@ fn node_kept_catches_the_deletion_of_a_node_with_a_device() {
     });
     assert_caught("node-kept", [("node b", deletes, scenario("", &["{node: {stop: b}}"]))]);
 }
+
+/// Not in the library, as it cannot hold under a sweep: a controller that starts after these edits has no way to tell
+/// the finalizer from that of the other class's controller.
+#[test]
+fn a_service_that_changes_class_and_loses_its_annotations_at_once_is_let_go() {
+    let steps = [
+        WEB,
+        "settle",
+        "{service: {name: web, ports: [80], spec: {type: NodePort}}}",
+        "{service: {name: web, ports: [80], spec: {loadBalancerClass: example.com/other}}}",
+        "{patch: {object: service/web, merge: {metadata: {annotations: null}}}}",
+        "{delete: service/web}",
+        "{expect: {object: service/web, absent: true}}",
+    ];
+    Simulation::new().run(&scenario(EMLB, &steps), 0).assert_passed();
+}
