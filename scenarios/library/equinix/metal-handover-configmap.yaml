@@ -19,6 +19,7 @@ steps:
   - settle
   - expect: {cloud: ips, matches: {id: {$not: "${first.id}"}}, count: 1, save: second}
   - controller: use-other
+  - settle
   - node: {add: node-4}
   - connect: {service: web, port: 80, to: "${first.address}", reaches: [node-1, node-2, node-3, node-4]}
   - settle

@@ -21,6 +21,7 @@ steps:
   - settle
   - expect: {cloud: load-balancers, matches: {id: {$not: "${first.id}"}}, count: 1, save: second}
   - controller: use-other
+  - settle
   - node: {add: node-4}
   - connect: {service: api, port: 443, reaches: [node-1, node-2, node-3, node-4]}
   - settle
