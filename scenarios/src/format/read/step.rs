@@ -189,9 +189,6 @@ impl Reader<'_> {
             _ => CloudAction::Delete { matches: pattern(fields)? },
         };
         let optional = fields.or_default("optional", Node::flag)?;
-        if optional {
-            fields.forbid("save", "`optional`")?;
-        }
         Ok(CloudStep { collection, action, optional, save: self.save(fields)? })
     }
 }

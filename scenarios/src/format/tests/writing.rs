@@ -27,6 +27,7 @@ steps:
   - cloud: {create: pools, with: {name: a}, owner: web, save: pool}
   - cloud: {update: pools, matches: {uuid: "${pool.uuid}"}, with: {name: b}}
   - cloud: {delete: pools, optional: true}
+  - cloud: {update: pools, with: {}, optional: true, save: perhaps}
   - controller: kill-leader
   - fault: {effect: 503}
   - fault: {request: POST /v1/load-balancers, effect: late, by: 5s, skip: 1, times: 2, chance: 0.25}
