@@ -22,7 +22,7 @@ pub struct View {
     pub scenario_finalizers: BTreeSet<String>,
     /// How many writes to the cluster the scenario has made.
     pub edit_count: usize,
-    /// The scenario's last change in the cloud: its place in the journal, and its time.
+    /// The scenario's last change in the cloud or to MetalLB's configuration: its place in the journal, and its time.
     pub last_drift: Option<(usize, Duration)>,
     /// The last change that the scenario made to a Node or in the cloud.
     pub world_edited: usize,
@@ -60,7 +60,7 @@ impl View {
                 return change.kind != "Lease";
             }
             Event::Cloud(change) => self.take_resource(entry, change),
-            Event::Edit { before, after } => self.take_edit(entry.seq, before.as_deref(), after),
+            Event::Edit { before, after } => self.take_edit(entry, before.as_deref(), after),
             Event::HandOver { collection, id } => {
                 if let Some(resource) =
                     self.resources.get_mut(collection.as_str()).and_then(|all| all.get_mut(id))
@@ -111,7 +111,11 @@ impl View {
         collection.insert(change.id.clone(), Resource { value, origin });
     }
 
-    fn take_edit(&mut self, seq: usize, before: Option<&Value>, after: &Value) {
+    fn take_edit(&mut self, entry: &Entry, before: Option<&Value>, after: &Value) {
+        let seq = entry.seq;
+        if before.into_iter().chain([after]).any(configures_metallb) {
+            self.last_drift = Some((seq, entry.at));
+        }
         self.edit_count += 1;
         let before = before.unwrap_or(&Value::Null);
         let had: Vec<&str> = finalizers(before).collect();
@@ -176,6 +180,12 @@ impl View {
     pub fn warned(&self, uid: &str) -> Option<usize> {
         self.warned.get(uid).copied()
     }
+}
+
+/// Like the cloud, this is read at each resync and not watched.
+fn configures_metallb(object: &Value) -> bool {
+    object["apiVersion"].as_str().is_some_and(|version| version.starts_with("metallb.io/"))
+        || object["kind"] == "ConfigMap" && object["data"]["config"].is_string()
 }
 
 pub fn finalizers(object: &Value) -> impl Iterator<Item = &str> {
