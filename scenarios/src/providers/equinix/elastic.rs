@@ -216,10 +216,16 @@ fn check_prefix_limit(audit: &Audit) -> Result<(), Violation> {
 }
 
 fn check_leaks(audit: &Audit, standings: &Standings) -> Result<(), Violation> {
-    let mut in_use = BTreeSet::new();
+    // A Service of another class counts too: a release would take the address from under it.
+    let live = audit
+        .view
+        .services
+        .values()
+        .filter(|service| service.is_load_balancer() && !service.metadata.is_deleting());
+    let asked = live.flat_map(|service| audit.settings.address_fields(service));
+    let mut in_use: BTreeSet<_> = asked.flatten().filter_map(parse_address).collect();
     for (service, standing) in standings {
-        let asked = audit.settings.address_fields(service).into_iter().flatten().filter_map(parse_address);
-        in_use.extend(asked.chain(service.addresses()));
+        in_use.extend(service.addresses());
         if matches!(standing, Standing::Invalid(_)) {
             let all = audit.cloud.reservations.iter().filter_map(|reservation| reservation.address);
             in_use.extend(all.filter(|address| audit.history.has_held(service, *address)));
