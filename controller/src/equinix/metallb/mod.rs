@@ -196,7 +196,11 @@ impl<'a> Announcer<'a> {
         let wanted = self.wanted().await;
         let (mut outcome, existing) = self.write_pools(namespace, &pools, &wanted).await?;
         match resources::advertisements(&advertisements, &existing) {
-            Ok(writes) => self.write(namespace, writes).await?,
+            // Ours goes only once the user's has taken its pools over.
+            Ok(Writes { delete, patch, create }) => {
+                self.write(namespace, Writes { patch, create, ..Writes::default() }).await?;
+                self.write(namespace, Writes { delete, ..Writes::default() }).await?;
+            }
             Err(why) => outcome.absent = Some(why),
         }
         let written = self.write(namespace, resources::peers(&peers, &wanted)).await;
