@@ -168,12 +168,21 @@ impl Ledger {
         self.by_port.get(&port).into_iter().flatten().map(|(_, claim)| claim)
     }
 
-    /// Whether `place` may be given to `object`, or to a new object, of `service`. The protocol plays no part.
-    pub fn is_free(&self, place: &Place, service: &Uid, object: Option<&Balancer>) -> bool {
+    /// Tells whether a port of the proxy at `proxy` may be given to `object`, or to a new object, of `service`. The
+    /// protocol plays no part. It is asked about every port that is taken, so it copies nothing.
+    pub fn free_ports(
+        &self,
+        proxy: Place,
+        service: &Uid,
+        object: Option<&Balancer>,
+    ) -> impl Fn(&u16) -> bool {
         let own = object.map(|object| name(&object.metadata));
-        let is_own =
-            |claim: &Claim| claim.is_by(Some(service)) || (own.is_some() && claim.object() == own.as_ref());
-        self.on_port(place.port).filter(|claim| claim.shares_proxy(place)).all(is_own)
+        move |port| {
+            let is_own = |claim: &Claim| {
+                claim.is_by(Some(service)) || (own.is_some() && claim.object() == own.as_ref())
+            };
+            self.on_port(*port).filter(|claim| claim.shares_proxy(&proxy)).all(is_own)
+        }
     }
 
     /// The strongest claim that keeps `object` from listening at `place`.
@@ -251,8 +260,10 @@ mod tests {
         let place = Place::of(&object("a", 2020, "lb", "TCP").spec).unwrap();
         let (mut ledger, [first, second]) = (Ledger::default(), ["first", "second"].map(Uid::from));
         ledger.set(Source::Picking(first.clone()), vec![Claim::picked(&first, &place)]);
-        assert!(ledger.is_free(&place, &first, None) && !ledger.is_free(&place, &second, None));
+        let is_free =
+            |ledger: &Ledger, service: &Uid| ledger.free_ports(place.clone(), service, None)(&place.port);
+        assert!(is_free(&ledger, &first) && !is_free(&ledger, &second));
         ledger.set(Source::Picking(first), Vec::new());
-        assert!(ledger.is_free(&place, &second, None));
+        assert!(is_free(&ledger, &second));
     }
 }

@@ -180,10 +180,9 @@ impl Situation<'_> {
         kept.filter(is_unplanned).or_else(|| {
             let shown = self.service.published().filter(|(_, _, protocol)| *protocol == port.protocol);
             let shown = shown.map(|(_, number, _)| number).filter(|number| range.ports.contains(number));
-            let mut places = shown.chain(range.ports.clone()).map(at);
-            places.find(|place| {
-                self.ledger.is_free(place, &self.service.metadata.uid, object) && is_unplanned(place)
-            })
+            let is_free =
+                self.ledger.free_ports(at(*range.ports.start()), &self.service.metadata.uid, object);
+            shown.chain(range.ports.clone()).filter(is_free).map(at).find(is_unplanned)
         })
     }
 
