@@ -10,6 +10,7 @@ use super::world::World;
 use crate::bench::{Bench, Phase, Span, Usage};
 use crate::checks::Violation;
 use crate::checks::names::SETTLES;
+use crate::format::Process;
 use crate::format::duration::Human;
 use crate::journal::{Entry, Event};
 use crate::launcher::Subject;
@@ -31,7 +32,7 @@ impl World<'_> {
             }
             if phase != Phase::Idle {
                 self.settle(None).await?;
-                self.await_silence().await?;
+                self.await_silence(workload.process).await?;
             }
             self.journal.record(Event::Note(format!("{phase} ends")));
             let usage = self.usage(bench).map(|(pid, now)| {
@@ -52,10 +53,13 @@ impl World<'_> {
         Ok(())
     }
 
-    async fn await_silence(&self) -> Result<(), Halt> {
+    async fn await_silence(&self, process: Process) -> Result<(), Halt> {
         let deadline = Instant::now() + self.pace.within;
-        let is_to_provider =
-            |entry: &&Entry| entry.request().is_some_and(|request| request.api == Api::Cloud);
+        let is_to_provider = |entry: &&Entry| {
+            entry
+                .request()
+                .is_some_and(|request| request.api == Api::Cloud && request.from.process == process)
+        };
         while Instant::now() < deadline {
             let last =
                 self.journal.entries(|entries| entries.iter().rfind(is_to_provider).map(|entry| entry.at));
