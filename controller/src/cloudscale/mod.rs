@@ -41,7 +41,7 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
     let context = Context::new(&host, options.resync_period);
     let nodes = Cache::new(context.cluster.clone());
     let services =
-        Services::new(context.cluster.clone(), options.load_balancer_class.clone(), Cloudscale::STAMP.0);
+        Services::new(context.cluster.clone(), options.load_balancer_class.clone(), Cloudscale::STAMP);
     if options.dry_run {
         let provider = Cloudscale::new(&context, &inventory, &services);
         let preview = service::preview(&services, &nodes, &provider, &host.output);

@@ -47,7 +47,7 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
     let config = Config::load(&values, &host.env).map_err(Error::usage)?;
     let metal = Metal::new(&config, host.http.clone(), host.clock.clone(), host.metrics.clone());
     let context = Context::new(&host, options.resync_period);
-    let services = Services::new(context.cluster.clone(), options.load_balancer_class.clone(), STAMP.0);
+    let services = Services::new(context.cluster.clone(), options.load_balancer_class.clone(), STAMP);
     let project = Project::new(&config, &context, &services, metal.map_err(Error::usage)?);
     let program = Program {
         host: &host,

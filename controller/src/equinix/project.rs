@@ -152,11 +152,12 @@ impl<'a> Project<'a> {
         Ok(**self.prefix_limit.get(since, read).await?)
     }
 
-    /// Whether a Service of this name lost its finalizer along with its type. It gets the finalizer back, so that
+    /// Whether a Service of this name lost its finalizer or its stamp along with its type. It gets that back, so that
     /// its own pass clears its references to an address or load balancer before that goes.
     pub async fn rebind(&self, owner: &Owner) -> Result<bool, Failure> {
         let stamped = self.services.cache.filter(|service| {
             !service.is_load_balancer() && service.metadata.annotations.contains_key(STAMP.0)
+                || self.services.scope.is_in_doubt(service)
         });
         match stamped.iter().find(|service| Owner::of(&service.metadata) == *owner) {
             Some(service) => self.services.rebind(&service.metadata.uid).await,

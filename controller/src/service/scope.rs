@@ -64,6 +64,11 @@ impl Scope {
                 || self.unstamped.lock().contains(&meta.uid))
     }
 
+    /// Whether the Service bears a finalizer that may as well be another controller's.
+    pub fn is_in_doubt(&self, service: &Service) -> bool {
+        service.metadata.finalizers.contains(&self.finalizer) && !self.is_bound(service)
+    }
+
     pub fn covers(&self, service: &Service) -> bool {
         self.wants(service) || self.is_bound(service)
     }

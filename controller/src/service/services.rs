@@ -13,19 +13,27 @@ use crate::runtime::object::Uid;
 pub struct Services {
     pub cache: Cache<Service>,
     pub scope: Scope,
+    stamp: (&'static str, &'static str),
 }
 
 impl Services {
-    pub fn new(cluster: Arc<Cluster>, class: Option<String>, stamp: &'static str) -> Self {
-        let (cache, scope) = (Cache::new(cluster), Scope::new(class, stamp));
+    pub fn new(cluster: Arc<Cluster>, class: Option<String>, stamp: (&'static str, &'static str)) -> Self {
+        let (cache, scope) = (Cache::new(cluster), Scope::new(class, stamp.0));
         let subscriber = scope.clone();
         cache.subscribe(move |old, new| subscriber.notice(old, new));
-        Self { cache, scope }
+        Self { cache, scope, stamp }
     }
 
     /// Puts the finalizer back on a Service that may yet ask us for a load balancer again, so that what it left is
     /// released in the orderly way. Returns whether there is such a Service.
+    ///
+    /// What it left also shows that a finalizer in doubt is ours. The stamp keeps that known once the rest is gone.
     pub async fn rebind(&self, uid: &str) -> Result<bool, Failure> {
+        if let Some(service) = self.cache.get(uid).filter(|service| self.scope.is_in_doubt(service)) {
+            let patch = json!({"metadata": {"annotations": {self.stamp.0: self.stamp.1}}});
+            self.cache.patch(&service, Part::Main, patch).await?;
+            return Ok(true);
+        }
         let lapsed = |service: &Arc<Service>| !service.is_load_balancer() && !service.metadata.is_deleting();
         let Some(service) = self.cache.get(uid).filter(lapsed) else { return Ok(false) };
         if !self.scope.is_bound(&service) {

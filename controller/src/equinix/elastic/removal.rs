@@ -173,7 +173,7 @@ impl Elastic<'_> {
     /// A Service that is being deleted without our finalizer gets no pass. It is announced all the same, for as long
     /// as another finalizer keeps it.
     async fn withdraw_from_leavers(&self, reservation: &Reservation) -> Result<(), Failure> {
-        let Services { cache, scope } = self.project.services;
+        let Services { cache, scope, .. } = self.project.services;
         let inside = |ip: Option<Ipv4Addr>| ip.is_some_and(|ip| reservation.contains(ip));
         let is_leaving = |service: &Service| {
             service.is_load_balancer()
