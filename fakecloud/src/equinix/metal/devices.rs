@@ -144,9 +144,6 @@ pub fn act(state: &mut State, call: &Call) -> Result<Response> {
 }
 
 pub fn delete(state: &mut State, call: &Call) -> Result<Response> {
-    if call.actor != Actor::Scenario {
-        state.visible_device(call.id)?;
-    }
     state.remove_device(call.id, call.actor)?;
     no_content()
 }
