@@ -1,6 +1,10 @@
-//! The entry point: picks a program by name.
+//! The entry point: picks a program by name. Also the ways of running that programs share.
 
 use crate::host::Host;
+use crate::node::Node;
+use crate::runtime::cache::Cache;
+use crate::runtime::leader::{self, LeaseLost};
+use crate::service::{self, Provider, Services};
 use crate::{cloudscale, equinix, nodeport, paperlb};
 
 /// Why a program ended without being asked to.
@@ -21,6 +25,27 @@ impl Error {
     pub(crate) fn usage(cause: impl ToString) -> Self {
         Self::Usage(cause.to_string())
     }
+}
+
+/// Runs `work` while this replica holds the Lease.
+pub(crate) async fn lead(
+    host: &Host,
+    lease: Option<&leader::Settings>,
+    work: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    leader::lead(host, lease, work).await.map(drop).map_err(|LeaseLost| Error::LeaseLost)
+}
+
+/// Prints what `provider` would do, unless shutdown comes first.
+pub(crate) async fn dry_run(
+    host: &Host,
+    services: &Services,
+    nodes: &Cache<Node>,
+    provider: &impl Provider,
+) -> Result<(), Error> {
+    let preview = service::preview(services, nodes, provider, &host.output);
+    let outcome = host.shutdown.run_until_cancelled(preview).await.transpose();
+    outcome.map(drop).map_err(|failure| Error::DryRun(failure.to_string()))
 }
 
 /// Runs `program` until `host.shutdown` is cancelled. Dropping the future stops all of its work.

@@ -7,25 +7,11 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::plan::Children;
-use crate::runtime::moment::Moment;
+use crate::runtime::moment::{Horizon, Moment};
 use crate::service::Progress;
 
 const POLL_MIN: Duration = Duration::from_millis(500);
 const POLL_MAX: Duration = Duration::from_secs(5);
-
-/// The moment after which a list must have begun to tell us anything new: our last write to it, or our last look.
-#[derive(Clone, Copy, Default)]
-pub struct Horizon(Option<Moment>);
-
-impl Horizon {
-    pub fn advance(&mut self, to: Moment) {
-        self.0 = self.0.max(Some(to));
-    }
-
-    pub fn or_later(self, since: Moment) -> Moment {
-        self.0.map_or(since, |horizon| horizon.max(since))
-    }
-}
 
 /// The children of a load balancer as last read, with our creates since. A Node change then costs no read.
 pub struct Known {

@@ -26,11 +26,10 @@ use self::api::Api;
 use self::inventory::Inventory;
 use self::provider::Cloudscale;
 use crate::host::Host;
-use crate::program::Error;
+use crate::program::{Error, dry_run, lead};
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
 use crate::runtime::context::Context;
-use crate::runtime::leader::lead;
 use crate::service::{Provider, Services};
 use crate::{node, service};
 
@@ -44,9 +43,7 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
         Services::new(context.cluster.clone(), options.load_balancer_class.clone(), Cloudscale::STAMP);
     if options.dry_run {
         let provider = Cloudscale::new(&context, &inventory, &services);
-        let preview = service::preview(&services, &nodes, &provider, &host.output);
-        let outcome = host.shutdown.run_until_cancelled(preview).await.transpose();
-        return outcome.map(drop).map_err(|failure| Error::DryRun(failure.to_string()));
+        return dry_run(&host, &services, &nodes, &provider).await;
     }
     let work = async {
         // It counts from here how long an earlier leader's requests may still land.
@@ -61,5 +58,5 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
         }
         context.run(watches, loops).await;
     };
-    lead(&host, options.leader.as_ref(), work).await.map(drop).map_err(|_| Error::LeaseLost)
+    lead(&host, options.leader.as_ref(), work).await
 }

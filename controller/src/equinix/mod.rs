@@ -30,11 +30,10 @@ use self::metallb::Announcer;
 use self::project::Project;
 use crate::host::Host;
 use crate::node::{self, Node};
-use crate::program::Error;
+use crate::program::{Error, dry_run, lead};
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
 use crate::runtime::context::Context;
-use crate::runtime::leader::lead;
 use crate::service::{self, Provider, Services};
 
 const STAMP: (&str, &str) = ("lbsim.dev/equinix", "1");
@@ -94,9 +93,7 @@ impl Program<'_> {
     async fn serve(&self, provider: &impl Provider, loops: Loops<'_>) -> Result<(), Error> {
         let Project { context, services, .. } = self.project;
         if self.options.dry_run {
-            let preview = service::preview(services, self.nodes, provider, &self.host.output);
-            let outcome = self.host.shutdown.run_until_cancelled(preview).await.transpose();
-            return outcome.map(drop).map_err(|failure| Error::DryRun(failure.to_string()));
+            return dry_run(self.host, services, self.nodes, provider).await;
         }
         let controller = service::Controller::new(context, services, self.nodes, provider);
         let mut loops: Loops = loops;
@@ -134,10 +131,7 @@ impl Program<'_> {
         watches.extend(mirror.as_ref().map(|mirror| mirror.source.run(&context.watch_backoff).boxed()));
         loops.extend(mirror.as_ref().map(|mirror| self.until_shutdown(mirror.run())));
         loops.extend(failover.as_ref().map(|failover| failover.run().boxed()));
-        lead(host, options.leader.as_ref(), context.run(watches, loops))
-            .await
-            .map(drop)
-            .map_err(|_| Error::LeaseLost)
+        lead(host, options.leader.as_ref(), context.run(watches, loops)).await
     }
 
     fn until_shutdown<'f>(&'f self, work: impl Future<Output = ()> + Send + 'f) -> BoxFuture<'f, ()> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use http::Method;
 use ipnet::Ipv4Net;
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
@@ -154,10 +155,13 @@ impl<'a> Project<'a> {
 
     /// Whether a Service of this name lost its finalizer or its stamp along with its type. It gets that back, so that
     /// its own pass clears its references to an address or load balancer before that goes.
-    pub async fn rebind(&self, owner: &Owner) -> Result<bool, Failure> {
+    ///
+    /// `made` is when the newest of those was. What is older than a Service may be an earlier namesake's, and so says
+    /// nothing about a finalizer in doubt.
+    pub async fn rebind(&self, owner: &Owner, made: Option<Timestamp>) -> Result<bool, Failure> {
         let stamped = self.services.cache.filter(|service| {
             !service.is_load_balancer() && service.metadata.annotations.contains_key(STAMP.0)
-                || self.services.scope.is_in_doubt(service)
+                || self.services.scope.is_in_doubt(service) && made >= service.metadata.creation_timestamp
         });
         match stamped.iter().find(|service| Owner::of(&service.metadata) == *owner) {
             Some(service) => self.services.rebind(&service.metadata.uid).await,

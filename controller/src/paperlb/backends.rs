@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::board::Board;
-use super::ledger::{Name, Source};
+use super::ledger::Source;
 use super::pass::{Memory, Pass};
 use super::updater::Client;
 use crate::runtime::context::Context;
 use crate::runtime::lock::Lock;
-use crate::runtime::object::Uid;
+use crate::runtime::object::{Name, Uid};
 
 pub struct Backends<'a> {
     context: &'a Context,

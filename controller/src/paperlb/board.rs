@@ -8,7 +8,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::backend::Backend;
-use super::ledger::{self, Claim, Ledger, Name, Source};
+use super::ledger::{Claim, Ledger, Source};
 use super::resources::{Balancer, Config};
 use super::service::Service;
 use super::{range, targets};
@@ -17,7 +17,7 @@ use crate::runtime::backoff::Backoff;
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::{Cluster, Selection};
 use crate::runtime::lock::Lock;
-use crate::runtime::object::Uid;
+use crate::runtime::object::{Name, Uid};
 use crate::runtime::queue::Queue;
 
 /// Node changes this close together cause one push.
@@ -142,7 +142,7 @@ impl Index {
             self.queue_waiting();
         }
         self.claim(Source::Object(meta.uid.clone()), new.map(Claim::of_object).unwrap_or_default());
-        self.object_queue.add(ledger::name(meta));
+        self.object_queue.add(meta.full_name());
         before.into_iter().chain(after).for_each(|uid| self.service_queue.add(uid.clone()));
     }
 

@@ -14,14 +14,7 @@ use super::place::Place;
 use super::resources::Balancer;
 use super::service::Service;
 use super::updater::{Protocol, Updater};
-use crate::runtime::object::{Meta, Uid};
-
-/// A namespace and a name.
-pub type Name = (Arc<str>, Arc<str>);
-
-pub fn name(meta: &Meta) -> Name {
-    (meta.namespace.clone(), meta.name.clone())
-}
+use crate::runtime::object::{Name, Uid};
 
 /// Where a set of claims comes from. Each is replaced as a whole.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,7 +64,7 @@ impl Claim {
 
     pub fn recorded(object: &Balancer, place: &Place) -> Self {
         Self {
-            object: Some((object.metadata.creation_timestamp, name(&object.metadata))),
+            object: Some((object.metadata.creation_timestamp, object.metadata.full_name())),
             ..Self::at(place, Standing::Recorded, object.owner())
         }
     }
@@ -176,7 +169,7 @@ impl Ledger {
         service: &Uid,
         object: Option<&Balancer>,
     ) -> impl Fn(&u16) -> bool {
-        let own = object.map(|object| name(&object.metadata));
+        let own = object.map(|object| object.metadata.full_name());
         move |port| {
             let is_own = |claim: &Claim| {
                 claim.is_by(Some(service)) || (own.is_some() && claim.object() == own.as_ref())
@@ -187,7 +180,7 @@ impl Ledger {
 
     /// The strongest claim that keeps `object` from listening at `place`.
     pub fn rival(&self, object: &Balancer, place: &Place) -> Option<&Claim> {
-        let name = name(&object.metadata);
+        let name = object.metadata.full_name();
         let clashing = || self.clashing(place);
         let own = clashing()
             .filter(|claim| claim.object() == Some(&name) && claim.is_at(place))

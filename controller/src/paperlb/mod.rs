@@ -28,9 +28,8 @@ use self::options::Options;
 use self::services::Services;
 use self::updater::Client;
 use crate::host::Host;
-use crate::program::Error;
+use crate::program::{Error, lead};
 use crate::runtime::context::Context;
-use crate::runtime::leader::lead;
 
 pub(crate) async fn run(host: Host) -> Result<(), Error> {
     let options = Options::parse(&host.args, host.kube.default_namespace()).map_err(Error::usage)?;
@@ -44,5 +43,5 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
             .run(board.watches(&context.watch_backoff), vec![services.run().boxed(), backends.run().boxed()])
             .await;
     };
-    lead(&host, options.leader.as_ref(), work).await.map(drop).map_err(|_| Error::LeaseLost)
+    lead(&host, options.leader.as_ref(), work).await
 }

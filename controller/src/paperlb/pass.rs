@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::backend::Backend;
 use super::board::Board;
-use super::ledger::{self, Claim, Source};
+use super::ledger::{Claim, Source};
 use super::place::{Invalid, Place};
 use super::reporter::{COMPONENT, Reporter};
 use super::resources::{Balancer, BalancerStatus, FINALIZER, PLACES, Phase};
@@ -148,7 +148,7 @@ impl Pass<'_> {
     async fn check_rank(&mut self, place: &Place) -> Result<(), Failure> {
         let index = &self.board.index;
         let Some(rival) = index.ledger.lock().rival(&self.object, place).cloned() else { return Ok(()) };
-        index.claim(Source::Recording(ledger::name(&self.object.metadata)), Vec::new());
+        index.claim(Source::Recording(self.object.metadata.full_name()), Vec::new());
         if self.object.owner().is_none() && !Place::recorded(&self.object).is_empty() {
             self.delete_everywhere().await?;
             self.record(&[]).await?;
@@ -205,7 +205,7 @@ impl Pass<'_> {
     }
 
     async fn finalize(&mut self) -> Result<(), Failure> {
-        self.board.index.claim(Source::Recording(ledger::name(&self.object.metadata)), Vec::new());
+        self.board.index.claim(Source::Recording(self.object.metadata.full_name()), Vec::new());
         self.forget_accepted();
         if !self.object.has_finalizer() {
             return Ok(());
@@ -238,7 +238,7 @@ impl Pass<'_> {
     /// Writes the record, with the finalizer. Its places count as recorded from now, though the reply may be lost.
     async fn record(&mut self, places: &[Place]) -> Result<(), Failure> {
         let (index, record) = (&self.board.index, Place::record(places));
-        let source = Source::Recording(ledger::name(&self.object.metadata));
+        let source = Source::Recording(self.object.metadata.full_name());
         if !self.object.has_finalizer() || self.object.metadata.annotation(PLACES) != Some(&record) {
             index.claim(
                 source.clone(),

@@ -14,7 +14,7 @@ use super::backoff::Backoff;
 use super::cluster::{Cluster, Error, List, Part, Selection};
 use super::lock::Lock;
 use super::moment::Moment;
-use super::object::{Meta, Object, Uid, Version};
+use super::object::{Meta, Name, Object, Uid, Version};
 use super::shared::Shared;
 
 /// A watch that ends sooner than this counts as failed, so that a server that closes each at once is not hammered.
@@ -23,7 +23,6 @@ const HEALTHY_WATCH: Duration = Duration::from_secs(1);
 /// Told of each change to one object (by UID), as its state before and after.
 type Subscriber<T> = Box<dyn Fn(Option<&T>, Option<&T>) + Send + Sync>;
 type Change<T> = (Option<Arc<T>>, Option<Arc<T>>);
-type Name = (Arc<str>, Arc<str>);
 
 pub struct Cache<T> {
     cluster: Arc<Cluster>,
@@ -215,10 +214,6 @@ fn trimmed<T: Object>(mut object: T) -> Arc<T> {
     Arc::new(object)
 }
 
-fn name(meta: &Meta) -> Name {
-    (meta.namespace.clone(), meta.name.clone())
-}
-
 struct Store<T> {
     /// Each object, and when it was stored.
     by_name: BTreeMap<Name, (Arc<T>, Moment)>,
@@ -245,7 +240,7 @@ impl<T: Object> Store<T> {
 
     /// Stores `object` unless something newer is known, its deletion included.
     fn put(&mut self, object: Arc<T>) {
-        let stored = self.by_name.get(&name(object.meta())).map(|(old, _)| old.meta().resource_version);
+        let stored = self.by_name.get(&object.meta().full_name()).map(|(old, _)| old.meta().resource_version);
         let is_newer = object.meta().resource_version > stored.unwrap_or_default().max(self.complete.0);
         if is_newer && !self.gone.contains_key(&object.meta().uid) {
             self.insert(object);
@@ -286,7 +281,7 @@ impl<T: Object> Store<T> {
         gone.iter().for_each(|uid| self.remove(uid));
         self.gone.retain(|uid, since| *since > began && listed.contains(uid));
         for item in list.items {
-            let keep = self.by_name.get(&name(item.meta())).is_some_and(|entry| {
+            let keep = self.by_name.get(&item.meta().full_name()).is_some_and(|entry| {
                 newer(entry) || entry.0.meta().resource_version == item.meta().resource_version
             });
             if !keep && !self.gone.contains_key(&item.meta().uid) {
@@ -297,7 +292,7 @@ impl<T: Object> Store<T> {
     }
 
     fn insert(&mut self, object: Arc<T>) {
-        let (name, uid) = (name(object.meta()), object.meta().uid.clone());
+        let (name, uid) = (object.meta().full_name(), object.meta().uid.clone());
         let namesake = self.by_name.get(&name).map(|(old, _)| old.meta().uid.clone());
         if let Some(replaced) = namesake.filter(|old| *old != uid) {
             self.remove(&replaced);
@@ -309,7 +304,7 @@ impl<T: Object> Store<T> {
 
     fn remove(&mut self, uid: &str) {
         if let Some(old) = self.by_uid.remove(uid) {
-            self.by_name.remove(&name(old.meta()));
+            self.by_name.remove(&old.meta().full_name());
             self.gone.insert(old.meta().uid.clone(), Moment::now());
             self.changes.push((Some(old), None));
         }

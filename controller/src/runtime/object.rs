@@ -11,6 +11,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub type Uid = Arc<str>;
+/// A namespace and a name.
+pub type Name = (Arc<str>, Arc<str>);
 
 pub trait Object: DeserializeOwned + Clone + Send + Sync + 'static {
     const API_VERSION: &str = "v1";
@@ -67,6 +69,10 @@ pub struct Owner {
 }
 
 impl Meta {
+    pub fn full_name(&self) -> Name {
+        (self.namespace.clone(), self.name.clone())
+    }
+
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.annotations.get(key).map(String::as_str)
     }

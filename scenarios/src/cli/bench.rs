@@ -12,9 +12,8 @@ use super::output::{ReportArgs, Reports, counted, indented};
 use crate::bench::{Bench, Figures, Phase, Workload, table};
 use crate::format::{Loaded, Process, Provider, Scenario};
 use crate::launcher::{Program, Subject};
-use crate::providers;
 use crate::report::{Record, Status, Summary};
-use crate::runner::{Run, Setup, Testbed, Windows};
+use crate::runner::{Run, Setup, Testbed, Windows, own_program};
 
 /// Upstream's cloudscale controller needs about 20 minutes for the default workload.
 const WITHIN: Duration = Duration::from_hours(2);
@@ -22,6 +21,7 @@ const WITHIN: Duration = Duration::from_hours(2);
 const SERVICES_MAX: u16 = 1384;
 
 #[derive(clap::Args)]
+#[command(mut_arg("jobs", |arg| arg.hide(true)), mut_arg("quiet_window", |arg| arg.hide(true)))]
 pub struct Args {
     /// Whose controller to measure
     #[arg(long, value_name = "PROVIDER", value_parser = keyword::<Provider>, default_value = "cloudscale")]
@@ -63,6 +63,12 @@ pub fn run(args: Args) -> Result<(), Error> {
     let (given, workload) = (args.cluster.setup(), args.workload());
     if given.updater.is_command() && workload.process != Process::Nodeport {
         return Err(Error::Usage("--nodeport-controller needs --nodeport".into()));
+    }
+    if args.cluster.jobs.is_some() {
+        return Err(Error::Usage("a benchmark is one run at a time: drop --jobs".into()));
+    }
+    if given.windows.quiet.is_some() {
+        return Err(Error::Usage("a benchmark ends without the `quiet` check: drop --quiet-window".into()));
     }
     if !args.nodeport && args.services > SERVICES_MAX {
         return Err(Error::Usage(format!("a cluster has node ports for only {SERVICES_MAX} such Services")));
@@ -156,27 +162,20 @@ impl Args {
 
     /// On a real cluster ours is started as any other program would be, and so with its production defaults.
     fn ours(&self, testbed: &Testbed, given: &Setup, process: Process) -> Result<Setup, Error> {
-        let command = |program: String, silencing: Vec<String>| {
-            let args = [program, "--kubeconfig={kubeconfig}".into()].into_iter().chain(silencing);
-            let program = match &self.ours {
-                Some(file) => Program::named(file, args).map_err(|error| Error::Usage(error.to_string()))?,
-                None => Program::ours(args).map_err(|error| Error::Environment(error.to_string()))?,
-            };
-            Ok::<_, Error>(Subject::Command(program.into()))
-        };
         let mut setup = given.clone();
-        match (testbed, process) {
-            (Testbed::Simulated, _) if self.ours.is_some() => {
-                return Err(Error::Usage("--ours needs a real cluster: add --cluster local".into()));
-            }
-            (Testbed::Simulated, _) => {}
-            (_, Process::Controller) => {
-                let silencing = providers::find(self.provider).confining_args("");
-                setup.controller = command(self.provider.to_string(), silencing)?;
-            }
-            (_, Process::Nodeport) => {
-                setup.updater = command("nodeport".into(), vec!["--metrics-bind-address=0".into()])?;
-            }
+        if matches!(testbed, Testbed::Simulated) {
+            let refusal = || Error::Usage("--ours needs a real cluster: add --cluster local".into());
+            return if self.ours.is_some() { Err(refusal()) } else { Ok(setup) };
+        }
+        let (name, confine) = own_program(self.provider, process);
+        let args = [name, "--kubeconfig={kubeconfig}".into()].into_iter().chain(confine(""));
+        let program = match &self.ours {
+            Some(file) => Program::named(file, args).map_err(|error| Error::Usage(error.to_string()))?,
+            None => Program::ours(args).map_err(|error| Error::Environment(error.to_string()))?,
+        };
+        match process {
+            Process::Controller => setup.controller = Subject::Command(program.into()),
+            Process::Nodeport => setup.updater = Subject::Command(program.into()),
         }
         Ok(setup)
     }

@@ -7,12 +7,12 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::Error;
-use super::output::quoted;
 use crate::checks::names::STEP;
 use crate::cluster::real::{Settings, Source};
 use crate::format::duration::{self, Human};
 use crate::format::{self, Vocabulary};
 use crate::launcher::{Program, Subject};
+use crate::report::quoted;
 use crate::runner::{Setup, Testbed, Windows, default_jobs};
 
 const RBAC_KINDS: [&str; 5] = ["ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"];
@@ -31,7 +31,7 @@ pub struct Args {
     rbac: Option<PathBuf>,
     /// How many runs at once; each takes a control plane on `local` [default: the number of cores; 1 on kind]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    jobs: Option<u16>,
+    pub jobs: Option<u16>,
     /// Test this program in place of lbsim's controller. Quote as for a shell; {kubeconfig} and {port} are filled in
     #[arg(long, value_name = "COMMAND", value_parser = Other::parse)]
     controller: Option<Other>,

@@ -8,12 +8,12 @@ use clap::ValueEnum;
 use super::Error;
 use super::folder::Folder;
 use super::manifests::keyword;
-use super::output::{quoted, say, warn};
+use super::output::{say, warn};
 use super::serving::{self, failed};
 use crate::cluster::real::{Settings, Source};
 use crate::demo::{Caller, Console, Demo, Servers};
 use crate::format::Provider;
-use crate::report::printable;
+use crate::report::{printable, quoted};
 
 const KUBECONFIG: &str = "kubeconfig";
 const ENV: &str = "env";

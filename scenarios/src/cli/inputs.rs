@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Error;
-use super::output::quoted;
 use crate::format::{self, Input, Loaded, Vocabulary};
 use crate::library;
+use crate::report::quoted;
 
 pub struct Named {
     pub loaded: Arc<Loaded>,

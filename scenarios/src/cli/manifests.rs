@@ -8,13 +8,12 @@ use serde_json::Value;
 
 use super::Error;
 use super::inputs::Named;
-use super::output::quoted;
 use crate::checks::Violation;
 use crate::checks::names::SERVED;
 use crate::cluster::text;
 use crate::format::{self, Keyword, Loaded, NodeSpec, ObjectRef, Provider, Scenario, Step, Vocabulary};
 use crate::objects::listed;
-use crate::report::printable_line;
+use crate::report::{printable_line, quoted};
 use crate::runner::{Outcome, ServiceSnapshot, Verdict};
 
 /// Long enough for new members to pass their first health checks.

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::Error;
-use super::output::{quoted, say};
+use super::output::say;
 use crate::format::{self, Step, Vocabulary};
 use crate::library;
+use crate::report::quoted;
 
 const STARTER: &str = include_str!("starter.yaml");
 

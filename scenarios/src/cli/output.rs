@@ -8,7 +8,6 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Error;
-pub use crate::report::quoted;
 use crate::report::{Gallery, Summary};
 
 /// Prints a line. A reader that has gone, as `head` does, is no reason to panic.

@@ -8,11 +8,11 @@ use std::{fs, io};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::output::{ReportArgs, Reports, counted, indented, quoted};
+use super::output::{ReportArgs, Reports, counted, indented};
 use super::{Error, cluster};
 use crate::explore::{Cause, Findings, Progress, Search};
 use crate::format::{self, Scenario, Step, Vocabulary};
-use crate::report::{Exhibit, Record, Status, Summary, printable};
+use crate::report::{Exhibit, Record, Status, Summary, printable, quoted};
 
 #[derive(clap::Args)]
 #[group(skip)]

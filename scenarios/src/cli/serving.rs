@@ -10,8 +10,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Error;
-use super::output::quoted;
 use crate::format::Provider;
+use crate::report::quoted;
 
 /// A runtime, and a token that SIGINT, SIGTERM and SIGHUP cancel from now on.
 pub fn start() -> Result<(Runtime, CancellationToken), Error> {

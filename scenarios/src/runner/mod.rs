@@ -24,6 +24,7 @@ pub use outcome::{Outcome, ServiceSnapshot, Snapshot, Verdict};
 pub use pace::{Pace, Windows};
 pub use parallel::{default_jobs, in_order};
 pub use probe::client_of;
+pub use processes::own_program;
 pub use setup::Setup;
 pub use simulated::simulate;
 pub use steps::record_tampering;

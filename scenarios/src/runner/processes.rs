@@ -13,26 +13,27 @@ use super::{Halt, Pace, Run};
 use crate::checks::Violation;
 use crate::checks::names::STEP;
 use crate::cluster::Cluster;
-use crate::format::{Process, ProcessAction, Timing};
+use crate::format::{Process, ProcessAction, Provider, Timing};
 use crate::journal::Journal;
 use crate::launcher::{Blueprint, Confine, Launch, Role, Subject, Supervisor};
 use crate::providers;
 use crate::seeds::derive;
 
+/// The name of our own program for a process, and what confines it as a child.
+pub fn own_program(provider: Provider, process: Process) -> (String, Confine) {
+    match process {
+        Process::Controller => {
+            (provider.to_string(), Arc::new(move |server| providers::find(provider).confining_args(server)))
+        }
+        Process::Nodeport => ("nodeport".into(), Arc::new(|_| vec!["--metrics-bind-address=0".into()])),
+    }
+}
+
 /// How to start the subject, and how to start our own program in its place if it is another.
 pub fn launches(run: &Run, process: Process, pace: &Pace, journal: &Journal) -> (Launch, Option<Launch>) {
     let name = run.loaded.scenario.provider;
-    let provider = providers::find(name);
-    let (program, pacing, confine): (_, _, Confine) = match process {
-        Process::Controller => (
-            name.to_string(),
-            provider.pacing_args(pace),
-            Arc::new(move |server| provider.confining_args(server)),
-        ),
-        Process::Nodeport => {
-            ("nodeport".into(), Vec::new(), Arc::new(|_| vec!["--metrics-bind-address=0".into()]))
-        }
-    };
+    let (provider, (program, confine)) = (providers::find(name), own_program(name, process));
+    let pacing = if process == Process::Controller { provider.pacing_args(pace) } else { Vec::new() };
     let confine = (!pace.is_in_memory).then_some(confine);
     let role = Role { program, pacing, confine, cloud_url: provider.url(), journal: journal.clone() };
     let subject = run.setup.subject(process);

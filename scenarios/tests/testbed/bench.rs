@@ -59,6 +59,12 @@ fn a_workload_that_is_not_served_gives_no_figures() {
 }
 
 #[test]
-fn more_services_than_there_are_node_ports_for_are_refused() {
-    assert!(lbsim(&tempdir().unwrap(), "bench --services 1385", 2).contains("node ports"));
+fn what_cannot_be_measured_is_refused() {
+    for (args, why) in [
+        ("--services 1385", "node ports"),
+        ("--jobs 2", "drop --jobs"),
+        ("--quiet-window 1s", "drop --quiet-window"),
+    ] {
+        assert!(lbsim(&tempdir().unwrap(), &format!("bench {args}"), 2).contains(why), "{args}");
+    }
 }

@@ -5,12 +5,13 @@ use std::net::Ipv4Addr;
 
 use http::Method;
 use http::header::AUTHORIZATION;
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::token::Tokens;
-use super::{Error, TIMEOUT, api_key, at, nullable, unless_not_found};
+use super::{Error, TIMEOUT, api_key, at, nullable, time, unless_not_found};
 use crate::equinix::config::{self, Config};
 use crate::host::{Clock, HttpService};
 use crate::runtime::metrics::Metrics;
@@ -30,6 +31,8 @@ pub struct Balancer {
     /// Those of each port, by position.
     #[serde(default, deserialize_with = "nullable")]
     pools: Vec<Option<Vec<Stub>>>,
+    #[serde(default, deserialize_with = "time")]
+    pub created_at: Option<Timestamp>,
 }
 
 impl Balancer {
@@ -59,6 +62,8 @@ pub struct Pool {
     pub protocol: String,
     #[serde(deserialize_with = "nullable")]
     pub origins: Vec<Origin>,
+    #[serde(deserialize_with = "time")]
+    pub created_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -5,13 +5,14 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use http::{HeaderName, Method};
 use ipnet::Ipv4Net;
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Error, TIMEOUT, api_key, at, nullable, unless_not_found};
+use super::{Error, TIMEOUT, api_key, at, nullable, time, unless_not_found};
 use crate::equinix::config::{self, Config};
 use crate::host::{Clock, HttpService};
 use crate::runtime::metrics::Metrics;
@@ -41,6 +42,8 @@ pub struct Reservation {
     pub tags: Vec<String>,
     #[serde(deserialize_with = "nullable")]
     pub assignments: Vec<Assignment>,
+    #[serde(deserialize_with = "time")]
+    pub created_at: Option<Timestamp>,
 }
 
 impl Reservation {

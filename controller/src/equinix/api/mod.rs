@@ -7,8 +7,10 @@ mod token;
 use std::time::Duration;
 
 use http::HeaderName;
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::config::{self, Config};
 pub use crate::runtime::rest::Error;
@@ -29,6 +31,11 @@ fn at(route: &'static str, id: impl ToString) -> Target {
 /// Go writes an empty list or an unset text as `null`.
 fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
     Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+/// A time that cannot be read is unknown, and hides nothing else.
+fn time<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Timestamp>, D::Error> {
+    Ok(Value::deserialize(from)?.as_str().and_then(|text| text.parse().ok()))
 }
 
 fn unless_not_found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {

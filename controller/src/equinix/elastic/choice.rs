@@ -72,11 +72,7 @@ impl Elastic<'_> {
         let wish = Wish::of(service, self.speaker)?;
         let Some(ip) = wish.address() else { return Ok(self.pick(service, owner, all)) };
         let reservation = all.containing(ip);
-        let control_plane = self.project.config.control_plane_tag();
-        if reservation
-            .zip(control_plane)
-            .is_some_and(|(reservation, tag)| reservation.has_tag(tag) && reservation.ip() == Some(ip))
-        {
+        if reservation.is_some_and(|reservation| self.is_control_planes(reservation, ip)) {
             return Err(Failure::Refused(format!(
                 "the address {ip} in spec.loadBalancerIP or its annotation is the control plane's"
             )));
@@ -113,6 +109,20 @@ impl Elastic<'_> {
                 own().find(|reservation| reservation.ip().is_none()).map_or(Choice::Reserve, Choice::Await)
             }
         }
+    }
+
+    /// The address in the Service's status, unless it has been released or is not a Service's to have.
+    pub(super) fn still_held(&self, service: &Service, all: &Reservations) -> Option<Ipv4Addr> {
+        wish::published(service).filter(|ip| match all.containing(*ip) {
+            Some(reservation) => self.is_usable(reservation) && !self.is_control_planes(reservation, *ip),
+            // Only a user's own address can be without a reservation.
+            None => service.metadata.annotation(wish::ASSIGNED).is_none(),
+        })
+    }
+
+    fn is_control_planes(&self, reservation: &Reservation, ip: Ipv4Addr) -> bool {
+        let tag = self.project.config.control_plane_tag();
+        tag.is_some_and(|tag| reservation.has_tag(tag)) && reservation.ip() == Some(ip)
     }
 
     fn is_usable(&self, reservation: &Reservation) -> bool {

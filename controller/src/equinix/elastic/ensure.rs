@@ -11,6 +11,7 @@ use super::wish::{self, ASSIGNED};
 use super::{Elastic, Memory};
 use crate::equinix::api::metal::Reservation;
 use crate::equinix::metallb;
+use crate::equinix::project::Reservations;
 use crate::equinix::tags::{self, Identity, Owner};
 use crate::runtime::cluster::Part;
 use crate::runtime::events::Event;
@@ -38,9 +39,16 @@ impl Elastic<'_> {
         let owner = self.recall(pass, memory);
         let identity = self.project.identity().await?;
         let limit = self.project.enable_bgp(pass.resynced).await?;
-        let all = self.project.reservations(memory.fresh(pass.since)).await?;
+        let all = self.project.reservations(memory.horizon.or_later(pass.since)).await?;
         pass.check_current()?;
-        let (ip, source) = match self.choose(&pass.service, &owner, &all, &identity)? {
+        let choice = match self.choose(&pass.service, &owner, &all, &identity) {
+            Ok(choice) => choice,
+            Err(refusal) => {
+                self.uphold(pass, &all, limit).await;
+                return Err(refusal);
+            }
+        };
+        let (ip, source) = match choice {
             Choice::Use { ip, source } => (ip, source),
             Choice::Await(reservation) => {
                 self.vacate(pass, memory).await?;
@@ -56,7 +64,10 @@ impl Elastic<'_> {
         };
         if let Source::Legacy(reservation) = source {
             pass.announce();
-            memory.write(self.project.metal.retag(reservation.id, &identity.adopting(reservation))).await?;
+            memory
+                .horizon
+                .past(self.project.metal.retag(reservation.id, &identity.adopting(reservation)))
+                .await?;
         }
         if matches!(source, Source::User) && all.containing(ip).is_none() {
             let message =
@@ -69,6 +80,15 @@ impl Elastic<'_> {
             self.release_spare(pass, memory, &owner, &all, |reservation| !reservation.contains(ip)).await?;
         }
         served
+    }
+
+    /// An invalid Service keeps the address that it shows, so a pool that went missing comes back for it too.
+    async fn uphold(&self, pass: &Pass<'_>, all: &Reservations, limit: usize) {
+        let Some(ip) = self.still_held(&pass.service, all) else { return };
+        if let Some(vouched) = self.ledger.vouch(&pass.service.metadata.uid, ip, limit) {
+            // The announcer retries by itself, and the Service's owner needs to hear of the refusal above all.
+            let _ = self.announcer.sync(vouched.max(pass.resynced)).await;
+        }
     }
 
     /// Returns `None` if there is no place for another address.
@@ -96,7 +116,7 @@ impl Elastic<'_> {
         let reserved = self.request(pass, memory, owner, identity).await;
         if let Err(Failure::Refused(_)) = reserved {
             self.vacate(pass, memory).await?;
-            let all = self.project.reservations(memory.fresh(pass.since)).await?;
+            let all = self.project.reservations(memory.horizon.or_later(pass.since)).await?;
             // A reservation that the Service has given up may be what fills the quota.
             if self.release_spare(pass, memory, owner, &all, |reservation| reservation.ip().is_some()).await?
             {
@@ -119,7 +139,7 @@ impl Elastic<'_> {
         pass.confirm().await?;
         pass.announce();
         let (details, tags) = identity.label(owner);
-        match memory.write(self.project.metal.reserve(place, details, &tags)).await {
+        match memory.horizon.past(self.project.metal.reserve(place, details, &tags)).await {
             Ok(reservation) => reservation.ip().ok_or_else(|| Failure::Refused(unapproved(&reservation))),
             Err(error) if error.is_refusal() => Err(Failure::Refused(format!(
                 "cannot reserve an address in {} {:?}: {error}",
@@ -144,7 +164,7 @@ impl Elastic<'_> {
         pass.withdraw().await?;
         self.unannounce(memory).await?;
         memory.refused = Some(pass.since);
-        let all = self.project.reservations(memory.fresh(pass.since)).await?;
+        let all = self.project.reservations(memory.horizon.or_later(pass.since)).await?;
         let named = wish::Wish::of(&pass.service, self.speaker)?.address();
         let spare = |reservation: &Reservation| {
             !tags::is_prepared(reservation) && !named.is_some_and(|ip| reservation.contains(ip))

@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
-use std::sync::Arc;
 
 use uuid::Uuid;
 
@@ -14,11 +13,8 @@ use crate::equinix::config::Speaker;
 use crate::equinix::control_plane::is_mirror;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
-use crate::runtime::object::{Meta, Uid};
+use crate::runtime::object::{Meta, Name, Uid};
 use crate::service::{Service, Services};
-
-/// A Service's namespace and name.
-pub type Name = (Arc<str>, Arc<str>);
 
 #[derive(Default)]
 pub struct Usage {
@@ -44,9 +40,8 @@ struct Claims {
 
 impl Claims {
     fn enter(&mut self, service: &Meta, address: Option<Ipv4Addr>) {
-        let name = (service.namespace.clone(), service.name.clone());
         self.count += 1;
-        let claim = Claim { service: name, address, seniority: self.count, confirmed: None };
+        let claim = Claim { service: service.full_name(), address, seniority: self.count, confirmed: None };
         self.by_service.insert(service.uid.clone(), claim);
     }
 
@@ -119,6 +114,15 @@ impl<'a> Ledger<'a> {
     /// Takes one of the `limit` places for an address, or for one that is yet to be reserved.
     pub fn claim(&self, service: &Meta, address: Option<Ipv4Addr>, limit: usize) -> Option<Moment> {
         self.change(|claims| claims.claim(service, address, limit))
+    }
+
+    /// Confirms a claim that stands already, and returns since when it is confirmed. It never makes or drops one.
+    pub fn vouch(&self, uid: &Uid, address: Ipv4Addr, limit: usize) -> Option<Moment> {
+        let mut claims = self.claims.lock();
+        let is_within = claims.is_within(uid, limit);
+        let claim =
+            claims.by_service.get_mut(uid).filter(|claim| is_within && claim.address == Some(address))?;
+        Some(*claim.confirmed.get_or_insert_with(Moment::now))
     }
 
     pub fn address(&self, uid: &Uid) -> Option<Ipv4Addr> {

@@ -20,7 +20,7 @@ use super::control_plane::is_mirror;
 use super::metallb::Announcer;
 use super::project::Project;
 use super::tags::{self, Owner};
-use crate::runtime::moment::Moment;
+use crate::runtime::moment::{Horizon, Moment};
 use crate::runtime::object::Uid;
 use crate::service::{Candidates, Failure, Pass, Progress, Provider};
 
@@ -35,8 +35,7 @@ pub struct Elastic<'a> {
 pub struct Memory {
     /// Set while the Service may have something.
     owner: Option<Owner>,
-    /// When our last write to the API for this Service ended, with whatever outcome.
-    written: Option<Moment>,
+    horizon: Horizon,
     /// The addresses that it has had, and whose reservations it may be the last to use.
     former: BTreeSet<Ipv4Addr>,
     /// When it gave up an address that may still be announced.
@@ -44,18 +43,6 @@ pub struct Memory {
     /// The edit or resync for which it was last found to be over the prefix limit.
     refused: Option<Moment>,
     published: Option<(Ipv4Addr, Instant)>,
-}
-
-impl Memory {
-    fn fresh(&self, since: Moment) -> Moment {
-        self.written.map_or(since, |written| written.max(since))
-    }
-
-    async fn write<T>(&mut self, request: impl Future<Output = T>) -> T {
-        let outcome = request.await;
-        self.written = Some(Moment::now());
-        outcome
-    }
 }
 
 impl Provider for Elastic<'_> {

@@ -27,13 +27,13 @@ impl Elastic<'_> {
         self.ledger.open().await;
         let owner = self.recall(pass, memory);
         let identity = self.project.identity().await?;
-        let mut all = self.project.reservations(memory.fresh(pass.since)).await?;
+        let mut all = self.project.reservations(memory.horizon.or_later(pass.since)).await?;
         let named = pass.service.spec.load_balancer_ip.trim().parse().ok();
         if let Some(legacy) =
             named.and_then(|ip| all.containing(ip)).filter(|found| tags::is_legacy(found, &owner))
         {
-            memory.write(self.project.metal.retag(legacy.id, &identity.adopting(legacy))).await?;
-            all = self.project.reservations(memory.fresh(pass.since)).await?;
+            memory.horizon.past(self.project.metal.retag(legacy.id, &identity.adopting(legacy))).await?;
+            all = self.project.reservations(memory.horizon.or_later(pass.since)).await?;
         }
         pass.withdraw().await?;
         // Left in place, the address would be taken for the user's own if the Service came back.
@@ -52,7 +52,7 @@ impl Elastic<'_> {
         memory.left.get_or_insert_with(Moment::now);
         self.vacate(pass, memory).await?;
         self.release_spare(pass, memory, &owner, &all, |_| true).await?;
-        *memory = Memory { written: memory.written, ..Memory::default() };
+        *memory = Memory { horizon: memory.horizon, ..Memory::default() };
         Ok(())
     }
 
@@ -120,12 +120,13 @@ impl Elastic<'_> {
         }
         self.unannounce(memory).await?;
         let Some(owner) = memory.owner.clone().or_else(|| Owner::from_tag(uid)) else { return Ok(()) };
-        let all = self.project.reservations(memory.fresh(since)).await?;
+        let all = self.project.reservations(memory.horizon.or_later(since)).await?;
         let orphans: Vec<_> = all.of(&owner).filter(|reservation| self.is_orphan(reservation)).collect();
         if !orphans.is_empty() {
             self.project.services.cache.refresh(all.began).await.map_err(Failure::Cluster)?;
         }
-        if self.project.rebind(&owner).await? {
+        let made = all.of(&owner).filter_map(|reservation| reservation.created_at).max();
+        if self.project.rebind(&owner, made).await? {
             return Ok(());
         }
         for reservation in orphans {
@@ -152,7 +153,7 @@ impl Elastic<'_> {
         self.announcer.sync(Moment::now()).await?;
         let metal = &self.project.metal;
         if !tags::is_released(reservation) {
-            match memory.write(metal.retag(reservation.id, &tags::releasing(reservation))).await {
+            match memory.horizon.past(metal.retag(reservation.id, &tags::releasing(reservation))).await {
                 Err(error) if error.is_not_found() => return Ok(true),
                 other => other?,
             }
@@ -165,7 +166,7 @@ impl Elastic<'_> {
         for id in
             reservation.assignments.iter().filter_map(|assignment| assignment.id()).chain([reservation.id])
         {
-            memory.write(metal.delete_ip(id)).await?;
+            memory.horizon.past(metal.delete_ip(id)).await?;
         }
         Ok(true)
     }

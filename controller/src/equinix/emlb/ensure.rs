@@ -46,7 +46,7 @@ impl Managed<'_> {
         if !plan.is_empty() {
             pass.confirm().await?;
             pass.announce();
-            memory.write(self.apply(&plan, &balancer.id, &name)).await?;
+            memory.horizon.past(self.apply(&plan, &balancer.id, &name)).await?;
         }
         let ingress: Vec<_> =
             balancer.ips.iter().map(|ip| Ingress { ip: Some(ip.clone()), ..Ingress::default() }).collect();
@@ -123,7 +123,7 @@ impl Managed<'_> {
         pass.announce();
         let mut balancer = Balancer::default();
         balancer.id =
-            memory.write(self.api.create_balancer(name, self.location.id)).await.map_err(|error| {
+            memory.horizon.past(self.api.create_balancer(name, self.location.id)).await.map_err(|error| {
                 if error.is_refusal() { Failure::Refused(error.to_string()) } else { error.into() }
             })?;
         Ok(balancer)
@@ -194,6 +194,6 @@ fn await_address(pass: &mut Pass<'_>, memory: &mut Memory, balancer: &Balancer) 
     }
     let pause = POLL_FIRST.saturating_mul(2u32.saturating_pow(memory.polls)).min(POLL_LONGEST);
     memory.polls = memory.polls.saturating_add(1);
-    memory.outdated = Some(Moment::now());
+    memory.horizon.advance(Moment::now());
     Progress::Waiting(Instant::now() + pause)
 }

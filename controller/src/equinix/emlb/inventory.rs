@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+
 use super::plan::Observed;
 use crate::equinix::api::lbaas::{Balancer, Pool};
 use crate::equinix::tags::{Identity, Owner};
@@ -10,6 +12,14 @@ use crate::equinix::tags::{Identity, Owner};
 pub struct Holdings {
     pub balancers: Vec<Balancer>,
     pub pools: Vec<Pool>,
+}
+
+impl Holdings {
+    /// When the last of them was created.
+    pub fn newest(&self) -> Option<Timestamp> {
+        let balancers = self.balancers.iter().map(|balancer| balancer.created_at);
+        balancers.chain(self.pools.iter().map(|pool| pool.created_at)).flatten().max()
+    }
 }
 
 pub struct Inventory {

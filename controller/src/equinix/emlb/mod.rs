@@ -18,7 +18,7 @@ use super::control_plane::is_mirror;
 use super::project::Project;
 use super::tags::Owner;
 use crate::runtime::lock::Lock;
-use crate::runtime::moment::Moment;
+use crate::runtime::moment::{Horizon, Moment};
 use crate::runtime::object::{Meta, Uid};
 use crate::runtime::shared::{Shared, Snapshot};
 use crate::service::{Candidates, Failure, Pass, Progress, Provider};
@@ -39,18 +39,9 @@ pub struct Managed<'a> {
 pub struct Memory {
     /// Set while the Service may have something.
     owner: Option<Owner>,
-    /// What the API said before this is out of date for the Service.
-    outdated: Option<Moment>,
+    horizon: Horizon,
     /// How often the load balancer has been found without an address.
     polls: u32,
-}
-
-impl Memory {
-    async fn write<T>(&mut self, request: impl Future<Output = T>) -> T {
-        let outcome = request.await;
-        self.outdated = Some(Moment::now());
-        outcome
-    }
 }
 
 impl<'a> Managed<'a> {
@@ -64,7 +55,7 @@ impl<'a> Managed<'a> {
             let (balancers, pools) = futures::join!(self.api.balancers(), self.api.pools());
             Ok(Inventory::new(balancers?, pools?, &identity, self.project.config.control_plane_balancer()))
         };
-        Ok(self.inventory.get(memory.outdated.map_or(since, |outdated| outdated.max(since)), list).await?)
+        Ok(self.inventory.get(memory.horizon.or_later(since), list).await?)
     }
 
     /// The ID of the user's load balancer, if this Service is the one that it serves.

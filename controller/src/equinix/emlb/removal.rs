@@ -43,10 +43,13 @@ impl Managed<'_> {
         let Some(owner) = owner.filter(|owner| !self.is_spared(owner)) else { return Ok(()) };
         let inventory = self.inventory(since, memory).await?;
         self.project.services.cache.refresh(inventory.began).await.map_err(Failure::Cluster)?;
-        if self.project.rebind(&owner).await? || self.project.unclaimed([owner.clone()]).is_empty() {
+        let held = inventory.of(&owner);
+        if self.project.rebind(&owner, held.newest()).await?
+            || self.project.unclaimed([owner.clone()]).is_empty()
+        {
             return Ok(());
         }
-        self.remove(inventory.of(&owner), memory).await
+        self.remove(held, memory).await
     }
 
     async fn remove(&self, held: &Holdings, memory: &mut Memory) -> Result<(), Failure> {
@@ -55,7 +58,7 @@ impl Managed<'_> {
             self.retire(balancer, memory).await?;
         }
         for pool in &held.pools {
-            memory.write(self.api.delete(Kind::Pool, &pool.id)).await?;
+            memory.horizon.past(self.api.delete(Kind::Pool, &pool.id)).await?;
         }
         Ok(())
     }
@@ -65,8 +68,11 @@ impl Managed<'_> {
     pub(super) async fn retire(&self, balancer: &Balancer, memory: &mut Memory) -> Result<(), Failure> {
         tracing::info!(id = balancer.id, "deleting a load balancer");
         if !is_released(balancer) {
-            memory.write(self.api.rename(&balancer.id, &format!("{}{RELEASED}", balancer.name))).await?;
+            memory
+                .horizon
+                .past(self.api.rename(&balancer.id, &format!("{}{RELEASED}", balancer.name)))
+                .await?;
         }
-        Ok(memory.write(self.api.delete(Kind::Balancer, &balancer.id)).await?)
+        Ok(memory.horizon.past(self.api.delete(Kind::Balancer, &balancer.id)).await?)
     }
 }

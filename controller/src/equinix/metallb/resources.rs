@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use super::wanted::{
     Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
 };
-use crate::equinix::elastic::ledger::Name;
 use crate::equinix::objects::{AddressPool, Advertisement, BgpPeer, covers, items};
-use crate::runtime::object::Meta;
+use crate::runtime::object::{Meta, Name};
 
 const OURS: (&str, &str) = ("cloud-provider", "equinix-metal");
 const ADVERTISEMENT: &str = "equinix-metal-bgp-adv";

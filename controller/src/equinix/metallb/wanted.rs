@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use crate::equinix::api::metal::Neighbor;
 use crate::equinix::bgp::Neighbors;
 use crate::equinix::config::{Bgp, Generation};
-use crate::equinix::elastic::ledger::{Name, Usage};
+use crate::equinix::elastic::ledger::Usage;
 use crate::equinix::objects::items;
+use crate::runtime::object::Name;
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 /// No Node has labels under this prefix. Upstream counts a peer's Services in selectors made of them.
