@@ -32,7 +32,9 @@ pub struct SubnetStub {
 
 impl SubnetRef {
     pub fn stub(&self, origin: &str) -> SubnetStub {
-        SubnetStub { href: format!("{origin}/v1/subnets/{}", self.uuid), uuid: self.uuid, cidr: self.cidr }
+        let href = [origin, "/v1/subnets/", self.uuid.hyphenated().encode_lower(&mut Uuid::encode_buffer())]
+            .concat();
+        SubnetStub { href, uuid: self.uuid, cidr: self.cidr }
     }
 
     /// Whether a host could have this address here.
@@ -71,11 +73,15 @@ impl Allocator {
     }
 
     pub fn allocate(&mut self) -> Option<Lease> {
+        self.allocate_sparing(None)
+    }
+
+    pub fn allocate_sparing(&mut self, spared: Option<IpAddr>) -> Option<Lease> {
         let total: u64 = self.subnets.iter().map(|subnet| self.capacity(subnet)).sum();
         let (index, lease) = (0..total)
             .map(|step| (self.next + step) % total)
             .filter_map(|index| Some((index, self.lease_at(index)?)))
-            .find(|(_, lease)| !self.used.contains(&lease.address))?;
+            .find(|(_, lease)| !self.used.contains(&lease.address) && Some(lease.address) != spared)?;
         self.next = index + 1;
         self.used.insert(lease.address);
         Some(lease)

@@ -145,10 +145,10 @@ fn private_vip(state: &mut State, zone: Zone, wanted: &Object) -> Result<Lease> 
     let wanted = Fields::new(wanted, &["subnet", "address"])?;
     let subnet = state.subnet_in_zone(wanted, zone)?;
     let address = wanted.optional("address", super::subnets::address_in(subnet))?;
-    let allocator = &mut state.subnets[subnet.uuid].allocator;
+    let private = &mut state.subnets[subnet.uuid];
     match address {
-        None => allocator.allocate().ok_or_else(addresses::none_left),
-        Some(address) if allocator.claim(address) => Ok(Lease { address, subnet }),
+        None => private.allocate().ok_or_else(addresses::none_left),
+        Some(address) if private.allocator.claim(address) => Ok(Lease { address, subnet }),
         Some(address) => Err(ApiError::field("address", format!("{address} is already in use."))),
     }
 }

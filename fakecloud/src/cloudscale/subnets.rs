@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::addresses::{Allocator, SubnetRef};
+use super::addresses::{Allocator, Lease, SubnetRef};
 use super::call::{Call, no_content};
 use super::catalog::Zone;
 use super::error::{ApiError, Result};
@@ -33,6 +33,10 @@ pub struct Subnet {
 impl Subnet {
     pub fn reference(&self) -> SubnetRef {
         SubnetRef { uuid: self.meta.uuid, cidr: self.cidr }
+    }
+
+    pub fn allocate(&mut self) -> Option<Lease> {
+        self.allocator.allocate_sparing(self.gateway_address)
     }
 
     pub fn overlaps(&self, other: IpNet) -> bool {

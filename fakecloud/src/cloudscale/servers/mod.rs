@@ -180,7 +180,7 @@ impl State {
         }
         for network in self.first_networks(server.zone, private_networks)? {
             let lease = match self.networks[network].subnets.first() {
-                Some(subnet) => Some(self.subnets[*subnet].allocator.allocate()?),
+                Some(subnet) => Some(self.subnets[*subnet].allocate()?),
                 None => None,
             };
             server.private.push(PrivateInterface { network, lease });

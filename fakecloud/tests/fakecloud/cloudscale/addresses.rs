@@ -51,6 +51,16 @@ async fn the_quota_counts_public_vips_and_floating_ips_and_a_released_address_re
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_subnets_gateway_is_not_handed_out() {
+    let project = Project::new();
+    let network = &project.cloud.list("networks")[0]["uuid"];
+    let subnet = json!({"network": network, "cidr": "10.0.0.0/29", "gateway_address": "10.0.0.2"});
+    let subnet = project.create("/v1/subnets", subnet).await;
+    let private = with(balancer(), json!({"vip_addresses": [{"subnet": subnet["uuid"]}]}));
+    assert_eq!(*vip(&project.create(BALANCERS, private).await, 0), "10.0.0.3");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_server_joins_the_first_networks_of_its_zone() {
     let project = Project::new();
     let add = |zone: &str, private_networks| {
