@@ -1,13 +1,14 @@
 //! What the providers' JSON APIs have in common.
 
 use axum::body::Body;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, AsHeaderName, CONTENT_TYPE, HOST};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub const BODY_BYTES_MAX: usize = 1 << 20;
 
@@ -45,9 +46,21 @@ pub fn authority(head: &Parts) -> Option<&str> {
     head.uri.authority().map(|it| it.as_str()).or_else(|| header(&head.headers, HOST))
 }
 
-pub fn json(status: StatusCode, body: &impl Serialize) -> Response {
+pub fn decode<T: DeserializeOwned>(body: &[u8]) -> serde_json::Result<T> {
+    // Checking all of it for UTF-8 at once is faster than checking each string.
+    str::from_utf8(body).map_or_else(|_| serde_json::from_slice(body), serde_json::from_str)
+}
+
+pub fn encode(body: &impl Serialize) -> Vec<u8> {
     // Room for any one resource, which saves growing the buffer four times.
     let mut text = Vec::with_capacity(1024);
     serde_json::to_writer(&mut text, body).expect("a view has only string keys");
-    (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], text).into_response()
+    text
+}
+
+pub fn json(status: StatusCode, body: &impl Serialize) -> Response {
+    let mut response = Response::new(encode(body).into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }

@@ -15,6 +15,7 @@ use url::form_urlencoded::byte_serialize;
 
 use super::gate::{Gate, Unanswered, excerpt};
 use super::object::{Object, Version};
+use super::rest::{decode, encode};
 use crate::host::Host;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -249,7 +250,7 @@ impl Cluster {
             .uri(path)
             .header(ACCEPT, "application/json")
             .header(CONTENT_TYPE, content)
-            .body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default().into())
+            .body(encode(body).into())
             .map_err(|error| failed(unsent(&error)))?;
         let exchange = Box::pin(async {
             let (head, body) = self.client.send(request).await?.into_parts();
@@ -263,7 +264,7 @@ impl Cluster {
             });
             return Err(failed(Cause::Status { code: reply.status().as_u16(), status }));
         }
-        serde_json::from_slice(reply.body()).map_err(|error| failed(Cause::Unreadable(error.to_string())))
+        decode(&reply).map_err(|error| failed(Cause::Unreadable(error.to_string())))
     }
 }
 

@@ -3,17 +3,16 @@
 //! Clocks are never compared. A leader acts for `renew_deadline` from when it *sent* its last confirmed write.
 //! A candidate waits for the longer `lease_duration` from when it first *saw* that write, which is later.
 
+mod lease;
+
 use std::time::Duration;
 
-use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
-use kube::Api;
-use kube::api::PostParams;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tracing::{debug, info, warn};
 
+use self::lease::{Api, Lease, Record};
 use crate::host::Host;
 
 /// A candidate waits between one retry period and this many, so that candidates fall out of step.
@@ -94,13 +93,13 @@ enum Failure {
 struct Elector<'a> {
     host: &'a Host,
     settings: &'a Settings,
-    api: Api<Lease>,
+    api: Api,
     identity: String,
     random: ChaCha8Rng,
     /// The Lease as last read or written, if it existed.
     lease: Option<Lease>,
     /// The last record read, and when it was first seen. It outlives a deleted Lease, as its holder does.
-    observed: Option<(LeaseSpec, Instant)>,
+    observed: Option<(Record, Instant)>,
     /// Whether a claim was ever sent, answered or not.
     claimed: bool,
 }
@@ -111,7 +110,7 @@ impl<'a> Elector<'a> {
         random.set_stream(RANDOM_STREAM);
         let identity =
             format!("{}_{}", host.hostname, uuid::Builder::from_random_bytes(random.random()).as_uuid());
-        let api = Api::namespaced(host.kube.clone(), &settings.namespace);
+        let api = Api::new(host.kube.clone(), &settings.namespace, &settings.name);
         Self { host, settings, api, identity, random, lease: None, observed: None, claimed: false }
     }
 
@@ -182,11 +181,10 @@ impl<'a> Elector<'a> {
     async fn vacate(&mut self) -> Result<(), Failure> {
         loop {
             self.read().await?;
-            let Some(mut lease) = self.lease.clone() else { return Ok(()) };
-            let Some(spec) = lease.spec.as_mut().filter(|spec| self.is_ours(spec)) else { return Ok(()) };
+            let Some(mut spec) = self.record().filter(|spec| self.is_ours(spec)) else { return Ok(()) };
             spec.holder_identity = Some(String::new());
             spec.lease_duration_seconds = Some(1);
-            match self.write(lease).await {
+            match self.write(&spec).await {
                 // A renewal that was still on its way got there first.
                 Err(Failure::Stale) => {}
                 result => return result,
@@ -210,19 +208,15 @@ impl<'a> Elector<'a> {
         spec.holder_identity.as_deref().filter(|holder| !holder.is_empty() && since.elapsed() < duration)
     }
 
-    fn is_ours(&self, spec: &LeaseSpec) -> bool {
+    fn is_ours(&self, spec: &Record) -> bool {
         spec.holder_identity.as_ref() == Some(&self.identity)
     }
 
     /// Writes this replica in as the holder, and returns when the request was sent.
     async fn claim(&mut self) -> Result<Instant, Failure> {
-        let now = MicroTime(self.host.clock.now());
-        let mut lease = self.lease.clone().unwrap_or_else(|| Lease {
-            metadata: ObjectMeta { name: Some(self.settings.name.clone()), ..ObjectMeta::default() },
-            spec: None,
-        });
-        let spec = lease.spec.get_or_insert_default();
-        if !self.is_ours(spec) {
+        let now = format!("{:.6}", self.host.clock.now());
+        let mut spec = self.record().unwrap_or_default();
+        if !self.is_ours(&spec) {
             spec.holder_identity = Some(self.identity.clone());
             spec.acquire_time = Some(now.clone());
             spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
@@ -231,30 +225,26 @@ impl<'a> Elector<'a> {
         spec.renew_time = Some(now);
         self.claimed = true;
         let sent = Instant::now();
-        self.write(lease).await.map(|()| sent)
+        self.write(&spec).await.map(|()| sent)
     }
 
     async fn read(&mut self) -> Result<(), Failure> {
-        self.lease = self.answer(self.api.get_opt(&self.settings.name)).await?;
-        if let Some(lease) = &self.lease {
-            let spec = lease.spec.clone().unwrap_or_default();
-            if self.observed.as_ref().is_none_or(|(known, _)| *known != spec) {
-                self.observed = Some((spec, Instant::now()));
-            }
+        self.lease = self.answer(self.api.read()).await?;
+        if let Some(spec) = self.record()
+            && self.observed.as_ref().is_none_or(|(known, _)| *known != spec)
+        {
+            self.observed = Some((spec, Instant::now()));
         }
         Ok(())
     }
 
+    fn record(&self) -> Option<Record> {
+        self.lease.as_ref().map(|lease| lease.spec.clone())
+    }
+
     /// Every write is conditional, so one that arrives late cannot undo a newer one.
-    async fn write(&mut self, mut lease: Lease) -> Result<(), Failure> {
-        // Left out, they are kept by the server.
-        lease.metadata.managed_fields = None;
-        let params = PostParams::default();
-        let result = match self.lease {
-            Some(_) => self.answer(self.api.replace(&self.settings.name, &params, &lease)).await,
-            None => self.answer(self.api.create(&params, &lease)).await,
-        };
-        match result {
+    async fn write(&mut self, spec: &Record) -> Result<(), Failure> {
+        match self.answer(self.api.write(self.lease.as_ref(), spec)).await {
             Ok(written) => {
                 self.lease = Some(written);
                 Ok(())

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -60,7 +60,7 @@ impl<K: Ord + Clone> Queue<K> {
         while !stop.is_cancelled() {
             while running.len() < workers {
                 let Some(key) = self.state.lock().start_next() else { break };
-                running.push(keyed(key.clone(), work(key)));
+                running.push(work(key.clone()).map(|()| key));
             }
             let due = self.state.lock().next_due().filter(|_| running.len() < workers);
             tokio::select! { biased;
@@ -72,11 +72,6 @@ impl<K: Ord + Clone> Queue<K> {
         }
         while running.next().await.is_some() {}
     }
-}
-
-async fn keyed<K>(key: K, work: impl Future<Output = ()>) -> K {
-    work.await;
-    key
 }
 
 impl<K: Ord + Clone> State<K> {

@@ -125,7 +125,7 @@ impl Client {
             .header(ACCEPT, JSON)
             .header(CONTENT_TYPE, JSON)
             .header(USER_AGENT, AGENT)
-            .body(body.map(|body| Bytes::from(body.to_string())).unwrap_or_default());
+            .body(encode(body).into());
         let (reply, took) = match request {
             Ok(request) => self.gate.pass(self.http.clone().oneshot(request).boxed()).await,
             Err(error) => (Err(Unanswered::Transport(error.to_string())), Duration::ZERO),
@@ -157,6 +157,11 @@ pub fn base_url(text: &str) -> Option<Url> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
     let has_user = !url.username().is_empty() || url.password().is_some();
     (!has_user && url.query().is_none() && url.fragment().is_none()).then_some(url)
+}
+
+/// `Value::to_string` takes a slower way, through the formatter.
+pub fn encode(body: Option<&Value>) -> Vec<u8> {
+    body.and_then(|body| serde_json::to_vec(body).ok()).unwrap_or_default()
 }
 
 pub fn decode<T: DeserializeOwned>(reply: &Response<Bytes>) -> serde_json::Result<T> {

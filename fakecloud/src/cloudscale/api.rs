@@ -77,6 +77,5 @@ async fn read_object(headers: &HeaderMap, body: Body) -> Result<Object> {
     if bytes.is_empty() {
         return Ok(Map::new());
     }
-    serde_json::from_slice(&bytes)
-        .map_err(|error| ApiError::bad_request(format!("JSON parse error - {error}")))
+    rest::decode(&bytes).map_err(|error| ApiError::bad_request(format!("JSON parse error - {error}")))
 }

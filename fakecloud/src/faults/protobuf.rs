@@ -19,7 +19,8 @@ pub(super) fn is_content_of(headers: &HeaderMap) -> bool {
 
 /// Parameters such as `as=PartialObjectMetadata` stay. client-go decodes a reply by its type, whatever it asked for.
 pub(super) fn accept_json_instead(headers: &mut HeaderMap) {
-    let accept = rest::header(headers, header::ACCEPT).map(|it| it.replace(MEDIA_TYPE, "application/json"));
+    let asked = rest::header(headers, header::ACCEPT).filter(|it| it.len() >= MEDIA_TYPE.len());
+    let accept = asked.map(|it| it.replace(MEDIA_TYPE, "application/json"));
     if let Some(accept) = accept.and_then(|accept| HeaderValue::try_from(accept).ok()) {
         headers.insert(header::ACCEPT, accept);
     }

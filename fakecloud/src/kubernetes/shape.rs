@@ -95,13 +95,8 @@ impl Shape {
             }),
             (Self::List(shape, _), Value::Array(items)) => (items.iter_mut().enumerate())
                 .try_for_each(|(i, item)| shape.normalize(item).map_err(|e| e.within(format_args!("[{i}]")))),
-            (Self::Struct(fields), Value::Object(map)) => {
-                map.retain(|key, _| fields.iter().any(|field| field.name == key));
-                fields.iter().try_for_each(|field| field.normalize(map))
-            }
-            (Self::Open(fields), Value::Object(map)) => {
-                fields.iter().try_for_each(|field| field.normalize(map))
-            }
+            (Self::Struct(fields), Value::Object(map)) => normalize_fields(fields, map, false),
+            (Self::Open(fields), Value::Object(map)) => normalize_fields(fields, map, true),
             _ => Err(self.mismatch()),
         }
     }
@@ -120,7 +115,12 @@ impl Shape {
     fn normalize_time(&self, text: &mut String) -> Result<(), WrongType> {
         let time: Timestamp = text.parse().map_err(|_| self.mismatch())?;
         if matches!(self, Self::Time) {
-            *text = format!("{time:.0}");
+            if !has_layout(text, "9999-99-99T99:99:59Z") {
+                *text = format!("{time:.0}");
+            }
+            return Ok(());
+        }
+        if has_layout(text, "9999-99-99T99:99:59.999999Z") {
             return Ok(());
         }
         // Go's layout for these takes six digits, no more and no fewer.
@@ -159,21 +159,43 @@ impl Shape {
     }
 }
 
-impl Field {
-    fn normalize(&self, parent: &mut Map<String, Value>) -> Result<(), WrongType> {
-        let always = self.presence == Presence::Always;
-        if always && !parent.contains_key(self.name) {
-            parent.insert(self.name.into(), Value::Null);
+/// Goes by the keys that are there, which are far fewer than the fields.
+fn normalize_fields(fields: &[Field], map: &mut Map<String, Value>, is_open: bool) -> Result<(), WrongType> {
+    for field in fields.iter().filter(|field| field.presence == Presence::Always) {
+        if !map.contains_key(field.name) {
+            map.insert(field.name.into(), Value::Null);
         }
-        let Some(value) = parent.get_mut(self.name) else { return Ok(()) };
+    }
+    let mut vanishing = Vec::new();
+    for (key, value) in map.iter_mut() {
+        let stays = match fields.iter().find(|field| field.name == key) {
+            Some(field) => field.normalize(value)?,
+            None => is_open,
+        };
+        vanishing.extend((!stays).then(|| key.clone()));
+    }
+    for key in vanishing {
+        map.remove(&key);
+    }
+    Ok(())
+}
+
+impl Field {
+    /// Returns whether the field is shown.
+    fn normalize(&self, value: &mut Value) -> Result<bool, WrongType> {
+        let always = self.presence == Presence::Always;
         if always || !value.is_null() {
             self.shape.normalize(value).map_err(|error| error.within(format_args!(".{}", self.name)))?;
         }
-        if !always && (value.is_null() || self.presence == Presence::UnlessEmpty && is_empty(value)) {
-            parent.remove(self.name);
-        }
-        Ok(())
+        Ok(always || !value.is_null() && (self.presence == Presence::IfSet || !is_empty(value)))
     }
+}
+
+/// A digit in `layout` stands for any digit up to it.
+fn has_layout(text: &str, layout: &str) -> bool {
+    let fits =
+        |(byte, bound): (u8, u8)| byte == bound || byte.is_ascii_digit() && (byte..=b'9').contains(&bound);
+    text.len() == layout.len() && text.bytes().zip(layout.bytes()).all(fits)
 }
 
 fn is_int32(value: &Value) -> bool {

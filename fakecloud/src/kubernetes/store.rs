@@ -35,7 +35,7 @@ impl Stored {
     }
 
     pub fn encoded(&self) -> &Bytes {
-        self.encoded.get_or_init(|| serde_json::to_vec(&self.object).unwrap_or_default().into())
+        self.encoded.get_or_init(|| crate::rest::encode(&self.object).into())
     }
 
     fn at_revision(mut object: Value, revision: u64) -> Arc<Self> {

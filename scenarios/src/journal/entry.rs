@@ -174,20 +174,25 @@ impl Request {
 
     /// The plural and the object's name, if any, in a Kubernetes path.
     pub fn kubernetes_target(&self) -> Option<(&str, Option<&str>)> {
-        let segments: Vec<&str> = self.uri.path().split('/').skip(1).collect();
-        let rest = match (self.api, &segments[..]) {
-            (Api::Kubernetes, ["api", _, rest @ ..] | ["apis", _, _, rest @ ..]) => rest,
-            _ => return None,
-        };
-        let rest = match rest {
-            ["namespaces", _, inner @ ..] if !inner.is_empty() => inner,
-            _ => rest,
-        };
-        Some((rest.first()?, rest.get(1).copied()))
+        self.uri.path().strip_prefix("/api").filter(|_| self.api == Api::Kubernetes).and_then(target_in)
     }
 
     pub fn target(&self) -> &str {
         self.uri.path_and_query().map_or("/", |target| target.as_str().trim_end_matches('?'))
+    }
+}
+
+/// `path` is what follows `/api`.
+fn target_in(path: &str) -> Option<(&str, Option<&str>)> {
+    let mut segments = path.split('/');
+    let first = match segments.next()? {
+        "" => segments.nth(1)?,
+        "s" => segments.nth(2)?,
+        _ => return None,
+    };
+    match (first, segments.next(), segments.next()) {
+        ("namespaces", _, Some(plural)) => Some((plural, segments.next())),
+        (plural, name, _) => Some((plural, name)),
     }
 }
 

@@ -18,11 +18,13 @@ const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDelet
 pub fn match_path(target: Target, object: &mut Value) -> Result<()> {
     let kind = target.kind;
     let agree = |parent: &mut Value, field: &str, expected: &str| {
-        parent.set_default(field, expected);
-        if parent[field] == expected {
+        let Some(found) = parent.get(field) else {
+            parent.set(field, expected);
+            return Ok(());
+        };
+        if found == expected {
             return Ok(());
         }
-        let found = &parent[field];
         Err(ApiError::bad_request(format!(
             "the object's {field} ({found}) does not match the URL's ({expected:?})"
         )))
@@ -98,8 +100,8 @@ pub fn validate(kind: &Kind, object: &Value, old: Option<&Value>, causes: &mut C
     }
     names::check_labels("metadata.labels", &metadata["labels"], causes);
     validate_annotations(&metadata["annotations"], causes);
-    validate_owners(object, causes);
-    for (i, finalizer) in object.finalizers().iter().enumerate() {
+    validate_owners(&metadata["ownerReferences"], causes);
+    for (i, finalizer) in metadata["finalizers"].items().iter().enumerate() {
         QUALIFIED_NAME.check("metadata.finalizers", finalizer, causes);
         let name = finalizer.text();
         if kind.group.is_empty() && !name.contains('/') && !STANDARD_FINALIZERS.contains(&name) {
@@ -123,9 +125,10 @@ fn validate_name(kind: &Kind, name: &Value, causes: &mut Causes) {
 }
 
 fn validate_change(object: &Value, old: &Value, causes: &mut Causes) {
+    let (after, before) = (&object["metadata"], &old["metadata"]);
     for field in ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"] {
-        let value = &object["metadata"][field];
-        if *value != old["metadata"][field] {
+        let value = &after[field];
+        if *value != before[field] {
             causes.invalid(format_args!("metadata.{field}"), value, "field is immutable");
         }
     }
@@ -148,8 +151,8 @@ fn validate_annotations(annotations: &Value, causes: &mut Causes) {
     }
 }
 
-fn validate_owners(object: &Value, causes: &mut Causes) {
-    for owner in object.owners() {
+fn validate_owners(owners: &Value, causes: &mut Causes) {
+    for owner in owners.items() {
         for field in ["apiVersion", "kind", "name", "uid"].into_iter().filter(|field| owner[field] == "") {
             causes.invalid(
                 format_args!("metadata.ownerReferences.{field}"),
@@ -158,8 +161,7 @@ fn validate_owners(object: &Value, causes: &mut Causes) {
             );
         }
     }
-    if object.owners().iter().filter(|owner| owner["controller"] == true).count() > 1 {
-        let owners = &object["metadata"]["ownerReferences"];
+    if owners.items().iter().filter(|owner| owner["controller"] == true).count() > 1 {
         causes.invalid(
             "metadata.ownerReferences",
             owners,

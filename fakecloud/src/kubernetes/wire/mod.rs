@@ -34,6 +34,7 @@ use super::patch::PatchType;
 use super::rules::Part;
 use super::store::Stored;
 use super::{ApiServer, table};
+use crate::rest;
 
 const BODY_BYTES_MAX: usize = 3 * 1024 * 1024;
 const JSON: &str = "application/json";
@@ -173,7 +174,7 @@ fn parse(media_type: &str, body: &[u8]) -> Result<Value> {
     if media_type != JSON {
         return Err(ApiError::unsupported_media_type(media_type, JSON));
     }
-    let object = serde_json::from_slice(body).map(Value::Object);
+    let object = rest::decode(body).map(Value::Object);
     object.map_err(|error| ApiError::bad_request(format!("the body is not a JSON object: {error}")))
 }
 

@@ -16,7 +16,8 @@ pub const PREFIX: &str = "k8s.cloudscale.ch/loadbalancer-";
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
 pub fn annotation<'a>(service: &'a Service, suffix: &str) -> Option<&'a str> {
-    service.annotation(&format!("{PREFIX}{suffix}"))
+    let mut all = service.metadata.annotations.iter();
+    all.find(|(key, _)| key.strip_prefix(PREFIX) == Some(suffix)).map(|(_, value)| value.as_str())
 }
 
 pub struct Wanted<'a> {
