@@ -1,7 +1,9 @@
 //! One write to a load balancer's pools, members, monitors or listeners.
 
 use std::fmt;
+use std::net::IpAddr;
 
+use serde::Serialize;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -23,11 +25,21 @@ pub struct Subject {
     pub label: String,
 }
 
+/// Far smaller than as JSON, and all plans together may hold one for each Node and port.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct NewMember {
+    pub name: String,
+    pub address: IpAddr,
+    pub subnet: Uuid,
+    pub protocol_port: u16,
+    pub monitor_port: u16,
+}
+
 /// The bodies of creates lack the parent, which may not exist yet.
 #[derive(Debug, PartialEq)]
 pub enum Action {
     CreatePool(Value),
-    CreateMember(PoolRef, Value),
+    CreateMember(PoolRef, NewMember),
     CreateMonitor(PoolRef, Value),
     CreateListener(PoolRef, Value),
     Patch(Subject, &'static str, Value),
@@ -53,7 +65,7 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (noun, label) = match self {
             Self::CreatePool(body) => ("pool", &body["name"]),
-            Self::CreateMember(_, body) => ("member", &body["name"]),
+            Self::CreateMember(_, member) => return write!(f, "create member {}", member.name),
             Self::CreateMonitor(_, body) => ("monitor", &body["type"]),
             Self::CreateListener(_, body) => ("listener", &body["name"]),
             Self::Patch(subject, attribute, value) => {

@@ -127,9 +127,10 @@ impl Cloudscale<'_> {
                     api.create(Collection::Pools, &under("load_balancer", known.balancer, body)).await?;
                 children.backends.push(Backend { pool, members: Vec::new(), monitor: None });
             }
-            Action::CreateMember(pool, body) => {
+            Action::CreateMember(pool, member) => {
                 if let Some(backend) = children.backend(pool) {
-                    backend.members.push(api.create(Collection::Members(backend.pool.uuid), &body).await?);
+                    let collection = Collection::Members(backend.pool.uuid);
+                    backend.members.push(api.create(collection, &json!(member)).await?);
                 }
             }
             Action::CreateMonitor(pool, body) => {

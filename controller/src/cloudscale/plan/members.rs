@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 
-use serde_json::json;
-
 use super::{Action, Backend, Collection, Member, Planner, Port, Situation, Subject, Targets, pool_ref};
+use crate::cloudscale::action::NewMember;
 use crate::cloudscale::targets::Target;
 use crate::cloudscale::wire::Health;
 
@@ -95,14 +94,14 @@ impl Planner<'_> {
     }
 
     fn create_member(&mut self, port: &Port, backend: Option<&Backend>, target: &Target) {
-        let body = json!({
-            "name": name(target.address, port),
-            "address": target.address,
-            "subnet": target.subnet,
-            "protocol_port": port.node_port,
-            "monitor_port": port.monitor_port,
-        });
-        self.plan.actions.push(Action::CreateMember(pool_ref(backend), body));
+        let member = NewMember {
+            name: name(target.address, port),
+            address: target.address,
+            subnet: target.subnet,
+            protocol_port: port.node_port,
+            monitor_port: port.monitor_port,
+        };
+        self.plan.actions.push(Action::CreateMember(pool_ref(backend), member));
     }
 }
 

@@ -63,8 +63,8 @@ impl Model {
                 let pool = self.reply(body, Uuid::nil());
                 self.children.backends.push(Backend { pool, members: Vec::new(), monitor: None });
             }
-            Action::CreateMember(pool, body) => {
-                let member = self.reply(body, Uuid::nil());
+            Action::CreateMember(pool, member) => {
+                let member = self.reply(json!(member), Uuid::nil());
                 self.children.backend(pool).unwrap().members.push(member);
             }
             Action::CreateMonitor(pool, body) => {
