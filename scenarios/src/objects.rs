@@ -8,6 +8,8 @@ use serde::Deserialize;
 
 use crate::format::ServiceName;
 
+pub const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+
 pub type Labels = BTreeMap<String, String>;
 
 #[derive(Debug, Default, Deserialize)]
@@ -69,6 +71,12 @@ impl ServicePort {
             _ => None,
         }
     }
+
+    /// Its protocol and node port, or why no load balancer can forward it.
+    pub fn forwarding(&self) -> Result<(Protocol, u16), String> {
+        let protocol = self.carried().ok_or_else(|| format!("port {} is {}", self.port, self.protocol))?;
+        Ok((protocol, self.node_port.ok_or_else(|| format!("port {} has no node port", self.port))?))
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -116,6 +124,14 @@ impl Service {
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata.annotations.get(key).map(String::as_str)
+    }
+
+    /// Empty admits all. The API server has validated both places.
+    pub fn source_ranges(&self) -> Vec<&str> {
+        let in_spec = &self.spec.load_balancer_source_ranges;
+        let annotated = self.annotation(SOURCE_RANGES).filter(|_| in_spec.is_empty()).unwrap_or_default();
+        let ranges = in_spec.iter().map(String::as_str).chain(annotated.split(','));
+        ranges.map(str::trim).filter(|range| !range.is_empty()).collect()
     }
 
     pub fn ingress(&self) -> &[Ingress] {

@@ -116,7 +116,7 @@ impl Client {
             |kind: &Kind| kind.name.eq_ignore_ascii_case(&object.kind) || kind.plural == object.kind;
         if self.known(is_named).is_none() {
             let groups = self.call(Method::GET, "/apis", None).await?;
-            let groups = groups["groups"].as_array().into_iter().flatten();
+            let groups = items(&groups["groups"]);
             // A kind may be missing from its group's preferred version, which comes first.
             let versions = groups.filter_map(|group| group["versions"].as_array()).flatten();
             for api_version in versions.filter_map(|version| version["groupVersion"].as_str()).chain(["v1"]) {
@@ -146,7 +146,7 @@ impl Client {
 
     async fn discover(&self, api_version: &str) -> Result<(), ApiError> {
         let list = self.get(&root_of(api_version)).await?.unwrap_or_default();
-        for resource in list["resources"].as_array().into_iter().flatten() {
+        for resource in items(&list["resources"]) {
             let (name, plural) = (text(&resource["kind"]), text(&resource["name"]));
             let is_known =
                 self.known(|kind| kind.api_version == api_version && kind.plural == plural).is_some();
@@ -167,6 +167,10 @@ impl Client {
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 pub fn json_body(body: Option<&Value>) -> Body {

@@ -9,7 +9,7 @@ pub mod real;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use client::{ApiError, Client, exchange, json_body, text};
+pub use client::{ApiError, Client, exchange, items, json_body, text};
 pub use editor::{Applied, Editor};
 use http::{Method, StatusCode};
 use lbsim_fakecloud::clock::Clock;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Trial;
 use crate::checks::Violation;
-use crate::checks::names::SAME_OUTCOME;
+use crate::checks::names::{SAME_OUTCOME, STEP};
 use crate::format::{FaultKind, Loaded, NodeAction, Scenario, Step};
 use crate::report::{self, Status, Summary};
 use crate::runner::Outcome;
@@ -25,9 +25,11 @@ impl Symptom {
                 .iter()
                 .any(|step| matches!(step, Step::Service(service) if word.ends_with(&service.name.name)))
         };
-        let words = violation
-            .expected
-            .split_whitespace()
+        // Any step that is refused is expected to be accepted, so only the refusal tells them apart.
+        let found = if violation.check == STEP { &violation.found } else { "" };
+        let words = [&violation.expected, found]
+            .into_iter()
+            .flat_map(str::split_whitespace)
             .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
         let words =
             words.filter(|word| *word != "none" && !word.contains(char::is_numeric) && !is_name(word));

@@ -81,7 +81,7 @@ impl Coverage {
     }
 
     /// Each route with its requests, and for each effect how often it struck, or `None` if it does not apply.
-    fn rows(&self) -> impl Iterator<Item = (&Route, usize, Vec<Option<usize>>)> {
+    fn rows(&self) -> impl Iterator<Item = (Provider, &Route, usize, Vec<Option<usize>>)> {
         self.routes.iter().map(|((provider, route), tally)| {
             let generator = providers::find(*provider).generator();
             let cell = |(effect, count): (Effect, usize)| {
@@ -89,7 +89,7 @@ impl Coverage {
                 (applies || count > 0).then_some(count)
             };
             let effects = routes::effects(500, Duration::ZERO, Duration::ZERO);
-            (route, tally.requests, effects.into_iter().zip(tally.faults).map(cell).collect())
+            (*provider, route, tally.requests, effects.into_iter().zip(tally.faults).map(cell).collect())
         })
     }
 
@@ -103,10 +103,11 @@ impl Coverage {
     }
 
     pub fn json(&self) -> Value {
-        let row = |(route, requests, cells): (&Route, usize, Vec<Option<usize>>)| {
+        let row = |(provider, route, requests, cells): (Provider, &Route, usize, Vec<Option<usize>>)| {
             let faults = EFFECTS.into_iter().zip(cells).filter_map(|(effect, count)| Some((effect, count?)));
             let (api, route) = (route.api.to_string(), route.pattern().to_string());
-            json!({ "api": api, "route": route, "requests": requests, "faults": BTreeMap::from_iter(faults) })
+            let (provider, faults) = (provider.to_string(), BTreeMap::from_iter(faults));
+            json!({ "provider": provider, "api": api, "route": route, "requests": requests, "faults": faults })
         };
         json!({ "routes": self.rows().map(row).collect::<Value>(), "watches": self.watches, "unreached": self.unreached() })
     }
@@ -129,7 +130,12 @@ impl fmt::Display for Coverage {
             line("requests", halves.iter().map(|(_, lower)| lower.to_string()).collect(), "route")
         )?;
         let (mut struck, mut pairs) = (0, 0);
-        for (route, requests, cells) in self.rows() {
+        let mut headings: BTreeSet<Provider> = self.routes.keys().map(|(provider, _)| *provider).collect();
+        let has_several = headings.len() > 1;
+        for (provider, route, requests, cells) in self.rows() {
+            if has_several && headings.remove(&provider) {
+                writeln!(f, "{provider}:")?;
+            }
             pairs += cells.iter().flatten().count();
             struck += cells.iter().flatten().filter(|count| **count > 0).count();
             let cells = cells.iter().map(|cell| cell.map_or("-".into(), |count| count.to_string()));

@@ -54,7 +54,7 @@ impl Given {
             watched_changes: Process::ALL.iter().flat_map(watched_by).collect(),
             end: outcome.snapshots.last().cloned().map(Arc::new),
             is_simulated,
-            marked: marked_fault(&tolerant(&loaded.scenario)),
+            marked: marked_fault(&loaded.scenario),
         })
     }
 
@@ -128,6 +128,10 @@ fn marked_fault(scenario: &Scenario) -> Option<(usize, Fault)> {
 /// Without what an added fault may rightly change: counts of requests, timing, and whether the scenario's own faults
 /// still get their turn. The implied last `settle` is spelt out, so that faults can strike during it too.
 fn tolerant(scenario: &Scenario) -> Scenario {
+    // The first gets no added fault, and the second is tolerant already.
+    if scenario.expect_failure.is_some() || marked_fault(scenario).is_some() {
+        return scenario.clone();
+    }
     let (mut steps, settle) = (Vec::new(), Step::Settle { within: None });
     for (index, mut step) in scenario.steps.iter().cloned().enumerate() {
         if judges_a_race(&step, &scenario.steps[..index])
@@ -166,6 +170,12 @@ fn judges_a_race(step: &Step, earlier: &[Step]) -> bool {
         _ => false,
     };
     let is_blind = |step: &&Step| !matches!(step, Step::Settle { .. } | Step::Expect(_) | Step::Connect(_));
-    let is_wait = |step: &&Step| matches!(step, Step::Wait(_));
-    is_assertion && earlier.iter().rev().take_while(is_blind).skip_while(is_wait).any(|step| is_wait(&step))
+    let changes_nothing = |step: &&Step| {
+        matches!(
+            step,
+            Step::Wait(_) | Step::Mark(_) | Step::Keep(_) | Step::Release | Step::Fault(_) | Step::Heal
+        )
+    };
+    let mut before_the_change = earlier.iter().rev().take_while(is_blind).skip_while(changes_nothing);
+    is_assertion && before_the_change.any(|step| matches!(step, Step::Wait(_)))
 }

@@ -77,9 +77,13 @@ impl Hindrances {
     }
 }
 
+/// A fault that strikes no more often than this is waited out.
+const BRIEF_TIMES_MAX: u32 = 3;
+
 /// A watch that lags goes on lagging, and makes a controller that is behind look idle.
 fn lasts(fault: &Fault) -> bool {
-    fault.times == Times::Always || matches!(fault.kind, FaultKind::Watch { effect: WatchEffect::Lag(_), .. })
+    !matches!(fault.times, Times::Count(..=BRIEF_TIMES_MAX))
+        || matches!(fault.kind, FaultKind::Watch { effect: WatchEffect::Lag(_), .. })
 }
 
 pub fn drop_finalizers(name: &ServiceName) -> Step {

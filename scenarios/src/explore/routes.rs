@@ -155,13 +155,17 @@ pub fn watched_changes(process: Process, entries: &[Entry]) -> BTreeSet<(usize, 
         entries.iter().filter_map(Entry::request).filter(|request| request.from.process == process);
     let resources: BTreeSet<&str> = requests.filter_map(watched).collect();
     let changed = |entry: &Entry| match &entry.event {
-        Event::Object { change, .. } => {
-            resources.iter().find(|plural| plural.starts_with(&change.kind.to_lowercase()))
-        }
+        Event::Object { change, .. } => resources.iter().find(|plural| is_plural_of(&change.kind, plural)),
         _ => None,
     };
     let changes = by_step(entries).map(|(step, entries)| (step, entries.iter().filter_map(changed)));
     changes.flat_map(|(step, changed)| changed.map(move |resource| (step, resource.to_string()))).collect()
+}
+
+fn is_plural_of(kind: &str, plural: &str) -> bool {
+    let kind = kind.to_lowercase();
+    let is_regular = plural.strip_prefix(&kind).is_some_and(|ending| matches!(ending, "" | "s" | "es"));
+    is_regular || kind.strip_suffix('y').is_some_and(|stem| plural.strip_suffix("ies") == Some(stem))
 }
 
 fn watched(request: &Request) -> Option<&str> {

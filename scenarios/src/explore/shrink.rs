@@ -3,6 +3,7 @@
 use super::cause::Symptom;
 use super::hindrances::Hindrances;
 use super::{Search, Trial, simplify};
+use crate::api;
 use crate::checks::names::{SAME_OUTCOME, STEP, UNINTERRUPTED};
 use crate::format::{Scenario, Step};
 use crate::journal::Event;
@@ -117,7 +118,9 @@ impl Shrinker<'_> {
             && *scenario == Scenario { steps: scenario.steps.clone(), ..candidate.clone() };
         let is_assertion = !written.is_empty() && [STEP, UNINTERRUPTED].contains(&self.symptom.check);
         let has_no_hindrance = || !is_assertion && Hindrances::are_absent_from(&candidate.steps);
-        !candidate.steps.is_empty() && (keeps_what_was_written || has_no_hindrance())
+        // A step may name a node that a dropped one added, and then the file would be refused.
+        let reads_back = || api::Scenario::from_yaml(&candidate.to_yaml()).is_ok();
+        !candidate.steps.is_empty() && (keeps_what_was_written || has_no_hindrance()) && reads_back()
     }
 
     /// Keeps the trial if it does.

@@ -13,7 +13,9 @@ pub fn parse(text: &str) -> Result<Duration, Malformed> {
         return Ok(Duration::ZERO);
     }
     let help = "write a number and a unit, such as `500ms`, `30s`, `5m` or `1h`";
-    let signed = text.parse::<SignedDuration>().ok();
+    // jiff also reads ISO 8601, clock times and phrases, which the format does not promise.
+    let is_plain = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'.' | b' ' | 0x80..));
+    let signed = text.parse::<SignedDuration>().ok().filter(|_| is_plain);
     let duration = signed.and_then(|signed| Duration::try_from(signed).ok());
     match duration.ok_or_else(|| Malformed::new(text, "a duration", help))? {
         duration if duration > limits::DURATION => {

@@ -31,7 +31,9 @@ fn shape(of: &Shape, vocabulary: &Vocabulary) -> Value {
         Shape::Flag => json!({"type": "boolean"}),
         Shape::Whole => json!({"type": "integer", "minimum": 0}),
         Shape::Fraction => json!({"type": "number", "exclusiveMinimum": 0, "maximum": 1}),
-        Shape::Time => json!({"type": "string", "pattern": r"^([0-9]+(\.[0-9]+)? ?[a-zµ]+ ?)+$"}),
+        Shape::Time => {
+            json!({"anyOf": [{"type": "string", "pattern": r"^(0|([0-9]+(\.[0-9]+)? ?[a-zµ]+ ?)+)$"}, {"const": 0}]})
+        }
         Shape::Object => json!({"type": "object"}),
         Shape::Collection => {
             let all = vocabulary.providers.values().flat_map(|provider| &provider.collections);

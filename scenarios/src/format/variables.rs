@@ -6,7 +6,9 @@ use ipnet::IpNet;
 use serde_json::Value;
 
 use super::error::suggest;
-use super::{Address, CloudAction, Expectation, FaultKind, NodeAction, Probe, RequestPattern, Step};
+use super::{
+    Address, CloudAction, Expectation, FaultKind, NodeAction, ObjectRef, Probe, RequestPattern, Step,
+};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VariableError {
@@ -89,6 +91,10 @@ impl Variables {
         })
     }
 
+    fn fill_object(&self, object: &mut ObjectRef) -> Result<()> {
+        self.fill_texts([&mut object.kind, &mut object.name].into_iter().chain(&mut object.namespace))
+    }
+
     fn fill_request(&self, request: &mut RequestPattern) -> Result<()> {
         *request = self.parse(&request.to_string())?;
         Ok(())
@@ -107,13 +113,11 @@ impl Variables {
 
     fn fill_expectation(&self, expectation: &mut Expectation) -> Result<()> {
         match expectation {
-            Expectation::Object { object, matches } => {
-                self.fill_text(&mut object.name).and(self.fill(matches))
-            }
-            Expectation::Absent(object) => self.fill_text(&mut object.name),
+            Expectation::Object { object, matches } => self.fill_object(object).and(self.fill(matches)),
+            Expectation::Absent(object) => self.fill_object(object),
             Expectation::Cloud { matches, .. } => self.fill(matches),
             Expectation::Event { object, reason, message, .. } => {
-                self.fill_texts(reason.iter_mut().chain(message).chain([&mut object.name]))
+                self.fill_object(object).and(self.fill_texts(reason.iter_mut().chain(message)))
             }
             Expectation::Requests { request, .. } => self.fill_request(request),
             Expectation::Log(text) => self.fill_text(text),
@@ -137,14 +141,15 @@ impl Step {
                 service.spec.values_mut().try_for_each(|value| variables.fill(value))?;
             }
             Self::Apply(objects) => objects.iter_mut().try_for_each(|object| variables.fill(object))?,
-            Self::Patch { object, merge } => {
-                variables.fill_text(&mut object.name).and(variables.fill(merge))?
-            }
-            Self::Delete(object) => variables.fill_text(&mut object.name)?,
+            Self::Patch { object, merge } => variables.fill_object(object).and(variables.fill(merge))?,
+            Self::Delete(object) => variables.fill_object(object)?,
             Self::Node(NodeAction::Add(node)) => {
                 variables.fill_texts(
                     node.labels.values_mut().chain(&mut node.zone).chain(&mut node.provider_id),
                 )?;
+                for taint in &mut node.taints {
+                    variables.fill_texts(taint.value.iter_mut().chain([&mut taint.key]))?;
+                }
             }
             Self::Cloud(cloud) => match &mut cloud.action {
                 CloudAction::Create { with, .. } => variables.fill(with)?,

@@ -169,6 +169,44 @@ steps:
     assert_eq!(json(&folder, replay, 1)["failures"][0]["check"], "same-outcome");
 }
 
+fn written(steps: &str) -> TempDir {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("story.yaml"), format!("provider: cloudscale\nnodes: 1\n{steps}")).unwrap();
+    folder
+}
+
+#[test]
+fn a_sweep_tells_a_watched_kind_from_one_whose_name_begins_alike() {
+    let watches =
+        &json(&tempdir().unwrap(), "sweep paperlb-life-cycle --shard 0/13", 0)["coverage"]["watches"];
+    assert!(watches["loadbalancers"].is_object(), "{watches}");
+}
+
+#[test]
+fn what_passes_as_written_passes_with_nothing_added() {
+    for steps in [
+        "steps: [fault: {request: POST /v1/load-balancers, effect: 503, times: 1000}, \
+                 service: {name: web, ports: [80]}, wait: 10s]",
+        "expect-failure: step\nsteps: [expect: {requests: POST /v1/load-balancers, count: 5}]",
+    ] {
+        lbsim(&written(steps), "explore story.yaml --runs 1", 0);
+    }
+}
+
+#[test]
+fn an_assertion_that_is_no_race_is_kept() {
+    let folder = written("steps: [wait: 1m, mark: here, expect: {cloud: load-balancers, count: 7}]");
+    assert_eq!(json(&folder, "explore story.yaml --runs 1", 1)["failures"][0]["check"], "step");
+}
+
+#[test]
+fn steps_that_are_refused_for_different_reasons_are_different_causes() {
+    let folder = written("steps: [delete: service/absent]");
+    let bogus = "{provider: cloudscale, steps: [service: {name: web, ports: [80], spec: {type: Bogus}}]}";
+    fs::write(folder.path().join("other.yaml"), bogus).unwrap();
+    assert_eq!(json(&folder, "sweep story.yaml other.yaml", 1)["failures"].as_array().unwrap().len(), 2);
+}
+
 #[test]
 fn bad_usage_ends_with_status_2() {
     let folder = tempdir().unwrap();

@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 
 use super::client::{ApiError, Client, text};
 use super::{Audience, Cluster, Editor, made_by_controller};
+use crate::cluster::items;
 use crate::format::{DEFAULT_NAMESPACE, ObjectRef};
 use crate::journal::Journal;
 use crate::objects::listed;
@@ -229,7 +230,7 @@ fn definitions<'a>() -> impl Iterator<Item = &'a Value> {
 
 async fn refuse_if_in_use(client: &Client) -> Result<(), Error> {
     let services = client.call(Method::GET, "/api/v1/services", None).await?;
-    let services = services["items"].as_array().into_iter().flatten();
+    let services = items(&services["items"]);
     let names: Vec<String> = (services.filter(|service| service["spec"]["type"] == "LoadBalancer"))
         .map(|service| {
             format!("{}/{}", text(&service["metadata"]["namespace"]), text(&service["metadata"]["name"]))

@@ -9,6 +9,7 @@ use super::nodes::NodeState;
 use super::services::Wishes;
 use super::{Dice, FaultMix, Recipe};
 use crate::api::Topic;
+use crate::cluster::text;
 use crate::explore::hindrances::Hindrances;
 use crate::explore::scaled;
 use crate::format::{CloudAction, CloudStep, Expect, ObjectRef, Scenario, Step};
@@ -41,7 +42,7 @@ impl<'a> Draft<'a> {
             nodes: BTreeMap::new(),
             hindrances: Hindrances::default(),
             topics,
-            variables: BTreeSet::from(["nodes".into()]),
+            variables: BTreeSet::from(["cloud".into(), "nodes".into()]),
             prelude: 0,
         }
     }
@@ -74,6 +75,21 @@ impl<'a> Draft<'a> {
     pub fn attempt(&mut self, collection: &str, action: CloudAction, save: Option<&str>) {
         let save = save.map(String::from);
         self.push(Step::Cloud(CloudStep { collection: collection.into(), action, save, optional: true }));
+    }
+
+    /// Only what was just applied is sure to be there for a delete.
+    pub fn apply(&mut self, object: Value, is_deleted: bool) {
+        // A step's own text only names the objects that it applies.
+        if !self.provide(&object.to_string()) {
+            return;
+        }
+        let (kind, metadata) = (text(&object["kind"]).to_lowercase(), &object["metadata"]);
+        let namespace = metadata["namespace"].as_str().map(String::from);
+        let reference = ObjectRef { kind, namespace, name: text(&metadata["name"]).into() };
+        self.push(Step::Apply(vec![object]));
+        if is_deleted {
+            self.push(Step::Delete(reference));
+        }
     }
 
     pub(super) fn patch(&mut self, object: ObjectRef, merge: Value) {

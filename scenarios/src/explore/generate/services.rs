@@ -8,13 +8,13 @@ use super::{Draft, Setting};
 use crate::api::Topic;
 use crate::explore::hindrances::{drop_finalizers, service_ref};
 use crate::format::{Port, ServiceName, ServiceStep, Step};
+use crate::objects::SOURCE_RANGES;
 
 /// Few, so that they collide.
 const NAMES: [&str; 4] = ["web", "api", "shop/web", "dns"];
 const PORT_NAMES: [&str; 3] = ["a", "b", "c"];
 const OWN_CLASS: &str = "example.com/ours";
 const OTHER_CLASS: &str = "example.com/other";
-const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 /// The API server allocates from above these, as long as it can.
 const FIXED_NODE_PORTS: std::ops::Range<u16> = 30_001..30_086;
 

@@ -96,6 +96,7 @@ fn count(fields: Fields<'_>) -> Result<Count> {
 
 /// The value of `matches`.
 pub fn pattern(fields: Fields<'_>) -> Result<Value> {
+    fields.refuse_empty("matches", "{key: value}")?;
     let Some(node) = fields.get("matches") else { return Ok(json!({})) };
     node.entries()?;
     node.walk(&mut check_operators)?;

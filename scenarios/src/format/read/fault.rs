@@ -11,6 +11,22 @@ use crate::format::{
 };
 
 const METHODS: &[Method] = &[Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
+const CLUSTER_WIDE: &[&str] = &["componentstatuses", "nodes", "persistentvolumes"];
+const NAMESPACED: &[&str] = &[
+    "bindings",
+    "configmaps",
+    "endpoints",
+    "events",
+    "limitranges",
+    "persistentvolumeclaims",
+    "pods",
+    "podtemplates",
+    "replicationcontrollers",
+    "resourcequotas",
+    "secrets",
+    "serviceaccounts",
+    "services",
+];
 
 impl Reader<'_> {
     pub(super) fn fault(&self, node: &Node) -> Result<Fault> {
@@ -89,11 +105,18 @@ impl Reader<'_> {
     }
 }
 
-/// Any group may be installed, so only the outline of a path can be checked.
+/// The core group is fixed. Any other may be installed, so only the outline of its paths can be checked.
 fn is_kubernetes_route(pattern: &RequestPattern) -> bool {
-    let below = |root: &'static str| (0..=7).map(move |depth| format!("{root}{}", "/*".repeat(depth)));
-    let mut routes = below("/api/v1").chain(below("/apis")).chain(["/api".to_owned(), "/version".to_owned()]);
-    routes.any(|route| METHODS.iter().any(|method| pattern.overlaps(method, &route)))
+    let below = |root: String, depth| (0..=depth).map(move |depth| format!("{root}{}", "/*".repeat(depth)));
+    let in_namespace = NAMESPACED.iter().map(|plural| format!("/api/v1/namespaces/*/{plural}"));
+    let in_cluster = CLUSTER_WIDE.iter().map(|plural| format!("/api/v1/{plural}"));
+    let namespaces = ["", "/*", "/*/status", "/*/finalize"].map(|rest| format!("/api/v1/namespaces{rest}"));
+    let objects = in_namespace.chain(in_cluster).flat_map(|collection| below(collection, 2));
+    let mut writable = objects.chain(namespaces).chain(below("/apis".into(), 7));
+    let across_namespaces = NAMESPACED.iter().map(|plural| format!("/api/v1/{plural}"));
+    let mut readable = across_namespaces.chain(["/api", "/api/v1", "/version"].map(String::from));
+    writable.any(|route| METHODS.iter().any(|method| pattern.overlaps(method, &route)))
+        || readable.any(|route| pattern.overlaps(&Method::GET, &route))
 }
 
 fn watched(node: &Node) -> Result<String> {

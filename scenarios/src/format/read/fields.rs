@@ -59,6 +59,15 @@ impl<'a> Fields<'a> {
         self.get(name).map(read).transpose()
     }
 
+    /// For a key whose absence means "everything" or "off", which a body that went missing must not bring about.
+    pub fn refuse_empty(&self, name: &str, example: &str) -> Result<()> {
+        match self.node.entries()?.iter().find(|entry| &*entry.name == name && entry.value.is_null()) {
+            Some(entry) => Err(Problem::new(entry.key, format!("`{name}` has no value"))
+                .help(format!("write `{name}: {example}`, or remove it"))),
+            None => Ok(()),
+        }
+    }
+
     pub fn or_default<T: Default>(&self, name: &str, read: impl FnOnce(&'a Node) -> Result<T>) -> Result<T> {
         Ok(self.read(name, read)?.unwrap_or_default())
     }

@@ -14,6 +14,7 @@ pub use scenario::scenario;
 use super::Provider;
 use super::load::Files;
 use super::vocabulary::ProviderVocabulary;
+use super::yaml::Node;
 
 /// What the steps read so far have declared, for later ones to refer to.
 struct Reader<'a> {
@@ -22,6 +23,8 @@ struct Reader<'a> {
     known: &'a ProviderVocabulary,
     has_nodeport: bool,
     nodes: BTreeSet<String>,
+    /// Where pods are placed. Such a node may also join later.
+    hosts: Vec<Node>,
     saved: BTreeSet<String>,
     marks: BTreeSet<String>,
     applied_values: usize,

@@ -20,6 +20,7 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
     root.get("version").map(version).transpose()?;
     let is_extra = |name: &str| name.starts_with("x-") || name == "$schema";
     let fields = Fields::with_extras(root, "a scenario", grammar::SCENARIO, is_extra)?;
+    fields.refuse_empty("nodeport", "{args: [...]}")?;
     let nodes = fields.read("nodes", nodes::all)?.unwrap_or_else(|| NodeSpec::numbered(3));
     let mut reader = Reader::new(fields, &nodes, files, vocabulary)?;
     let steps = fields.need("steps")?;
@@ -39,6 +40,7 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
         expect_failure: fields.read("expect-failure", |node| node.one_of("check", &vocabulary.checks))?,
         steps: steps.each(|step| reader.step(step))?,
     };
+    reader.hosts.iter().try_for_each(|host| reader.known_node(host).map(drop))?;
     Ok((scenario, steps.each(|step| Ok(step.line))?))
 }
 
@@ -94,6 +96,7 @@ impl<'a> Reader<'a> {
             known,
             has_nodeport: fields.get("nodeport").is_some(),
             nodes: nodes.iter().map(|node| node.name.clone()).collect(),
+            hosts: Vec::new(),
             saved: BTreeSet::new(),
             marks: BTreeSet::new(),
             applied_values: 0,

@@ -34,7 +34,7 @@ impl Reader<'_> {
                 let help = format!("write `{name}: ...`, with what follows indented further than `{name}`");
                 return Err(Problem::new(*key, format!("the step `{name}` needs a value")).help(help));
             }
-            ("service", _) => Step::Service(service(value)?),
+            ("service", _) => Step::Service(service(value, &mut self.hosts)?),
             ("apply", _) => Step::Apply(self.apply(value)?),
             ("patch", _) => patch(value)?,
             ("delete", _) => Step::Delete(value.parsed()?),
@@ -217,8 +217,11 @@ fn object(node: &Node) -> Result<Map<String, Value>> {
     Ok(node.entries()?.iter().map(|entry| (entry.name.to_string(), entry.value.to_json())).collect())
 }
 
-fn service(node: &Node) -> Result<ServiceStep> {
+fn service(node: &Node, hosts: &mut Vec<Node>) -> Result<ServiceStep> {
     let fields = Fields::new(node, "`service`", grammar::SERVICE)?;
+    fields.refuse_empty("pods", "[]")?;
+    let is_literal = |host: &&Node| host.text().is_ok_and(|name| !name.contains("${"));
+    hosts.extend(fields.or_default("pods", Node::items)?.iter().filter(is_literal).cloned());
     let step = ServiceStep {
         name: fields.need("name")?.parsed()?,
         ports: fields.or_default("ports", ports)?,

@@ -9,12 +9,18 @@ const STEPS: &[[&str; 4]] = &[
     ["{wait: 1s, mark: a}", "mark", "one step has both", "new step"],
     ["wait: 30", "30", "`30` is not a duration", "`30s`"],
     ["wait: -1s", "-1s", "`-1s` is not a duration", "`30s`"],
+    ["wait: PT1S", "PT1S", "`PT1S` is not a duration", "`30s`"],
     ["wait: 25h", "25h", "`25h` is not a duration of at most 24h", "shorter"],
     ["service: {name: web, port: [80]}", "port", "unknown key `port` in `service`", "`ports`?"],
     ["service: {name: web, ports: 80}", "80", "expected a list, found `80`", "[a, b]"],
     ["service: {name: web, ports: [70000]}", "70000", "`70000` is not a port", "65535"],
     ["service: {name: web, ports: [80, 80/tcp]}", "80/tcp", "the port 80 is listed twice", "remove"],
     ["service: {name: Web, ports: [80]}", "Web", "`Web` is not the name of a Service", "lower-case"],
+    ["service: {name: a, ports: [1], pods: [node1]}", "node1", "unknown node", "`node-1`?"],
+    ["service: {name: a, ports: [1], pods: }", "pods", "`pods` has no value", "`pods: []`"],
+    ["cloud: {delete: pools, matches: }", "matches", "`matches` has no value", "remove it"],
+    ["expect: {api: kubernetes, requests: PATCH /api/v1/services/*}", "PATCH", "`PATCH", "/api/v1/"],
+    ["expect: {api: kubernetes, requests: ANY /api/v1/namespaces/*/service/**}", "ANY", "`ANY", "/api/v1/"],
     ["service: {ports: [80]}", "{", "`service` needs `name`", "add `name`"],
     ["service: {name: web}", "{", "`service` needs `ports`", "[80]"],
     [
@@ -115,6 +121,7 @@ fn a_bad_setting_is_refused_at_its_column_with_a_suggestion() {
         ["controller: {env: {CLOUDSCALE_API_URL: x}}", "CLOUD", "a scenario cannot set", "remove it"],
         ["controller: {env: {https_proxy: x}}", "https", "a scenario cannot set", "remove it"],
         ["controller: {args: [--kubeconfig=x]}", "--", "a scenario cannot set `--kubeconfig`", "remove it"],
+        ["nodeport:", "nodeport", "`nodeport` has no value", "args"],
         ["nodeport: {args: [-kubeconfig=x]}", "-k", "a scenario cannot set `-kubeconfig`", "remove it"],
     ] {
         let column = 1 + setting.find(pointed_at).unwrap();

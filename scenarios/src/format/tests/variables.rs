@@ -21,6 +21,11 @@ fn variables_are_filled_in_wherever_a_step_holds_text() {
         ("keep: {service: a, port: 1, to: '${x.ips.0}'}", "keep: {service: a, port: 1, to: 192.0.2.1}"),
         ("expect: {log: '${x.ips.0.address}'}", "expect: {log: 192.0.2.1}"),
         ("delete: pod/${x.port}", "delete: pod/80"),
+        ("expect: {object: 'pod/n${x.port}/a', absent: true}", "expect: {object: pod/n80/a, absent: true}"),
+        (
+            "node: {add: {name: a, taints: ['k=${x.port}:NoSchedule']}}",
+            "node: {add: {name: a, taints: ['k=80:NoSchedule']}}",
+        ),
         (
             "node: {add: {name: a, provider-id: '${x.keys.a.b/c}'}}",
             "node: {add: {name: a, provider-id: id-1}}",

@@ -151,16 +151,8 @@ fn write_object(draft: &mut Draft) {
 }
 
 fn apply_and_perhaps_delete(draft: &mut Draft, object: Value, chance: f64) {
-    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_lowercase();
-    let reference = ObjectRef {
-        kind: text("/kind"),
-        namespace: Some(text("/metadata/namespace")),
-        name: text("/metadata/name"),
-    };
-    draft.push(Step::Apply(vec![object]));
-    if draft.dice.chance(chance) {
-        draft.push(Step::Delete(reference));
-    }
+    let is_deleted = draft.dice.chance(chance);
+    draft.apply(object, is_deleted);
 }
 
 fn readdress_node(draft: &mut Draft) {

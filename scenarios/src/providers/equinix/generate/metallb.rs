@@ -1,9 +1,8 @@
 //! What users do to MetalLB's configuration.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::explore::Draft;
-use crate::format::{ObjectRef, Step};
 use crate::providers::equinix::metallb::{ADVERTISEMENT, OWN_ADVERTISEMENT, PEER, POOL};
 
 const CONFIGS: [&str; 5] = [
@@ -21,7 +20,7 @@ pub fn edit_config_map(draft: &mut Draft, namespace: &str, name: &str) {
         "data": { "config": draft.dice.pick(CONFIGS) },
     });
     let is_deleted = draft.dice.chance(0.15);
-    apply(draft, object, is_deleted);
+    draft.apply(object, is_deleted);
 }
 
 pub fn edit_resources(draft: &mut Draft, namespace: &str) {
@@ -42,26 +41,8 @@ pub fn edit_resources(draft: &mut Draft, namespace: &str) {
     }
     let version = if kind == PEER { "metallb.io/v1beta2" } else { "metallb.io/v1beta1" };
     let is_deleted = draft.dice.chance(0.3);
-    apply(
-        draft,
+    draft.apply(
         json!({ "apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec }),
         is_deleted,
     );
-}
-
-/// Only what was just applied is sure to be there for a delete.
-fn apply(draft: &mut Draft, object: Value, is_deleted: bool) {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let reference = ObjectRef {
-        kind: text(&object["kind"]).to_lowercase(),
-        namespace: Some(text(&object["metadata"]["namespace"])),
-        name: text(&object["metadata"]["name"]),
-    };
-    if object.to_string().contains("${mine") {
-        draft.needs("mine");
-    }
-    draft.push(Step::Apply(vec![object]));
-    if is_deleted {
-        draft.push(Step::Delete(reference));
-    }
 }
