@@ -32,10 +32,9 @@ jobs:
       - name: Build
         run: |
           mkdir -p "$ARCHIVE/completions"
-          for package in lbsim-controller lbsim; do
-            cargo build --locked --release -p "$package"
-            cp "target/release/$package" "$ARCHIVE"
-          done
+          cargo build --locked --profile production -p lbsim-controller
+          cargo build --locked --release -p lbsim
+          cp target/production/lbsim-controller target/release/lbsim "$ARCHIVE"
           for shell in bash fish zsh; do
             "$ARCHIVE/lbsim" completions "$shell" > "$ARCHIVE/completions/lbsim.$shell"
           done

@@ -10,7 +10,7 @@ COPY . .
 FROM source AS build-controller
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
-    cargo build --locked --release -p lbsim-controller && cp target/release/lbsim-controller /
+    cargo build --locked --profile production -p lbsim-controller && cp target/production/lbsim-controller /
 
 FROM source AS build-lbsim
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
