@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::STAMP;
 use super::api::Error;
-use super::api::metal::{Metal, Reservation};
+use super::api::metal::{BgpConfig, Metal, Reservation};
 use super::config::{Config, Generation};
 use super::instances::Devices;
 use super::tags::{Identity, Owner};
@@ -22,8 +22,6 @@ use crate::runtime::moment::Moment;
 use crate::runtime::object::Meta;
 use crate::runtime::shared::{Shared, Snapshot};
 use crate::service::{Failure, Services};
-
-const DEFAULT_MAX_PREFIX: usize = 10;
 
 pub struct Reservations {
     all: Vec<Reservation>,
@@ -75,12 +73,12 @@ pub struct Project<'a> {
     identity: Shared<Identity, cluster::Error>,
     devices: Shared<Devices, Error>,
     reservations: Shared<Reservations, Error>,
-    prefix_limit: Shared<usize, Error>,
+    bgp: Shared<BgpConfig, Error>,
 }
 
 impl<'a> Project<'a> {
     pub fn new(config: &'a Config, context: &'a Context, services: &'a Services, metal: Metal) -> Self {
-        let (identity, devices, reservations, prefix_limit) = Default::default();
+        let (identity, devices, reservations, bgp) = Default::default();
         Self {
             config,
             context,
@@ -90,7 +88,7 @@ impl<'a> Project<'a> {
             identity,
             devices,
             reservations,
-            prefix_limit,
+            bgp,
         }
     }
 
@@ -132,8 +130,8 @@ impl<'a> Project<'a> {
         Ok(self.reservations.get(since, list).await?)
     }
 
-    /// Turns BGP on for the project unless it is, and returns how many addresses a server may announce.
-    pub async fn enable_bgp(&self, since: Moment) -> Result<usize, Error> {
+    /// Turns BGP on for the project unless it is.
+    pub async fn enable_bgp(&self, since: Moment) -> Result<Arc<Snapshot<BgpConfig>>, Error> {
         let enable = || async {
             let mut found = self.metal.bgp_config().await?;
             if !found.is_enabled() {
@@ -142,15 +140,14 @@ impl<'a> Project<'a> {
                 self.metal.enable_bgp(bgp.local_asn, bgp.password.expose_secret()).await?;
                 found = self.metal.bgp_config().await?;
             }
-            Ok(found.max_prefix.unwrap_or(DEFAULT_MAX_PREFIX))
+            Ok(found)
         };
-        Ok(**self.prefix_limit.get(since, enable).await?)
+        self.bgp.get(since, enable).await
     }
 
-    /// As `enable_bgp`, but it writes nothing.
+    /// Unlike `enable_bgp`, it writes nothing.
     pub async fn prefix_limit(&self, since: Moment) -> Result<usize, Error> {
-        let read = || async { Ok(self.metal.bgp_config().await?.max_prefix.unwrap_or(DEFAULT_MAX_PREFIX)) };
-        Ok(**self.prefix_limit.get(since, read).await?)
+        Ok(self.bgp.get(since, || self.metal.bgp_config()).await?.prefix_limit())
     }
 
     /// Whether a Service of this name lost its finalizer or its stamp along with its type. It gets that back, so that

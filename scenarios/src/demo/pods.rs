@@ -6,7 +6,7 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::cluster::{ApiError, Client, text};
+use crate::cluster::{ApiError, Client, items, text};
 use crate::runner::World;
 
 /// For one workload. Its status counts them all.
@@ -106,7 +106,7 @@ fn pod_status(pod: &Value, is_ready: bool) -> Value {
         json!({})
     };
     let status = |container: &Value| json!({ "name": container["name"], "ready": is_ready, "restartCount": 0, "state": state });
-    let containers: Value = pod["spec"]["containers"].as_array().into_iter().flatten().map(status).collect();
+    let containers: Value = items(&pod["spec"]["containers"]).map(status).collect();
     json!({
         "phase": if is_ready { "Running" } else { "Pending" },
         "conditions": [condition("Ready", is_ready)], "containerStatuses": containers,

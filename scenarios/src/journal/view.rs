@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::activity::Activity;
 use super::{Entry, Event, Reading};
+use crate::cluster::items;
 use crate::format::{Process, ServiceName};
 use crate::objects::{Node, Service};
 
@@ -189,7 +190,7 @@ fn configures_metallb(object: &Value) -> bool {
 }
 
 pub fn finalizers(object: &Value) -> impl Iterator<Item = &str> {
-    object["metadata"]["finalizers"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    items(&object["metadata"]["finalizers"]).filter_map(Value::as_str)
 }
 
 fn store<K: Ord, V>(map: &mut BTreeMap<K, Arc<V>>, key: K, value: &Arc<V>, deleted: bool) {

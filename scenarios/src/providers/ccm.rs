@@ -18,6 +18,7 @@ pub fn pacing_args(pace: &Pace) -> Vec<String> {
     [pace.resync_flag()].into_iter().chain(hurried).collect()
 }
 
+#[derive(Clone)]
 pub struct Duties {
     pub serves_services: bool,
     pub class: Option<String>,

@@ -199,6 +199,25 @@ fn no_leak_catches_a_stray_and_a_duplicate() {
         create(context, json!({ "for": uid })).await;
     });
     assert_caught("no-leak", "one load balancer for service web", &duplicates, &scenario);
+    let reserves = sabotaged(|context| async move {
+        send(&context, Method::POST, "/v1/floating-ips", json!({ "ip_version": 4 })).await;
+    });
+    assert_caught("no-leak", "each floating IP", &reserves, &scenario);
+}
+
+#[test]
+fn foreign_untouched_catches_taking_a_floating_ip_that_another_class_lists() {
+    let takes = sabotaged(|context| async move {
+        let balancer = first(&context, "/v1/load-balancers").await;
+        let all = send(&context, Method::GET, "/v1/floating-ips", Value::Null).await;
+        let path =
+            format!("/v1/floating-ips/{}", all[0]["network"].as_str().unwrap().trim_end_matches("/32"));
+        send(&context, Method::PATCH, &path, json!({ "load_balancer": balancer.rsplit('/').next() })).await;
+    });
+    let theirs = r#"{cloud: {create: floating-ips, with: {ip_version: 4, region: rma}, save: ip}},
+        {service: {name: other, ports: [80], spec: {loadBalancerClass: example.com/other},
+            annotations: {k8s.cloudscale.ch/loadbalancer-floating-ips: '["${ip.network}"]'}}}"#;
+    assert_caught("foreign-untouched", "wrote floating-ips/", &takes, &scenario(&format!("{WEB}, {theirs}")));
 }
 
 #[test]

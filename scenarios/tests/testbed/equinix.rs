@@ -130,6 +130,28 @@ fn foreign_untouched_catches_a_lost_entry_of_a_users() {
 }
 
 #[test]
+fn foreign_untouched_allows_only_the_config_maps_that_the_controller_made() {
+    const MAPS: &str = "/api/v1/namespaces/default/configmaps";
+    let keeps_state = sabotaged(|context| async move {
+        send(&context, Method::POST, MAPS, json!({ "metadata": { "name": "state" } })).await;
+        send(&context, Method::PATCH, &format!("{MAPS}/state"), json!({ "data": { "a": "b" } })).await;
+        send(&context, Method::DELETE, &format!("{MAPS}/state"), Value::Null).await;
+    });
+    keeps_state.run(&scenario("", &[WEB, "{wait: 2m}"]), 1).assert_passed();
+    let edits = sabotaged(|context| async move {
+        send(&context, Method::PATCH, &format!("{MAPS}/app"), json!({ "data": { "a": "b" } })).await;
+    });
+    let theirs = "{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: app}}}";
+    assert_caught("foreign-untouched", [("configmaps/app", edits, scenario("", &[theirs]))]);
+}
+
+#[test]
+fn the_short_name_of_the_mode_is_followed() {
+    let steps = [WEB, "{expect: {cloud: load-balancers}}"];
+    Simulation::new().run(&scenario("METAL_LB: 'emlb:///da'", &steps), 1).assert_passed();
+}
+
+#[test]
 fn no_dangling_route_catches_a_release_of_what_is_announced() {
     let shares = [
         WEB,

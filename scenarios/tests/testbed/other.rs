@@ -60,6 +60,25 @@ fn a_waived_check_fails_no_run_and_hides_no_other() {
 }
 
 #[test]
+fn a_waived_leak_hides_nothing_else_about_its_service() {
+    let twin = r#"{expect: {object: service/web, save: web}}, {cloud: {create: load-balancers, owner: web,
+        with: {name: "k8s-service-${web.metadata.uid}", flavor: lb-standard, zone: rma1}}}"#;
+    let listener = "{cloud: {update: listeners, with: {timeout_client_data_ms: 1}}}";
+    let port = r#"{expect: {cloud: load-balancers, save: lb}},
+        {cloud: {create: ports, with: {loadbalancer_id: "${lb.id}", name: ssh, number: 22}}}"#;
+    let origin = "{cloud: {delete: origins}}";
+    for (provider, mode, leak, drift) in
+        [("cloudscale", "", twin, listener), ("equinix", "METAL_LB: 'emlb:///da'", port, origin)]
+    {
+        let outage = "{fault: {effect: 503, times: always}}";
+        let steps = format!("{WEB}, settle, {outage}, {leak}, {drift}, {{settle: {{within: 3m}}}}");
+        let folder = story(provider, &format!("controller: {{env: {{{mode}}}}}, steps: [{steps}]"));
+        assert!(lbsim(&folder, "run story.yaml", 1).contains("(seed 0): no-leak"));
+        assert!(lbsim(&folder, "run story.yaml --waive no-leak", 1).contains("(seed 0): served"));
+    }
+}
+
+#[test]
 fn checks_of_every_kind_can_be_waived() {
     let folder = story("cloudscale", &format!("controller: {{args: [--no-such-flag]}}, steps: [{WEB}]"));
     let mut flags = "run story.yaml --within 20s".to_owned();

@@ -20,6 +20,7 @@ use crate::runtime::rest::{self, Credential, Target, acknowledged, decode};
 
 const PER_PAGE: u32 = 1000;
 const LIST_ATTEMPTS: u32 = 3;
+const DEFAULT_MAX_PREFIX: usize = 10;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -172,6 +173,15 @@ pub struct BgpConfig {
 }
 
 impl BgpConfig {
+    /// How many addresses a server may announce.
+    pub fn prefix_limit(&self) -> usize {
+        self.max_prefix.unwrap_or(DEFAULT_MAX_PREFIX)
+    }
+
+    pub fn awaits_review(&self) -> bool {
+        self.status == "requested"
+    }
+
     pub fn is_enabled(&self) -> bool {
         !self.id.is_empty() && self.status != "disabled"
     }

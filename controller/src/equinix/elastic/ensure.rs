@@ -38,7 +38,13 @@ impl Elastic<'_> {
         self.ledger.open().await;
         let owner = self.recall(pass, memory);
         let identity = self.project.identity().await?;
-        let limit = self.project.enable_bgp(pass.resynced).await?;
+        let bgp = self.project.enable_bgp(pass.resynced).await?;
+        if bgp.awaits_review() {
+            pass.warn_that(
+                "the project's BGP awaits Equinix's review, and until then no Node can announce an address",
+            );
+        }
+        let limit = bgp.prefix_limit();
         let all = self.project.reservations(memory.horizon.or_later(pass.since)).await?;
         pass.check_current()?;
         let choice = match self.choose(&pass.service, &owner, &all, &identity) {

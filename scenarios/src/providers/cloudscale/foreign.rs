@@ -10,14 +10,19 @@ use super::wanted;
 use crate::checks::foreign::touched;
 use crate::checks::{Check, Violation};
 use crate::journal::{Entry, Event, Origin, Reading, View};
+use crate::providers::ccm::Duties;
 
-#[derive(Default)]
 pub struct ForeignResources {
-    /// Floating IPs that some Service has asked for. A write that was on its way may outlast the asking.
+    duties: Duties,
+    /// Floating IPs that a Service of the controller's has asked for. A write that was on its way may outlast the asking.
     asked_for: BTreeSet<IpNet>,
 }
 
 impl ForeignResources {
+    pub fn new(duties: Duties) -> Self {
+        Self { duties, asked_for: BTreeSet::new() }
+    }
+
     fn is_allowed(&self, change: &Change, before: &View) -> bool {
         let old = before.resource(change.collection, &change.id);
         let is_foreign = |balancer: &Value| {
@@ -43,7 +48,7 @@ impl ForeignResources {
 impl Check for ForeignResources {
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
         match &entry.event {
-            Event::Object { read: Reading::Service(service), .. } => {
+            Event::Object { read: Reading::Service(service), .. } if self.duties.claims(service) => {
                 self.asked_for.extend(wanted::floating_ips(service))
             }
             Event::Cloud(change) if change.actor == Actor::Controller && !self.is_allowed(change, before) => {

@@ -145,6 +145,12 @@ pub struct Subnet {
     network: Stub,
 }
 
+impl Subnet {
+    pub fn has_host(&self, address: IpAddr) -> bool {
+        self.cidr.contains(&address) && address != self.cidr.network() && address != self.cidr.broadcast()
+    }
+}
+
 #[derive(Deserialize)]
 struct PrivateNetwork {
     uuid: Uuid,

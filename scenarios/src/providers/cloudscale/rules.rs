@@ -13,6 +13,7 @@ use super::{foreign, nodes, outline, wanted};
 use crate::checks::names::NO_LEAK;
 use crate::checks::settled::Assessment;
 use crate::checks::{Check, Violation};
+use crate::cluster::text;
 use crate::format::{Scenario, ServiceName};
 use crate::journal::{Origin, View};
 use crate::objects::{Node, Service};
@@ -85,7 +86,7 @@ impl Rules for CloudscaleRules {
     }
 
     fn own_checks(&self) -> Vec<Box<dyn Check>> {
-        vec![Box::new(foreign::ForeignResources::default())]
+        vec![Box::new(foreign::ForeignResources::new(self.duties.clone()))]
     }
 
     fn assess(&self, view: &View) -> Assessment {
@@ -110,19 +111,9 @@ impl Rules for CloudscaleRules {
             .map(|then| &then.members);
         let Self { has_ip_mode, address_quota, .. } = *self;
         for service in services {
-            match (Audit { view, cloud, service, has_ip_mode, address_quota, members_before }).run() {
-                Ok(trouble) => assessment.troubles.extend(trouble),
-                Err(violation) => assessment.violations.push(violation),
-            }
+            Audit { view, cloud, service, has_ip_mode, address_quota, members_before }.run(&mut assessment);
         }
-        let made = cloud.balancers.values().filter(|(_, origin)| *origin == Origin::Controller);
-        let leaks =
-            made.filter(|(balancer, _)| !cloud.holders.contains_key(&balancer.uuid)).map(|(balancer, _)| {
-                let found = format!("{} ({}) serves none", balancer.name, balancer.uuid);
-                let violation = Violation::new(NO_LEAK, "each load balancer serves a live Service", found);
-                violation.about(balancer.uuid).about(&balancer.name)
-            });
-        assessment.violations.extend(leaks);
+        assessment.violations.extend(stray_balancers(cloud).chain(stray_floating_ips(view, cloud)));
         assessment
     }
 
@@ -143,4 +134,25 @@ impl Rules for CloudscaleRules {
             .map(|service| (service.name(), outline::describe(service, &cloud)))
             .collect()
     }
+}
+
+fn stray_balancers(cloud: &Inventory) -> impl Iterator<Item = Violation> {
+    let made = cloud.balancers.values().filter(|(_, origin)| *origin == Origin::Controller);
+    made.filter(|(balancer, _)| !cloud.holders.contains_key(&balancer.uuid)).map(|(balancer, _)| {
+        let found = format!("{} ({}) serves none", balancer.name, balancer.uuid);
+        let violation = Violation::new(NO_LEAK, "each load balancer serves a live Service", found);
+        violation.about(balancer.uuid).about(&balancer.name)
+    })
+}
+
+fn stray_floating_ips(view: &View, cloud: &Inventory) -> impl Iterator<Item = Violation> {
+    let made = view.resources("floating-ips").filter(|ip| ip.origin == Origin::Controller);
+    let serves = |ip: &Value| {
+        text(&ip["load_balancer"]["uuid"]).parse().is_ok_and(|uuid| cloud.holders.contains_key(&uuid))
+    };
+    made.filter(move |ip| !serves(&ip.value)).map(|ip| {
+        let found = format!("{} serves none", text(&ip.value["network"]));
+        Violation::new(NO_LEAK, "each floating IP that it made serves a live Service", found)
+            .about("/floating-ips")
+    })
 }

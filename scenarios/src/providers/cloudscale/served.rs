@@ -14,7 +14,7 @@ use super::targets::{Selection, Targets};
 use super::wanted::{self, Wanted, WantedPort, WantedVip};
 use crate::checks::Violation;
 use crate::checks::names::{NO_LEAK, SERVED};
-use crate::checks::settled::{Cause, Trouble};
+use crate::checks::settled::{Assessment, Cause, Trouble};
 use crate::journal::{Origin, View};
 use crate::objects::{Ingress, Service, listed};
 
@@ -32,8 +32,8 @@ pub struct Audit<'a> {
 }
 
 impl Audit<'_> {
-    /// Returns what the Service cannot be given, if anything.
-    pub fn run(&self) -> Result<Option<Trouble>, Violation> {
+    /// Each check is made whatever the other finds, as that one may be waived.
+    pub fn run(&self, Assessment { violations, troubles }: &mut Assessment) {
         let balancers = self.cloud.balancers_of(self.service);
         let trouble = |reason, cause| Trouble { service: self.service.clone(), reason, cause };
         let wanted = match Wanted::read(self.service).and_then(|wanted| self.uuid_is_free().map(|()| wanted))
@@ -42,18 +42,23 @@ impl Audit<'_> {
             Err(reason) => {
                 // It may be frozen on its way to the load balancer that it names, with or without its status.
                 let is_moving = balancers.first().is_some_and(|first| self.is_taking_over(first));
-                let extras = balancers.iter().skip(1 + usize::from(is_moving));
-                self.no_duplicates(extras.filter(|extra| !publishes(self.service, extra)))?;
-                return Ok(Some(trouble(reason, Cause::Service)));
+                let mut extras = balancers.iter().skip(1 + usize::from(is_moving));
+                let extra = extras.find(|extra| !publishes(self.service, extra));
+                violations.extend(extra.map(|extra| self.duplicate(extra)));
+                return troubles.push(trouble(reason, Cause::Service));
             }
         };
-        self.no_duplicates(balancers.iter().skip(1))?;
+        violations.extend(balancers.get(1).map(|extra| self.duplicate(extra)));
         let selection = Selection::new(self.view, self.cloud, &wanted);
-        let reason = match balancers.first() {
-            Some(balancer) => self.check_balancer(balancer, &wanted, &selection)?,
-            None => Some(self.check_unbuilt(&wanted, &selection)?),
+        let judged = match balancers.first() {
+            Some(balancer) => self.check_balancer(balancer, &wanted, &selection),
+            None => self.check_unbuilt(&wanted, &selection).map(Some),
         };
-        Ok(reason.map(|reason| trouble(reason, Cause::World)))
+        match judged {
+            Ok(reason) => troubles.extend(reason.map(|reason| trouble(reason, Cause::World))),
+            Err(violation) => violations.push(violation),
+        }
+        violations.extend(balancers.first().and_then(|balancer| self.idle_pool(balancer)));
     }
 
     /// Whether the Service names this load balancer, which was not made for it.
@@ -76,11 +81,10 @@ impl Audit<'_> {
         }
     }
 
-    fn no_duplicates<'b>(&self, mut extras: impl Iterator<Item = &'b &'b Balancer>) -> Result<(), Violation> {
-        let Some(extra) = extras.next() else { return Ok(()) };
+    fn duplicate(&self, extra: &Balancer) -> Violation {
         let expected = format!("one load balancer for service {}", self.service.name());
-        Err(Violation::new(NO_LEAK, expected, format!("another one, {}", extra.uuid))
-            .about("POST /v1/load-balancers "))
+        Violation::new(NO_LEAK, expected, format!("another one, {}", extra.uuid))
+            .about("POST /v1/load-balancers ")
     }
 
     fn check_unbuilt(&self, wanted: &Wanted, selection: &Selection) -> Result<String, Violation> {
@@ -107,8 +111,7 @@ impl Audit<'_> {
                 self.cloud.servers.values().flat_map(|server| server.private_addresses()).chain(vips());
             let mut taken = taken.map(|taken| taken.address);
             self.cloud.subnets.get(&vip.subnet).is_some_and(|(subnet, its_zone)| {
-                its_zone == zone
-                    && vip.address.is_none_or(|a| subnet.cidr.contains(&a) && !taken.any(|t| t == a))
+                its_zone == zone && vip.address.is_none_or(|a| subnet.has_host(a) && !taken.any(|t| t == a))
             })
         };
         if !["rma1", "lpg1"].contains(&zone) || wanted.flavor != "lb-standard" {
@@ -155,7 +158,7 @@ impl Audit<'_> {
         for port in &wanted.ports {
             self.check_port(balancer, wanted, port, addresses.as_ref()).map_err(about)?;
         }
-        self.check_nothing_extra(balancer, wanted).map_err(about)?;
+        self.check_no_other_port(balancer, wanted).map_err(about)?;
         self.same("as its load balancer's name", wanted.name.unwrap_or(&balancer.name), &balancer.name)
             .map_err(about)?;
         let floating_trouble = self.check_floating_ips(balancer, wanted)?;
@@ -294,7 +297,7 @@ impl Audit<'_> {
             .cloud
             .monitor(pool)
             .ok_or_else(|| self.unserved(format!("a health monitor on {label}"), "none"))?;
-        // An adopted UDP pool keeps the TCP monitor that it came with.
+        // Upstream gives a UDP pool a TCP monitor, so that will do as well.
         let default =
             if port.protocol == Protocol::Udp && monitor.kind != "tcp" { "udp-connect" } else { "tcp" };
         self.same(
@@ -310,7 +313,7 @@ impl Audit<'_> {
         }
     }
 
-    fn check_nothing_extra(&self, balancer: &Balancer, wanted: &Wanted) -> Result<(), Violation> {
+    fn check_no_other_port(&self, balancer: &Balancer, wanted: &Wanted) -> Result<(), Violation> {
         let listeners = self.cloud.listeners(balancer);
         if let Some(extra) =
             listeners.iter().find(|listener| !wanted.ports.iter().any(|port| is_for(listener, port)))
@@ -318,16 +321,18 @@ impl Audit<'_> {
             let found = format!("a listener on {}", label(extra.protocol, extra.protocol_port));
             return Err(self.unserved("only its own ports open", found));
         }
+        Ok(())
+    }
+
+    fn idle_pool(&self, balancer: &Balancer) -> Option<Violation> {
+        let listeners = self.cloud.listeners(balancer).iter();
         let used: BTreeSet<Uuid> =
-            listeners.iter().filter_map(|listener| Some(listener.pool.as_ref()?.uuid)).collect();
-        match self.cloud.pools(balancer).iter().find(|pool| !used.contains(&pool.uuid)) {
-            Some(idle) => {
-                let expected = format!("each pool of service {} serves a port", self.service.name());
-                Err(Violation::new(NO_LEAK, expected, format!("pool {} has no listener", idle.name))
-                    .about(idle.uuid))
-            }
-            None => Ok(()),
-        }
+            listeners.filter_map(|listener| Some(listener.pool.as_ref()?.uuid)).collect();
+        let idle = self.cloud.pools(balancer).iter().find(|pool| !used.contains(&pool.uuid))?;
+        let expected = format!("each pool of service {} serves a port", self.service.name());
+        Some(
+            Violation::new(NO_LEAK, expected, format!("pool {} has no listener", idle.name)).about(idle.uuid),
+        )
     }
 
     fn same<T: PartialEq + Display>(

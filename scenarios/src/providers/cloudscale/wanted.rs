@@ -13,7 +13,7 @@ use crate::objects::Service;
 use crate::providers::selector::{Selector, is_dns_name};
 
 pub const PREFIX: &str = "k8s.cloudscale.ch/loadbalancer-";
-const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+const NAME_CHARS_MAX: usize = 255;
 
 pub fn annotation<'a>(service: &'a Service, suffix: &str) -> Option<&'a str> {
     let mut all = service.metadata.annotations.iter();
@@ -103,6 +103,7 @@ impl Http {
         codes_are_valid
             && methods.contains(&self.method.as_str())
             && self.url_path.starts_with('/')
+            && self.host.as_deref() != Some("")
             && (self.version == "1.1" || self.version == "1.0" && self.host.is_none())
     }
 }
@@ -123,7 +124,8 @@ impl<'a> Wanted<'a> {
         let http = read.parsed("health-monitor-http", parse_http)?.flatten();
         Ok(Self {
             ports: ports(service)?,
-            name: read.checked("name", |text| !text.is_empty())?,
+            name: read
+                .checked("name", |text| !text.trim().is_empty() && text.chars().count() <= NAME_CHARS_MAX)?,
             flavor: read.checked("flavor", |text| !text.is_empty())?.unwrap_or("lb-standard"),
             zone: read.checked("zone", |text| !text.is_empty())?,
             vips: read.parsed("vip-addresses", |text| serde_json::from_str(text).ok())?.unwrap_or_default(),
@@ -144,7 +146,7 @@ impl<'a> Wanted<'a> {
             http: http.or_else(|| service.is_local().then(livez)).unwrap_or_default(),
             allowed_cidrs: match read.list("listener-allowed-cidrs", parse_network)? {
                 Some(networks) => networks.into_iter().collect(),
-                None => source_ranges(service),
+                None => service.source_ranges().into_iter().filter_map(parse_network).collect(),
             },
             timeouts: [
                 read.number("timeout-client-data-ms", 50_000)?,
@@ -170,21 +172,11 @@ pub fn named_uuid(service: &Service) -> Option<Uuid> {
 
 fn ports(service: &Service) -> Result<Vec<WantedPort>, String> {
     let read = |port: &crate::objects::ServicePort| {
-        let protocol = port.carried().ok_or_else(|| format!("port {} is {}", port.port, port.protocol))?;
-        let node_port = port.node_port.ok_or_else(|| format!("port {} has no node port", port.port))?;
+        let (protocol, node_port) = port.forwarding()?;
         let monitor_port = service.spec.health_check_node_port.unwrap_or(node_port);
         Ok(WantedPort { protocol, port: port.port, node_port, monitor_port })
     };
     service.spec.ports.iter().map(read).collect()
-}
-
-/// The API server has validated both places.
-fn source_ranges(service: &Service) -> BTreeSet<IpNet> {
-    let mut ranges: Vec<&str> = service.spec.load_balancer_source_ranges.iter().map(String::as_str).collect();
-    if ranges.is_empty() {
-        ranges.extend(service.annotation(SOURCE_RANGES).unwrap_or_default().split(','));
-    }
-    ranges.into_iter().filter_map(|range| parse_network(range.trim())).collect()
 }
 
 fn parse_network(text: &str) -> Option<IpNet> {

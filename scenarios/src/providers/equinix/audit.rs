@@ -10,7 +10,7 @@ use crate::checks::Violation;
 use crate::checks::names::{NO_LEAK, SERVED};
 use crate::checks::settled::{Cause, Trouble};
 use crate::cluster::text;
-use crate::journal::View;
+use crate::journal::{Origin, View};
 use crate::objects::Service;
 
 pub struct Audit<'a> {
@@ -39,6 +39,12 @@ impl<'a> Audit<'a> {
             services,
             cluster_tag,
         }
+    }
+
+    /// No session can be opened meanwhile. A controller that asks for such a review has only itself to blame.
+    pub fn is_bgp_under_review(&self) -> bool {
+        let mut configs = self.view.resources("bgp-configs");
+        configs.any(|config| config.origin != Origin::Controller && config.value["status"] == "requested")
     }
 
     pub fn is_quota_used_up(&self) -> bool {

@@ -9,7 +9,7 @@ use lbsim_fakecloud::equinix::lbaas_location;
 
 use super::audit::{Audit, leak, trouble, unserved};
 use super::inventory::{Balancer, Made, Port};
-use super::{peers, tags};
+use super::{nodes, tags};
 use crate::checks::Violation;
 use crate::checks::settled::{Assessment, Cause, Trouble};
 use crate::journal::Origin;
@@ -17,7 +17,6 @@ use crate::objects::{Service, listed};
 
 pub const ID_ANNOTATION: &str = "equinix.com/loadbalancerID";
 const METRO_ANNOTATION: &str = "equinix.com/loadbalancerMetro";
-const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
 struct WantedPort {
     number: u16,
@@ -26,13 +25,14 @@ struct WantedPort {
 }
 
 pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
-    let addresses = peers::candidates(audit).flat_map(|node| node.addresses("ExternalIP"));
+    let addresses = nodes::candidates(audit).flat_map(|node| node.addresses("ExternalIP"));
     let targets: BTreeSet<IpAddr> = addresses.filter(IpAddr::is_ipv4).collect();
     // The ids of the load balancers and pools that have a reason to be.
     let mut in_use: BTreeSet<&str> = BTreeSet::new();
     for &service in &audit.services {
         match wanted_ports(service).and_then(|ports| Ok((ports, linked(audit, service)?))) {
             Ok((ports, Some(balancer))) => {
+                assessment.violations.extend(stray_port(audit, service, balancer, &ports));
                 let verdict = check_balancer(audit, service, balancer, metro)
                     .and_then(|()| check_ports(audit, service, balancer, &ports, &targets))
                     .and_then(|()| check_status(service, balancer));
@@ -66,8 +66,7 @@ fn wanted_ports(service: &Service) -> Result<Vec<WantedPort>, String> {
     let mut wanted: Vec<WantedPort> = Vec::new();
     for port in &service.spec.ports {
         let number = port.port;
-        let protocol = port.carried().ok_or_else(|| format!("port {number} is {}", port.protocol))?;
-        let node_port = port.node_port.ok_or_else(|| format!("port {number} has no node port"))?;
+        let (protocol, node_port) = port.forwarding()?;
         if wanted.iter().any(|other| other.number == number) {
             return Err(format!("port {number} is both TCP and UDP"));
         }
@@ -80,12 +79,17 @@ fn name_for(audit: &Audit, service: &Service) -> String {
     format!("{}:{}:{}", tags::USAGE, tags::service(&service.name()), audit.cluster_tag)
 }
 
+/// With a slash, the name goes on to a class, and is another controller's.
+fn bears(name: &str, prefix: &str) -> bool {
+    name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with('/'))
+}
+
 /// The ids of the load balancers and pools that bear the Service's name.
 fn named_for<'a>(audit: &'a Audit, service: &Service) -> impl Iterator<Item = &'a str> + use<'a> {
     let prefix = name_for(audit, service);
     let balancers = audit.cloud.balancers.values().map(|own| (&own.id, &own.name));
     let all = balancers.chain(audit.cloud.pools.values().map(|pool| (&pool.id, &pool.name)));
-    all.filter(move |(_, name)| name.starts_with(&prefix)).map(|(id, _)| id.as_str())
+    all.filter(move |(_, name)| bears(name, &prefix)).map(|(id, _)| id.as_str())
 }
 
 /// The load balancer that the Service's annotation names, or why it may not have that one.
@@ -98,7 +102,7 @@ pub fn linked<'a>(audit: &'a Audit, service: &Service) -> Result<Option<&'a Made
             .and_then(|id| audit.cloud.balancers.get(id)));
     }
     match service.annotation(ID_ANNOTATION).and_then(|id| audit.cloud.balancers.get(id)) {
-        Some(balancer) if !balancer.name.starts_with(&name_for(audit, service)) => {
+        Some(balancer) if !bears(&balancer.name, &name_for(audit, service)) => {
             Err(format!("the load balancer {} is not its own", balancer.id))
         }
         balancer => Ok(balancer),
@@ -143,6 +147,20 @@ fn check_status(service: &Service, balancer: &Balancer) -> Result<(), Violation>
     Err(unserved(service, expected, listed(service.ingress())).about(&balancer.id))
 }
 
+fn stray_port(
+    audit: &Audit,
+    service: &Service,
+    balancer: &Balancer,
+    wanted: &[WantedPort],
+) -> Option<Violation> {
+    let may_stay = |port: &&Made<Port>| {
+        wanted.iter().any(|own| own.number == port.number)
+            || audit.settings.is_mirror(service) && port.by == Origin::Foreign
+    };
+    let stray = audit.cloud.ports(balancer).iter().find(|port| !may_stay(port))?;
+    Some(leak("port", &format!("{} of {}", stray.number, balancer.id)).about(&stray.id))
+}
+
 fn check_ports(
     audit: &Audit,
     service: &Service,
@@ -152,11 +170,6 @@ fn check_ports(
 ) -> Result<(), Violation> {
     let is_lent = audit.settings.is_mirror(service);
     let ports = audit.cloud.ports(balancer);
-    let is_wanted = |port: &Port| wanted.iter().any(|own| own.number == port.number);
-    if let Some(stray) = ports.iter().find(|port| !(is_wanted(port) || is_lent && port.by == Origin::Foreign))
-    {
-        return Err(leak("port", &format!("{} of {}", stray.number, balancer.id)).about(&stray.id));
-    }
     for own in wanted {
         let wrong = |expected: String, found: String| {
             unserved(service, format_args!("port {} {expected}", own.number), found).about(&balancer.id)
@@ -174,7 +187,7 @@ fn check_ports(
     Ok(())
 }
 
-/// With no eligible node, the origins that are there stay. The error lists them all.
+/// With no eligible node, any origins will do. The error lists them all.
 fn check_targets(
     audit: &Audit,
     port: &Port,
@@ -199,9 +212,7 @@ fn check_targets(
 
 /// What a Service asks for that a working load balancer does not give it.
 fn shortfall(service: &Arc<Service>, targets: &BTreeSet<IpAddr>) -> Option<Trouble> {
-    let has_ranges = !service.spec.load_balancer_source_ranges.is_empty()
-        || service.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty());
-    if has_ranges || service.is_local() {
+    if !service.source_ranges().is_empty() || service.is_local() {
         let reason = "managed load balancers have neither source ranges nor health checks";
         return Some(trouble(service, reason, Cause::Service));
     }

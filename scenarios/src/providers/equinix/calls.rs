@@ -4,7 +4,7 @@ use http::Method;
 use lbsim_fakecloud::equinix::{LBAAS_PROVIDER, PROJECT_ID, lbaas_location};
 use serde_json::{Value, json};
 
-use crate::cluster::text;
+use crate::cluster::{items, text};
 use crate::providers::CloudCall;
 
 pub fn create(collection: &str, with: &Value) -> Result<CloudCall, String> {
@@ -49,7 +49,7 @@ pub fn delete(collection: &str, resource: &Value) -> CloudCall {
 
 /// To the device with this id, or with `null` to none.
 fn reassign(reservation: &Value, device: &Value) -> Vec<CloudCall> {
-    let assignments = reservation["assignments"].as_array().into_iter().flatten();
+    let assignments = items(&reservation["assignments"]);
     let assign = device.as_str().map(|device| CloudCall {
         method: Method::POST,
         path: format!("/metal/v1/devices/{device}/ips"),

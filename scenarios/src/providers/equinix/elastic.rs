@@ -39,6 +39,8 @@ pub fn assess(audit: &Audit, Assessment { violations, troubles }: &mut Assessmen
             Standing::Served(address) => check_reservation(audit, service, *address)?,
             Standing::Invalid(reason) | Standing::Waiting(reason) => Some(reason.clone()),
         };
+        let reason =
+            reason.or_else(|| audit.is_bgp_under_review().then(|| "the project's BGP awaits review".into()));
         troubles.extend(reason.map(|reason| trouble(service, reason, Cause::World)));
         Ok(standing)
     };

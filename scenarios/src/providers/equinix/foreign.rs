@@ -5,12 +5,12 @@ use lbsim_fakecloud::cloud::{Actor, Change};
 use serde_json::Value;
 
 use super::history::History;
-use super::metallb::{self, OWN_ADVERTISEMENT, items};
+use super::metallb::{self, OWN_ADVERTISEMENT};
 use super::settings::Settings;
 use crate::checks::Violation;
 use crate::checks::foreign::touched;
 use crate::checks::names::FOREIGN_UNTOUCHED;
-use crate::cluster::text;
+use crate::cluster::{items, text};
 use crate::format;
 use crate::journal::{Entry, Event, Origin, Request, View};
 
@@ -76,7 +76,8 @@ fn is_allowed(change: &Change, before: &View, settings: &Settings) -> bool {
 
 fn check_config_map(request: &Request, written: &Value, history: &History) -> Result<(), String> {
     if request.method == Method::DELETE || !metallb::is_config_map(&history.settings, "ConfigMap", written) {
-        return Err(format!("the controller sent {request}"));
+        let is_its_own = history.own_config_maps.contains(uid_in(written));
+        return if is_its_own { Ok(()) } else { Err(format!("the controller sent {request}")) };
     }
     let theirs = metallb::users_content(history);
     if theirs.is_null() || metallb::version(written) <= history.users_config.0 {
@@ -88,13 +89,17 @@ fn check_config_map(request: &Request, written: &Value, history: &History) -> Re
 
 /// With the controller's label, a pool or a peer is the controller's, and an advertisement may be edited.
 fn check_resource(request: &Request, written: &Value, history: &History) -> Result<(), String> {
-    let uid = written["metadata"]["uid"].as_str().unwrap_or(text(&written["details"]["uid"]));
     let deletes_advertisement = request.method == Method::DELETE
         && matches!(request.kubernetes_target(), Some(("bgpadvertisements", Some(name))) if name != OWN_ADVERTISEMENT);
-    match history.users_objects.get(uid) {
+    match history.users_objects.get(uid_in(written)) {
         Some(is_labelled) if !is_labelled || deletes_advertisement => {
             Err(format!("the controller sent {request}"))
         }
         _ => Ok(()),
     }
+}
+
+/// A delete may be answered with a `Status`.
+fn uid_in(reply: &Value) -> &str {
+    reply["metadata"]["uid"].as_str().unwrap_or(text(&reply["details"]["uid"]))
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use http::StatusCode;
 use lbsim_fakecloud::equinix::Speakers;
 use serde::Deserialize;
 use serde_json::Value;
@@ -27,6 +28,8 @@ pub struct History {
     pub users_config: (u64, Value),
     /// The UIDs of the MetalLB resources that the scenario made, and whether each bears the controller's label.
     pub users_objects: BTreeMap<String, bool>,
+    /// The UIDs of the ConfigMaps that the controller made for itself.
+    pub own_config_maps: BTreeSet<String>,
     /// By UID, the addresses that the scenario has ever asked for.
     named: Addresses,
     /// By UID, the addresses that have ever been in a Service's spec or status.
@@ -45,6 +48,7 @@ impl History {
             was_broken_by_user: false,
             users_config: (0, Value::Null),
             users_objects: BTreeMap::new(),
+            own_config_maps: BTreeSet::new(),
             named: Addresses::new(),
             held: Addresses::new(),
             held_by_bare_name: Addresses::new(),
@@ -59,6 +63,12 @@ impl History {
                 if let Reading::Service(service) = read {
                     self.take_service(service);
                 }
+            }
+            Event::Reply { request, status: StatusCode::CREATED, body }
+                if matches!(request.kubernetes_target(), Some(("configmaps", _))) =>
+            {
+                let made: Value = serde_json::from_slice(body).unwrap_or_default();
+                self.own_config_maps.insert(text(&made["metadata"]["uid"]).into());
             }
             Event::Edit { before, after } => self.take_edit(before.as_deref(), after),
             _ => {}
@@ -75,7 +85,7 @@ impl History {
     }
 
     fn take_edit(&mut self, before: Option<&Value>, after: &Value) {
-        let kind = text(&after["kind"]);
+        let (kind, uid) = (text(&after["kind"]), text(&after["metadata"]["uid"]));
         if kind == "Service" {
             let before = before.and_then(|before| Service::deserialize(before).ok()).unwrap_or_default();
             return self.take_request(&before, &Service::deserialize(after).unwrap_or_default());
@@ -84,8 +94,8 @@ impl History {
             self.users_config = (metallb::version(after), metallb::content(after).unwrap_or_default());
         } else if !metallb::KINDS.contains(&kind) {
             return;
-        } else if before.is_none() {
-            self.users_objects.insert(text(&after["metadata"]["uid"]).into(), metallb::is_labelled(after));
+        } else if before.is_none() || self.users_objects.contains_key(uid) {
+            self.users_objects.insert(uid.into(), metallb::is_labelled(after));
         }
         self.was_broken_by_user = self.speakers.rejection().is_some();
     }
@@ -104,6 +114,7 @@ impl History {
 
     pub fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
         self.users_objects.retain(|uid, _| uids.contains(uid));
+        self.own_config_maps.retain(|uid| uids.contains(uid));
         self.named.retain(|uid, _| uids.contains(uid));
         self.held.retain(|uid, _| uids.contains(uid));
         self.held_by_bare_name.retain(|name, _| now.services.keys().any(|own| own.name == *name));

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::history::History;
 use super::settings::{Mode, Settings};
-use crate::cluster::text;
+use crate::cluster::{items, text};
 use crate::format::{self, ServiceName};
 use crate::journal::View;
 
@@ -131,7 +131,16 @@ impl Config {
                 let content = content(object).ok_or("MetalLB's ConfigMap cannot be parsed")?;
                 Ok(Self::of_config_map(&content, history))
             }
-            Mode::Resources { namespace } => Ok(Self::of_resources(view, namespace, history)),
+            Mode::Resources { namespace } => {
+                let config = Self::of_resources(view, namespace, history);
+                let is_in_the_way = |own: &Advertisement| own.is_users && own.name == OWN_ADVERTISEMENT;
+                let mut all =
+                    view.objects(ADVERTISEMENT).filter(|own| own["metadata"]["namespace"] == *namespace);
+                if config.advertisements.iter().any(is_in_the_way) && !all.any(|own| is_labelled(own)) {
+                    return Err("a user's advertisement has the name that the controller's needs");
+                }
+                Ok(config)
+            }
             _ => Ok(Self::default()),
         }
     }
@@ -227,10 +236,6 @@ pub fn version(object: &Value) -> u64 {
 
 pub fn is_labelled(object: &Value) -> bool {
     object["metadata"]["labels"]["cloud-provider"] == "equinix-metal"
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// A field as the ConfigMap or as a custom resource spells it.

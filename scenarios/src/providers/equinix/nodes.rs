@@ -3,10 +3,20 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use super::audit::Audit;
 use super::inventory::{Device, Inventory, device_id};
 use crate::checks::Violation;
 use crate::objects::{Node, listed};
 use crate::providers::nodes::{self, Fate, PROVIDED_ADDRESS, sole, unserved};
+
+/// The nodes that take traffic, over BGP or from a managed load balancer.
+pub fn candidates<'a>(audit: &'a Audit) -> impl Iterator<Item = &'a Node> {
+    audit.view.nodes.values().map(AsRef::as_ref).filter(|node: &&Node| {
+        (audit.settings.is_packet || node.may_be_balanced())
+            && device_id(node).is_some()
+            && audit.settings.node_selector.matches(&node.metadata.labels)
+    })
+}
 
 pub fn check_initialised(node: &Node, cloud: &Inventory) -> Result<(), Violation> {
     let Some(device) = device_for(node, cloud).filter(|device| device.is_usable()) else { return Ok(()) };

@@ -7,8 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::audit::{Audit, leak};
 use super::elastic::{Standing, Standings};
-use super::inventory::{Device, Neighbor, device_id};
+use super::inventory::{Device, Neighbor};
 use super::metallb::{Config, Peer, Session};
+use super::nodes::candidates;
 use crate::checks::Violation;
 use crate::checks::names::SERVED;
 use crate::cluster::text;
@@ -31,7 +32,8 @@ pub fn check(audit: &Audit, config: &Config, standings: &Standings) -> Result<()
         served: names(|standing| matches!(standing, Standing::Served(_))),
         invalid: names(|standing| matches!(standing, Standing::Invalid(_))),
     };
-    let is_needed = audit.settings.is_packet || !references.served.is_empty();
+    let is_needed =
+        (audit.settings.is_packet || !references.served.is_empty()) && !audit.is_bgp_under_review();
     let mut by_node: BTreeMap<Option<&str>, Vec<&Peer>> = BTreeMap::new();
     for peer in &config.peers {
         by_node.entry(peer.node.as_deref()).or_default().push(peer);
@@ -54,15 +56,6 @@ pub fn check(audit: &Audit, config: &Config, standings: &Standings) -> Result<()
         Some(stray) => Err(leak("MetalLB peer", &format!("that of {}", listed(&stray.node)))),
         None => Ok(()),
     }
-}
-
-/// The nodes that take traffic, over BGP or from a managed load balancer.
-pub fn candidates<'a>(audit: &'a Audit) -> impl Iterator<Item = &'a Node> {
-    audit.view.nodes.values().map(AsRef::as_ref).filter(|node: &&Node| {
-        (audit.settings.is_packet || node.may_be_balanced())
-            && device_id(node).is_some()
-            && audit.settings.node_selector.matches(&node.metadata.labels)
-    })
 }
 
 fn check_project(audit: &Audit) -> Result<(), Violation> {

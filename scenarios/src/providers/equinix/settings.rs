@@ -117,7 +117,14 @@ pub fn filled_in(scenario: &Scenario) -> BTreeMap<String, String> {
         true => ("PACKET_", &[]),
         false => ("METAL_", &[("METRO_NAME", "da"), ("LOAD_BALANCER", "metallb:///")]),
     };
-    common.iter().chain(own).map(|(name, value)| (format!("{prefix}{name}"), (*value).into())).collect()
+    // It would win over its short form.
+    let is_set = |name| name == "LOAD_BALANCER" && scenario.controller.env.contains_key("METAL_LB");
+    common
+        .iter()
+        .chain(own)
+        .filter(|(name, _)| !is_set(*name))
+        .map(|(name, value)| (format!("{prefix}{name}"), (*value).into()))
+        .collect()
 }
 
 impl Settings {
@@ -134,7 +141,8 @@ impl Settings {
         };
         let key = |name: &str, default: &str| get(&format!("ANNOTATION_{name}")).unwrap_or(default.into());
         let per_peer = |name, end: &str| key(name, &format!("metal.equinix.com/bgp-peers-{{{{n}}}}-{end}"));
-        let mode = get("LB_CONFIGMAP").filter(|_| is_packet).or_else(|| get("LOAD_BALANCER"));
+        let mode =
+            get("LB_CONFIGMAP").filter(|_| is_packet).or_else(|| get("LOAD_BALANCER")).or_else(|| get("LB"));
         let asn = |name: &str, default| get(name).and_then(|asn| asn.parse().ok()).unwrap_or(default);
         Self {
             is_packet,

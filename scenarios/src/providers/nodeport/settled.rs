@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Settings;
 use crate::checks::Violation;
 use crate::checks::names::{FRONT_EXACT, SKIP_LOGGED};
-use crate::cluster::text;
+use crate::cluster::{items, text};
 use crate::format::{Process, ServiceName};
 use crate::journal::{Entry, Event, Journal, View};
 use crate::objects::{Service, listed};
@@ -43,7 +43,7 @@ impl Settings {
         };
         let describe =
             |port: &Value| format!("{}/{} to {}", port["port"], text(&port["protocol"]), port["targetPort"]);
-        let found: BTreeSet<String> = spec["ports"].as_array().into_iter().flatten().map(describe).collect();
+        let found: BTreeSet<String> = items(&spec["ports"]).map(describe).collect();
         let wanted: BTreeSet<String> = wanted.iter().map(|port| format!("{port}/TCP to {port}")).collect();
         if found == wanted {
             return Ok(());

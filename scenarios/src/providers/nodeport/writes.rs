@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Settings;
 use crate::checks::names::{FRONT_NO_CHURN, FRONT_ONLY, FRONT_STABLE};
 use crate::checks::{Check, Violation};
-use crate::cluster::text;
+use crate::cluster::{items, text};
 use crate::journal::{Entry, Event, Reading, Request, View};
 use crate::objects::Service;
 
@@ -141,7 +141,7 @@ fn version(service: &Value) -> &str {
 
 /// By protocol and number.
 fn ports(service: &Value) -> BTreeMap<(&str, u16), &Value> {
-    let ports = service["spec"]["ports"].as_array().into_iter().flatten();
+    let ports = items(&service["spec"]["ports"]);
     ports
         .filter_map(|port| Some(((text(&port["protocol"]), port["port"].as_u64()?.try_into().ok()?), port)))
         .collect()

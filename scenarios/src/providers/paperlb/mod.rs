@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use self::objects::{BALANCER, CONFIG, NAMESPACE};
 use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud, WatchedKind, ccm};
-use crate::cluster::text;
+use crate::cluster::{items, text};
 use crate::explore::Generator;
 use crate::format::Scenario;
 use crate::runner::Pace;
@@ -156,7 +156,7 @@ fn wire(fake: &fake::Paperlb, ObjectChange { kind, name, object, .. }: &ObjectCh
             fake.point(text(&spec["host"]), text(&spec["httpUpdater"]["url"]))
         }
         "Node" => {
-            let addresses = object["status"]["addresses"].as_array().into_iter().flatten();
+            let addresses = items(&object["status"]["addresses"]);
             addresses.for_each(|address| fake.name_node(name, text(&address["address"])));
         }
         _ => {}

@@ -10,7 +10,7 @@ use lbsim_fakecloud::paperlb as fake;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::text;
+use crate::cluster::{items, text};
 use crate::objects::Service;
 
 pub const CONFIG: &str = "LoadBalancerConfig";
@@ -116,7 +116,7 @@ pub struct Wish {
 impl Balancer {
     pub fn read(object: &Value) -> Self {
         let (metadata, status) = (&object["metadata"], &object["status"]);
-        let mut owners = metadata["ownerReferences"].as_array().into_iter().flatten();
+        let mut owners = items(&metadata["ownerReferences"]);
         let owner = owners.find(|owner| owner["kind"] == "Service" && owner["controller"] == true);
         Self {
             name: format!("{}_{}", text(&metadata["namespace"]), text(&metadata["name"])),

@@ -12,8 +12,6 @@ use crate::checks::settled::{Cause, Trouble};
 use crate::journal::View;
 use crate::objects::{Service, ServicePort, listed};
 
-const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
-
 pub struct Audit<'a> {
     pub world: &'a World,
     pub service: &'a Arc<Service>,
@@ -39,8 +37,7 @@ impl<'a> Audit<'a> {
                 self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
             );
         }
-        let restricts = !self.service.spec.load_balancer_source_ranges.is_empty()
-            || self.service.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty());
+        let restricts = !self.service.source_ranges().is_empty();
         reasons.extend(restricts.then(|| "an updater cannot restrict sources".into()));
         let reason = reasons.into_iter().next();
         Ok(reason.map(|reason| Trouble { service: self.service.clone(), reason, cause: Cause::World }))
@@ -90,7 +87,7 @@ impl<'a> Audit<'a> {
         }
     }
 
-    /// With no eligible node, the last targets stay.
+    /// With no eligible node, any targets will do.
     fn check_targets(&self, wish: &Wish) -> Result<(), Violation> {
         let (wanted, found) = (&self.world.targets, wish.targets.iter().map(|(host, _)| host));
         if wanted.is_empty() || wanted.keys().eq(found.clone()) {
