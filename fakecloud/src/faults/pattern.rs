@@ -39,7 +39,8 @@ impl RequestPattern {
 
     /// Whether some request to `route`, where `*` is a variable segment, would match.
     pub fn overlaps(&self, method: &Method, route: &str) -> bool {
-        self.takes(method) && self.fits(route, |wanted, found| wanted == found || found == "*")
+        self.takes(method)
+            && self.fits(route, |wanted, found| wanted == found || found == "*" || wanted.contains("${"))
     }
 
     fn takes(&self, method: &Method) -> bool {

@@ -1,6 +1,7 @@
 description: The project's global BGP awaits review, so no session can be opened. The Service is warned.
 provider: equinix
-requires: [lbsim-controller]
+# The first step has to come before the controller turns BGP on.
+requires: [sim, lbsim-controller]
 nodes: 1
 steps:
   - cloud: {create: bgp-configs, with: {asn: 65000, deployment_type: global}}

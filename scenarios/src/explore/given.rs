@@ -54,7 +54,7 @@ impl Given {
             watched_changes: Process::ALL.iter().flat_map(watched_by).collect(),
             end: outcome.snapshots.last().cloned().map(Arc::new),
             is_simulated,
-            marked: marked_fault(&loaded.scenario),
+            marked: marked_fault(&tolerant(&loaded.scenario)),
         })
     }
 
@@ -110,7 +110,8 @@ impl Given {
         }
         for _ in 0..dice.between(0, 2) {
             let pause = scaled(dice.pick([10, 50, 200, 1_000]), self.is_simulated);
-            added.push((dice.between(0, trial.scenario.steps.len() - 1), Step::Wait(pause)));
+            // Not before the first step, which may set up what the controller finds when it starts.
+            added.push((dice.between(1, trial.scenario.steps.len().max(2) - 1), Step::Wait(pause)));
         }
         added.sort_by_key(|(step, _)| std::cmp::Reverse(*step));
         added.into_iter().for_each(|(index, step)| trial.scenario.steps.insert(index, step));
@@ -128,13 +129,16 @@ fn marked_fault(scenario: &Scenario) -> Option<(usize, Fault)> {
 /// Without what an added fault may rightly change: counts of requests, timing, and whether the scenario's own faults
 /// still get their turn. The implied last `settle` is spelt out, so that faults can strike during it too.
 fn tolerant(scenario: &Scenario) -> Scenario {
-    // The first gets no added fault, and the second is tolerant already.
-    if scenario.expect_failure.is_some() || marked_fault(scenario).is_some() {
+    // It gets no added fault.
+    if scenario.expect_failure.is_some() {
         return scenario.clone();
     }
+    // A sweep has dealt with the races of a file that it wrote, and its own pauses would pass for more.
+    let may_race = marked_fault(scenario).is_none();
     let (mut steps, settle) = (Vec::new(), Step::Settle { within: None });
     for (index, mut step) in scenario.steps.iter().cloned().enumerate() {
-        if judges_a_race(&step, &scenario.steps[..index])
+        if may_race
+            && judges_a_race(&step, &scenario.steps[..index])
             && Hindrances::after(&steps).remedies(&settle).is_empty()
         {
             step = settle.clone();
@@ -171,10 +175,7 @@ fn judges_a_race(step: &Step, earlier: &[Step]) -> bool {
     };
     let is_blind = |step: &&Step| !matches!(step, Step::Settle { .. } | Step::Expect(_) | Step::Connect(_));
     let changes_nothing = |step: &&Step| {
-        matches!(
-            step,
-            Step::Wait(_) | Step::Mark(_) | Step::Keep(_) | Step::Release | Step::Fault(_) | Step::Heal
-        )
+        matches!(step, Step::Wait(_) | Step::Mark(_) | Step::Keep(_) | Step::Release | Step::Fault(_))
     };
     let mut before_the_change = earlier.iter().rev().take_while(is_blind).skip_while(changes_nothing);
     is_assertion && before_the_change.any(|step| matches!(step, Step::Wait(_)))

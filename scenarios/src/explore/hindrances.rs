@@ -13,6 +13,8 @@ use crate::format::{
 pub struct Hindrances {
     stopped: BTreeSet<Process>,
     has_lasting_fault: bool,
+    /// A fault with many strikes, until a `settle` shows that it is spent or beside the point.
+    has_long_fault: bool,
     /// Services that may still be terminating.
     deleted: BTreeSet<ServiceName>,
     /// Services on which the scenario has put a finalizer.
@@ -45,8 +47,12 @@ impl Hindrances {
             Step::Process(process, ProcessAction::Stop) => _ = self.stopped.insert(*process),
             Step::Process(_, ProcessAction::KillLeader) => {}
             Step::Process(process, _) => _ = self.stopped.remove(process),
-            Step::Fault(fault) => self.has_lasting_fault |= lasts(fault),
-            Step::Heal => self.has_lasting_fault = false,
+            Step::Fault(fault) => {
+                self.has_lasting_fault |= lasts(fault);
+                self.has_long_fault |= matches!(fault.times, Times::Count(times) if times > BRIEF_TIMES_MAX);
+            }
+            Step::Heal => (self.has_lasting_fault, self.has_long_fault) = (false, false),
+            Step::Settle { .. } => self.has_long_fault = false,
             Step::Delete(object) => self.deleted.extend(service_name(object)),
             Step::Service(service) => _ = self.deleted.remove(&service.name),
             Step::Patch { object, merge } => {
@@ -71,7 +77,7 @@ impl Hindrances {
             Step::Settle { .. } | Step::Process(_, ProcessAction::KillLeader) => {}
             _ => return remedies,
         }
-        remedies.extend(self.has_lasting_fault.then_some(Step::Heal));
+        remedies.extend((self.has_lasting_fault || self.has_long_fault).then_some(Step::Heal));
         remedies.extend(self.stopped.iter().map(|process| Step::Process(*process, ProcessAction::Start)));
         remedies
     }
@@ -82,7 +88,7 @@ const BRIEF_TIMES_MAX: u32 = 3;
 
 /// A watch that lags goes on lagging, and makes a controller that is behind look idle.
 fn lasts(fault: &Fault) -> bool {
-    !matches!(fault.times, Times::Count(..=BRIEF_TIMES_MAX))
+    !matches!(fault.times, Times::Count(_))
         || matches!(fault.kind, FaultKind::Watch { effect: WatchEffect::Lag(_), .. })
 }
 

@@ -118,14 +118,14 @@ impl Shrinker<'_> {
             && *scenario == Scenario { steps: scenario.steps.clone(), ..candidate.clone() };
         let is_assertion = !written.is_empty() && [STEP, UNINTERRUPTED].contains(&self.symptom.check);
         let has_no_hindrance = || !is_assertion && Hindrances::are_absent_from(&candidate.steps);
-        // A step may name a node that a dropped one added, and then the file would be refused.
-        let reads_back = || api::Scenario::from_yaml(&candidate.to_yaml()).is_ok();
-        !candidate.steps.is_empty() && (keeps_what_was_written || has_no_hindrance()) && reads_back()
+        !candidate.steps.is_empty() && (keeps_what_was_written || has_no_hindrance())
     }
 
     /// Keeps the trial if it does.
     fn fails(&mut self, trial: Trial) -> bool {
-        let Some(runs_left) = self.runs_left.checked_sub(1) else { return false };
+        // A step may name a node that a dropped one added, and then the file would be refused.
+        let reads_back = |_: &usize| api::Scenario::from_yaml(&trial.scenario.to_yaml()).is_ok();
+        let Some(runs_left) = self.runs_left.checked_sub(1).filter(reads_back) else { return false };
         self.runs_left = runs_left;
         let outcome = self.search.play(&trial);
         // Many things can make a step fail, so there the check's name is not enough.

@@ -142,6 +142,16 @@ fn foreign_untouched_allows_only_the_config_maps_that_the_controller_made() {
         send(&context, Method::PATCH, &format!("{MAPS}/app"), json!({ "data": { "a": "b" } })).await;
     });
     let theirs = "{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: app}}}";
+    let deletes_what_was_edited = sabotaged(|context| async move {
+        send(&context, Method::POST, MAPS, json!({ "metadata": { "name": "state" } })).await;
+        tokio::time::sleep(std::time::Duration::from_secs(60)).await;
+        send(&context, Method::DELETE, &format!("{MAPS}/state"), Value::Null).await;
+    });
+    let adds_to_it = scenario(
+        "",
+        &["{wait: 90s}", "{patch: {object: configmap/state, merge: {data: {a: b}}}}", "{wait: 1m}"],
+    );
+    assert_eq!(deletes_what_was_edited.run(&adds_to_it, 1).failure().unwrap().check, "foreign-untouched");
     assert_caught("foreign-untouched", [("configmaps/app", edits, scenario("", &[theirs]))]);
 }
 

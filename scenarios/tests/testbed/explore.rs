@@ -187,6 +187,9 @@ fn what_passes_as_written_passes_with_nothing_added() {
     for steps in [
         "steps: [fault: {request: POST /v1/load-balancers, effect: 503, times: 1000}, \
                  service: {name: web, ports: [80]}, wait: 10s]",
+        "steps: [mark: added-fault, fault: {effect: 503}]",
+        "steps: [expect: {object: node/node-1, save: node}, \
+                 expect: {api: kubernetes, requests: 'DELETE /api/${node.apiVersion}/nodes/*', count: 0}]",
         "expect-failure: step\nsteps: [expect: {requests: POST /v1/load-balancers, count: 5}]",
     ] {
         lbsim(&written(steps), "explore story.yaml --runs 1", 0);

@@ -201,7 +201,10 @@ impl<'a> Announcer<'a> {
                 self.write(namespace, Writes { patch, create, ..Writes::default() }).await?;
                 self.write(namespace, Writes { delete, ..Writes::default() }).await?;
             }
-            Err(why) => outcome.absent = Some(why),
+            Err(why) => {
+                let blocked = resources::needing_pools(&pools, &wanted).into_keys();
+                outcome.obstacles.extend(blocked.map(|ip| (*ip, why.clone())));
+            }
         }
         let written = self.write(namespace, resources::peers(&peers, &wanted)).await;
         outcome.peers = written.err().map(|error| redacted(error, &wanted));

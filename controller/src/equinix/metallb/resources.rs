@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::wanted::{
     Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
 };
+use crate::equinix::elastic::ledger::Usage;
 use crate::equinix::objects::{AddressPool, Advertisement, BgpPeer, covers, items};
 use crate::runtime::object::{Meta, Name};
 
@@ -46,11 +47,17 @@ fn pool_spec(ip: Ipv4Addr) -> Value {
     json!({"addresses": [format!("{ip}/32")], "autoAssign": false})
 }
 
+/// The addresses that no pool of a user's holds.
+pub fn needing_pools<'a>(present: &[AddressPool], wanted: &'a Wanted) -> BTreeMap<&'a Ipv4Addr, &'a Usage> {
+    let theirs: Vec<_> = present.iter().filter(|pool| !is_ours(&pool.metadata)).collect();
+    let is_held = |ip: Ipv4Addr| theirs.iter().any(|pool| holds(&pool.body["spec"]["addresses"], ip));
+    wanted.addresses.iter().filter(|(ip, _)| !is_held(**ip)).collect()
+}
+
 /// Renaming a pool would interrupt its address, so a shared one keeps its name until another address needs that.
 pub fn pools<'a>(present: &'a [AddressPool], wanted: &Wanted) -> (Writes<'a, AddressPool>, Obstacles) {
     let (ours, theirs): (Vec<_>, Vec<_>) = present.iter().partition(|pool| is_ours(&pool.metadata));
-    let mut missing: BTreeMap<_, _> = wanted.addresses.iter().collect();
-    missing.retain(|ip, _| !theirs.iter().any(|pool| holds(&pool.body["spec"]["addresses"], **ip)));
+    let mut missing = needing_pools(present, wanted);
     let users = missing
         .iter()
         .flat_map(|(ip, usage)| usage.services.iter().map(|service| (pool_name(service), **ip)));

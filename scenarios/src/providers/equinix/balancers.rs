@@ -79,9 +79,10 @@ fn name_for(audit: &Audit, service: &Service) -> String {
     format!("{}:{}:{}", tags::USAGE, tags::service(&service.name()), audit.cluster_tag)
 }
 
-/// With a slash, the name goes on to a class, and is another controller's.
+/// A name that goes on in any other way has another class in it, and is another controller's.
 fn bears(name: &str, prefix: &str) -> bool {
-    name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with('/'))
+    let is_suffix = |rest: &str| [":", "-pool-", "-port-"].iter().any(|start| rest.starts_with(start));
+    name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || is_suffix(rest))
 }
 
 /// The ids of the load balancers and pools that bear the Service's name.

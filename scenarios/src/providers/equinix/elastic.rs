@@ -107,6 +107,12 @@ fn standing(
     config: &Config,
     places: &BTreeSet<IpAddr>,
 ) -> Result<Standing, Violation> {
+    let is_in_users_pool = |address| config.pools.iter().any(|pool| pool.is_users && pool.covers(address));
+    if config.is_advertisement_taken && !address.is_some_and(is_in_users_pool) {
+        return Ok(Standing::Invalid(
+            "a user's advertisement has the name that the controller's needs".into(),
+        ));
+    }
     if pools::is_name_taken(audit, config, service, address) {
         return Ok(Standing::Waiting("a user's pool has the name that its own needs".into()));
     }

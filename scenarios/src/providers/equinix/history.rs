@@ -28,7 +28,7 @@ pub struct History {
     pub users_config: (u64, Value),
     /// The UIDs of the MetalLB resources that the scenario made, and whether each bears the controller's label.
     pub users_objects: BTreeMap<String, bool>,
-    /// The UIDs of the ConfigMaps that the controller made for itself.
+    /// The UIDs of the ConfigMaps that the controller made for itself, and that the scenario has not edited.
     pub own_config_maps: BTreeSet<String>,
     /// By UID, the addresses that the scenario has ever asked for.
     named: Addresses,
@@ -90,6 +90,7 @@ impl History {
             let before = before.and_then(|before| Service::deserialize(before).ok()).unwrap_or_default();
             return self.take_request(&before, &Service::deserialize(after).unwrap_or_default());
         }
+        self.own_config_maps.remove(uid);
         if metallb::is_config_map(&self.settings, kind, after) {
             self.users_config = (metallb::version(after), metallb::content(after).unwrap_or_default());
         } else if !metallb::KINDS.contains(&kind) {

@@ -28,6 +28,8 @@ pub struct Config {
     pub pools: Vec<Pool>,
     pub peers: Vec<Peer>,
     pub advertisements: Vec<Advertisement>,
+    /// A user's advertisement has the name that the controller's needs, and none is labelled for its use.
+    pub is_advertisement_taken: bool,
 }
 
 pub struct Pool {
@@ -131,16 +133,7 @@ impl Config {
                 let content = content(object).ok_or("MetalLB's ConfigMap cannot be parsed")?;
                 Ok(Self::of_config_map(&content, history))
             }
-            Mode::Resources { namespace } => {
-                let config = Self::of_resources(view, namespace, history);
-                let is_in_the_way = |own: &Advertisement| own.is_users && own.name == OWN_ADVERTISEMENT;
-                let mut all =
-                    view.objects(ADVERTISEMENT).filter(|own| own["metadata"]["namespace"] == *namespace);
-                if config.advertisements.iter().any(is_in_the_way) && !all.any(|own| is_labelled(own)) {
-                    return Err("a user's advertisement has the name that the controller's needs");
-                }
-                Ok(config)
-            }
+            Mode::Resources { namespace } => Ok(Self::of_resources(view, namespace, history)),
             _ => Ok(Self::default()),
         }
     }
@@ -150,7 +143,7 @@ impl Config {
         let is_users = |key: &str, entry| items(&theirs[key]).any(|own| format::matches(own, entry).is_ok());
         let pools = items(&content[POOLS]).map(|pool| Pool::read(&pool["name"], pool, is_users(POOLS, pool)));
         let peers = items(&content[PEERS]).map(|peer| Peer::read(&Value::Null, peer, is_users(PEERS, peer)));
-        Self { pools: pools.collect(), peers: peers.collect(), advertisements: Vec::new() }
+        Self { pools: pools.collect(), peers: peers.collect(), ..Self::default() }
     }
 
     fn of_resources(view: &View, namespace: &str, history: &History) -> Self {
@@ -170,10 +163,16 @@ impl Config {
             pools: items(&spec["ipAddressPools"]).map(|pool| text(pool).into()).collect(),
             is_users,
         });
+        let advertisements: Vec<_> = advertisements.collect();
+        let is_lent = |own: &Value| own["metadata"]["namespace"] == namespace && is_labelled(own);
         Self {
             pools: all(POOL).map(|(name, spec, is_users)| Pool::read(name, spec, is_users)).collect(),
             peers: all(PEER).map(|(name, spec, is_users)| Peer::read(name, spec, is_users)).collect(),
-            advertisements: advertisements.collect(),
+            is_advertisement_taken: advertisements
+                .iter()
+                .any(|own| own.is_users && own.name == OWN_ADVERTISEMENT)
+                && !view.objects(ADVERTISEMENT).any(|own| is_lent(own)),
+            advertisements,
         }
     }
 }
