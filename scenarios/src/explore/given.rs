@@ -1,13 +1,14 @@
 //! A scenario that somebody wrote, and the trials that add faults to it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::generate::{Dice, FaultMix};
 use super::hindrances::Hindrances;
 use super::routes::{self, Site};
-use super::{Generator, Trial, scaled};
+use super::{Generator, Search, Trial, scaled};
 use crate::format::{
-    Expect, Expectation, Fault, FaultKind, Keyword, Loaded, Process, Scenario, Step, Times, Timing,
+    Connect, Expect, Expectation, Fault, FaultKind, Keyword, Loaded, Process, Scenario, Step, Times,
     WatchEffect,
 };
 use crate::providers;
@@ -29,15 +30,15 @@ pub struct Given {
 
 impl Given {
     /// The run without added faults.
-    pub(super) fn plain(loaded: &Loaded, seed: u64) -> Trial {
-        let mut scenario = tolerant(&loaded.scenario);
+    pub(super) fn plain(loaded: &Loaded, seed: u64, search: &Search) -> Trial {
+        let mut scenario = tolerant(&loaded.scenario, search.default_within());
         if let Some((step, _)) = marked_fault(&scenario) {
             scenario.steps.drain(step..step + 2);
         }
         Trial { name: loaded.name.clone(), seed, written: scenario.steps.clone(), scenario, end: None }
     }
 
-    pub(super) fn new(loaded: &Loaded, outcome: &Outcome, is_simulated: bool) -> Option<Self> {
+    pub(super) fn new(loaded: &Loaded, outcome: &Outcome, search: &Search) -> Option<Self> {
         // A run that is meant to fail has no end to compare with.
         if !matches!(outcome.verdict, Verdict::Passed) || loaded.scenario.expect_failure.is_some() {
             return None;
@@ -48,13 +49,13 @@ impl Given {
                 .map(move |change| (process, change))
         };
         Some(Self {
-            plain: Self::plain(loaded, outcome.seed),
+            plain: Self::plain(loaded, outcome.seed, search),
             generator: providers::find(loaded.scenario.provider).generator(),
             sites: routes::sites(loaded.scenario.provider, &outcome.entries),
             watched_changes: Process::ALL.iter().flat_map(watched_by).collect(),
             end: outcome.snapshots.last().cloned().map(Arc::new),
-            is_simulated,
-            marked: marked_fault(&tolerant(&loaded.scenario)),
+            is_simulated: search.is_simulated(),
+            marked: marked_fault(&tolerant(&loaded.scenario, search.default_within())),
         })
     }
 
@@ -126,9 +127,9 @@ fn marked_fault(scenario: &Scenario) -> Option<(usize, Fault)> {
     })
 }
 
-/// Without what an added fault may rightly change: counts of requests, timing, and whether the scenario's own faults
+/// Without what an added fault may rightly change: counts of requests, deadlines, and whether the scenario's own faults
 /// still get their turn. The implied last `settle` is spelt out, so that faults can strike during it too.
-fn tolerant(scenario: &Scenario) -> Scenario {
+fn tolerant(scenario: &Scenario, default_within: Duration) -> Scenario {
     // It gets no added fault.
     if scenario.expect_failure.is_some() {
         return scenario.clone();
@@ -143,21 +144,23 @@ fn tolerant(scenario: &Scenario) -> Scenario {
         {
             step = settle.clone();
         }
-        let timing = match &mut step {
+        // A `within` that is longer than the default is no deadline, but time that the step needs.
+        let relax = |within: &mut Option<Duration>| *within = within.filter(|own| *own > default_within);
+        let mut hold = None;
+        match &mut step {
             Step::Expect(Expect { what: Expectation::Requests { .. }, .. }) => continue,
-            Step::Expect(expect) => std::mem::take(&mut expect.timing),
-            Step::Connect(connect) => std::mem::take(&mut connect.timing),
-            Step::Settle { within } => Timing { within: within.take(), hold: None },
-            Step::Fault(fault) => {
-                fault.optional = true;
-                Timing::default()
+            Step::Expect(Expect { timing, .. }) | Step::Connect(Connect { timing, .. }) => {
+                relax(&mut timing.within);
+                hold = timing.hold.take();
             }
-            _ => Timing::default(),
-        };
+            Step::Settle { within } => relax(within),
+            Step::Fault(fault) => fault.optional = true,
+            _ => {}
+        }
         steps.push(step);
-        steps.extend(timing.hold.map(Step::Wait));
+        steps.extend(hold.map(Step::Wait));
     }
-    if steps.last() != Some(&settle) {
+    if !matches!(steps.last(), Some(Step::Settle { .. })) {
         steps.extend(Hindrances::after(&steps).remedies(&settle).into_iter().chain([settle]));
     }
     Scenario { steps, ..scenario.clone() }

@@ -2,12 +2,13 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::cause::{self, Cause, Symptom};
 use super::{Coverage, Given, Trial, same_outcome, shrink};
 use crate::format::Loaded;
 use crate::report::{Exhibit, Gallery, Record, Status, Summary};
-use crate::runner::{Outcome, Run, Setup, Testbed, Verdict, in_order};
+use crate::runner::{Outcome, Pace, Run, Setup, Testbed, Verdict, in_order};
 
 pub struct Search<'a> {
     pub testbed: &'a Testbed,
@@ -63,16 +64,19 @@ impl Search<'_> {
         matches!(self.testbed, Testbed::Simulated)
     }
 
+    /// How long a step may wait, unless it says.
+    pub fn default_within(&self) -> Duration {
+        let pace = if self.is_simulated() { Pace::SIMULATED } else { Pace::REAL };
+        self.setup.windows.within.unwrap_or(pace.within)
+    }
+
     /// Runs each scenario without added faults, and returns those that passed.
     pub fn survey(&self, scenarios: &[Arc<Loaded>], seed: u64, findings: &mut Findings) -> Vec<Given> {
         let gallery = findings.gallery.clone();
         let work = |loaded: &Arc<Loaded>| {
-            let trial = Given::plain(loaded, seed);
+            let trial = Given::plain(loaded, seed, self);
             let outcome = self.play_taking(&trial, true);
-            (
-                Tried::new(trial, &outcome, gallery.as_deref()),
-                Given::new(loaded, &outcome, self.is_simulated()),
-            )
+            (Tried::new(trial, &outcome, gallery.as_deref()), Given::new(loaded, &outcome, self))
         };
         let mut passed = Vec::new();
         in_order(self.jobs, scenarios.iter(), work, |(tried, given)| {

@@ -187,6 +187,7 @@ fn what_passes_as_written_passes_with_nothing_added() {
     for steps in [
         "steps: [fault: {request: POST /v1/load-balancers, effect: 503, times: 1000}, \
                  service: {name: web, ports: [80]}, wait: 10s]",
+        "cloud: {provisioning: 20m}\nsteps: [service: {name: web, ports: [80]}, settle: {within: 1h}]",
         "steps: [mark: added-fault, fault: {effect: 503}]",
         "steps: [expect: {object: node/node-1, save: node}, \
                  expect: {api: kubernetes, requests: 'DELETE /api/${node.apiVersion}/nodes/*', count: 0}]",
