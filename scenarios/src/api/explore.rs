@@ -69,7 +69,21 @@ pub struct Exploration {
 impl Exploration {
     /// Scenarios for cloudscale, on every topic.
     pub fn cloudscale() -> Self {
-        Self { provider: format::Provider::Cloudscale, topics: Topic::ALL.into(), has_updater: false }
+        Self::of(format::Provider::Cloudscale)
+    }
+
+    /// Scenarios for Equinix Metal, in every mode and on every topic.
+    pub fn equinix() -> Self {
+        Self::of(format::Provider::Equinix)
+    }
+
+    /// Scenarios for PaperLB, on every topic.
+    pub fn paperlb() -> Self {
+        Self::of(format::Provider::Paperlb)
+    }
+
+    fn of(provider: format::Provider) -> Self {
+        Self { provider, topics: Topic::ALL.into(), has_updater: false }
     }
 
     /// Runs the nodeport updater too, and generates mostly what concerns it.

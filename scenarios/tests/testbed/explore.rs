@@ -64,6 +64,16 @@ fn our_controller_passes_a_slice_of_generated_runs() {
 }
 
 #[test]
+fn each_exploration_is_for_its_own_provider() {
+    let gives_up = Simulation::of(|_| async { Err("it gives up".into()) });
+    for (exploration, provider) in [(Exploration::equinix(), "equinix"), (Exploration::paperlb(), "paperlb")]
+    {
+        let report = gives_up.explore(&exploration.only([]), 0..1);
+        assert!(report.findings()[0].yaml.contains(&format!("provider: {provider}\n")), "{report}");
+    }
+}
+
+#[test]
 fn our_controller_passes_a_slice_of_a_sweep_in_which_every_fault_strikes() {
     let report = json(&tempdir().unwrap(), "sweep type-change --shard 0/7", 0);
     let coverage = &report["coverage"];
