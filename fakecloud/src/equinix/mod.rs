@@ -85,6 +85,11 @@ impl Equinix {
         Self { state, peering }
     }
 
+    /// As the project's owner would. The provider's review of it never ends.
+    pub fn request_global_bgp(&self, asn: u32) {
+        self.state().request_global_bgp(asn);
+    }
+
     /// Takes in a change in the cluster. It never calls the observer.
     pub fn observe(&self, change: &ObjectChange) {
         self.peering.lock().observe(change);

@@ -39,8 +39,7 @@ impl RequestPattern {
 
     /// Whether some request to `route`, where `*` is a variable segment, would match.
     pub fn overlaps(&self, method: &Method, route: &str) -> bool {
-        self.takes(method)
-            && self.fits(route, |wanted, found| wanted == found || found == "*" || wanted.contains("${"))
+        self.takes(method) && self.fits(route, |wanted, found| wanted == found || found == "*")
     }
 
     fn takes(&self, method: &Method) -> bool {

@@ -28,19 +28,28 @@ pub struct Given {
     marked: Option<(usize, Fault)>,
 }
 
-impl Given {
-    /// The run without added faults.
-    pub(super) fn plain(loaded: &Loaded, seed: u64, search: &Search) -> Trial {
-        let mut scenario = tolerant(&loaded.scenario, search.default_within());
-        if let Some((step, _)) = marked_fault(&scenario) {
+/// The run without added faults, and the fault that was taken out for it.
+pub(super) struct Plain {
+    pub trial: Trial,
+    marked: Option<(usize, Fault)>,
+}
+
+impl Plain {
+    pub fn new(loaded: &Loaded, seed: u64, search: &Search) -> Self {
+        let mut scenario = tolerant(&loaded.scenario, search.default_within(&loaded.scenario));
+        let marked = marked_fault(&scenario);
+        if let Some((step, _)) = marked {
             scenario.steps.drain(step..step + 2);
         }
-        Trial { name: loaded.name.clone(), seed, written: scenario.steps.clone(), scenario, end: None }
+        let written = scenario.steps.clone();
+        Self { trial: Trial { name: loaded.name.clone(), seed, written, scenario, end: None }, marked }
     }
+}
 
-    pub(super) fn new(loaded: &Loaded, outcome: &Outcome, search: &Search) -> Option<Self> {
+impl Given {
+    pub(super) fn new(Plain { trial, marked }: Plain, outcome: &Outcome, search: &Search) -> Option<Self> {
         // A run that is meant to fail has no end to compare with.
-        if !matches!(outcome.verdict, Verdict::Passed) || loaded.scenario.expect_failure.is_some() {
+        if !matches!(outcome.verdict, Verdict::Passed) || trial.scenario.expect_failure.is_some() {
             return None;
         }
         let watched_by = |&process| {
@@ -49,13 +58,13 @@ impl Given {
                 .map(move |change| (process, change))
         };
         Some(Self {
-            plain: Self::plain(loaded, outcome.seed, search),
-            generator: providers::find(loaded.scenario.provider).generator(),
-            sites: routes::sites(loaded.scenario.provider, &outcome.entries),
+            generator: providers::find(trial.scenario.provider).generator(),
+            sites: routes::sites(trial.scenario.provider, &outcome.entries),
             watched_changes: Process::ALL.iter().flat_map(watched_by).collect(),
             end: outcome.snapshots.last().cloned().map(Arc::new),
             is_simulated: search.is_simulated(),
-            marked: marked_fault(&tolerant(&loaded.scenario, search.default_within())),
+            plain: trial,
+            marked,
         })
     }
 
@@ -111,8 +120,7 @@ impl Given {
         }
         for _ in 0..dice.between(0, 2) {
             let pause = scaled(dice.pick([10, 50, 200, 1_000]), self.is_simulated);
-            // Not before the first step, which may set up what the controller finds when it starts.
-            added.push((dice.between(1, trial.scenario.steps.len().max(2) - 1), Step::Wait(pause)));
+            added.push((dice.between(0, trial.scenario.steps.len() - 1), Step::Wait(pause)));
         }
         added.sort_by_key(|(step, _)| std::cmp::Reverse(*step));
         added.into_iter().for_each(|(index, step)| trial.scenario.steps.insert(index, step));
@@ -182,4 +190,38 @@ fn judges_a_race(step: &Step, earlier: &[Step]) -> bool {
     };
     let mut before_the_change = earlier.iter().rev().take_while(is_blind).skip_while(changes_nothing);
     is_assertion && before_the_change.any(|step| matches!(step, Step::Wait(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api;
+
+    const WEB: &str = "service: {name: web, ports: [80]}";
+    const NONE_YET: &str = "expect: {cloud: load-balancers, count: 0}";
+
+    #[track_caller]
+    fn assert_becomes(written: &str, expected: &str) {
+        let [written, expected] = [written, expected].map(|steps| {
+            api::Scenario::from_yaml(&format!("{{provider: cloudscale, steps: [{steps}]}}")).unwrap()
+        });
+        assert_eq!(tolerant(&written.0.scenario, Duration::from_mins(15)), expected.0.scenario);
+    }
+
+    #[test]
+    fn healing_after_a_wait_makes_the_next_assertion_a_race() {
+        assert_becomes(
+            &format!("{WEB}, wait: 1s, heal, {NONE_YET}"),
+            &format!("{WEB}, wait: 1s, heal, settle"),
+        );
+    }
+
+    #[test]
+    fn a_fault_of_many_strikes_is_healed_at_the_end_unless_the_run_has_settled_since() {
+        let fault = |times| format!("fault: {{effect: 503, times: {times}, optional: true}}");
+        let (brief, long) = (fault(3), fault(4));
+        assert_becomes(&format!("{long}, {WEB}"), &format!("{long}, {WEB}, heal, settle"));
+        assert_becomes(&format!("{brief}, {WEB}"), &format!("{brief}, {WEB}, settle"));
+        assert_becomes(&format!("{long}, settle, {WEB}"), &format!("{long}, settle, {WEB}, settle"));
+    }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::cause::{self, Cause, Symptom};
+use super::given::Plain;
 use super::{Coverage, Given, Trial, same_outcome, shrink};
-use crate::format::Loaded;
+use crate::format::{Loaded, Scenario};
 use crate::report::{Exhibit, Gallery, Record, Status, Summary};
 use crate::runner::{Outcome, Pace, Run, Setup, Testbed, Verdict, in_order};
 
@@ -65,18 +66,18 @@ impl Search<'_> {
     }
 
     /// How long a step may wait, unless it says.
-    pub fn default_within(&self) -> Duration {
+    pub fn default_within(&self, scenario: &Scenario) -> Duration {
         let pace = if self.is_simulated() { Pace::SIMULATED } else { Pace::REAL };
-        self.setup.windows.within.unwrap_or(pace.within)
+        pace.adjusted_to(scenario, &self.setup).within
     }
 
     /// Runs each scenario without added faults, and returns those that passed.
     pub fn survey(&self, scenarios: &[Arc<Loaded>], seed: u64, findings: &mut Findings) -> Vec<Given> {
         let gallery = findings.gallery.clone();
         let work = |loaded: &Arc<Loaded>| {
-            let trial = Given::plain(loaded, seed, self);
-            let outcome = self.play_taking(&trial, true);
-            (Tried::new(trial, &outcome, gallery.as_deref()), Given::new(loaded, &outcome, self))
+            let plain = Plain::new(loaded, seed, self);
+            let outcome = self.play_taking(&plain.trial, true);
+            (Tried::new(plain.trial.clone(), &outcome, gallery.as_deref()), Given::new(plain, &outcome, self))
         };
         let mut passed = Vec::new();
         in_order(self.jobs, scenarios.iter(), work, |(tried, given)| {

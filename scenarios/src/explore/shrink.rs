@@ -59,7 +59,7 @@ impl Shrinker<'_> {
         let mut trial = self.best.clone();
         trial.scenario.steps.truncate(last + 1);
         trial.written.truncate(written_in(&trial.written, &trial.scenario.steps));
-        self.fails(trial);
+        let _ = reads_back(&trial.scenario) && self.fails(trial);
     }
 
     /// Halves first, down to single steps. Then any two, as a step often needs another.
@@ -104,7 +104,9 @@ impl Shrinker<'_> {
         let seeds =
             [self.best.seed].into_iter().chain((0..self.other_seeds).filter(|seed| *seed != self.best.seed));
         let seeds: Vec<u64> = seeds.collect();
-        self.is_fair(&scenario)
+        self.runs_left > 0
+            && self.is_fair(&scenario)
+            && reads_back(&scenario)
             && seeds
                 .into_iter()
                 .any(|seed| self.fails(Trial { seed, scenario: scenario.clone(), ..self.best.clone() }))
@@ -123,9 +125,7 @@ impl Shrinker<'_> {
 
     /// Keeps the trial if it does.
     fn fails(&mut self, trial: Trial) -> bool {
-        // A step may name a node that a dropped one added, and then the file would be refused.
-        let reads_back = |_: &usize| api::Scenario::from_yaml(&trial.scenario.to_yaml()).is_ok();
-        let Some(runs_left) = self.runs_left.checked_sub(1).filter(reads_back) else { return false };
+        let Some(runs_left) = self.runs_left.checked_sub(1) else { return false };
         self.runs_left = runs_left;
         let outcome = self.search.play(&trial);
         // Many things can make a step fail, so there the check's name is not enough.
@@ -138,6 +138,11 @@ impl Shrinker<'_> {
         }
         is_same
     }
+}
+
+/// A step may name a node that a dropped one added, and then the file would be refused.
+fn reads_back(scenario: &Scenario) -> bool {
+    api::Scenario::from_yaml(&scenario.to_yaml()).is_ok()
 }
 
 /// How many of the written steps, from the first, are among `steps` in their order.

@@ -76,6 +76,11 @@ pub const CLOUD: Keys = &[
     may("latency", Time, "How long each request takes (seeded, under 50ms)."),
     may("address-quota", Whole, "How many public IPv4 addresses the project may hold."),
     may("max-prefix", Whole, "How many prefixes a BGP session may announce (10)."),
+    may(
+        "bgp-under-review",
+        Flag,
+        "Whether the project's BGP awaits review, so that no session opens (false).",
+    ),
 ];
 
 const NAME_OR_NODE: Shape = Either(&[Text, Record(NODE)]);

@@ -226,6 +226,12 @@ pub(super) fn paths(text: &str) -> Result<Vec<&str>> {
     Ok(pieces(text)?.into_iter().filter_map(path).collect())
 }
 
+/// The text with `mask` for each variable.
+pub(super) fn masked(text: &str, mask: &str) -> Result<String> {
+    let shown = |piece| if let Piece::Text(text) = piece { text } else { mask };
+    Ok(pieces(text)?.into_iter().map(shown).collect())
+}
+
 /// The value that interpolates to `value`.
 pub(super) fn escaped(value: Value) -> Value {
     match value {

@@ -67,6 +67,7 @@ fn cloud(settings: &CloudSettings) -> Record {
         .and_some("latency", settings.latency.map(time))
         .and_some("address-quota", settings.address_quota.map(Out::bare))
         .and_some("max-prefix", settings.max_prefix.map(Out::bare))
+        .and_if(settings.bgp_under_review, "bgp-under-review", Out::bare(true))
 }
 
 fn nodes(nodes: &[NodeSpec]) -> Option<Out> {

@@ -203,6 +203,12 @@ fn no_leak_catches_a_stray_and_a_duplicate() {
         send(&context, Method::POST, "/v1/floating-ips", json!({ "ip_version": 4 })).await;
     });
     assert_caught("no-leak", "each floating IP", &reserves, &scenario);
+    let attaches_unasked = sabotaged(|context| async move {
+        let balancer = first(&context, "/v1/load-balancers").await;
+        let ip = json!({ "ip_version": 4, "load_balancer": balancer.rsplit('/').next() });
+        send(&context, Method::POST, "/v1/floating-ips", ip).await;
+    });
+    assert_caught("no-leak", "each floating IP", &attaches_unasked, &scenario);
 }
 
 #[test]

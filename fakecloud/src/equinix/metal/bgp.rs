@@ -140,9 +140,7 @@ pub fn create_config(state: &mut State, call: &Call) -> Result<Response> {
     if state.bgp_config.is_some() {
         return Err(invalid("The project already has a BGP configuration"));
     }
-    let config = BgpConfig { meta: state.new_meta(), asn, deployment: deployment_type, md5 };
-    state.announce(&config, call.actor);
-    state.bgp_config = Some(config);
+    state.configure_bgp(asn, deployment_type, md5, call.actor);
     no_content()
 }
 
@@ -215,6 +213,16 @@ pub fn delete_session(state: &mut State, call: &Call) -> Result<Response> {
 }
 
 impl State {
+    pub fn request_global_bgp(&mut self, asn: u32) {
+        self.configure_bgp(asn, Deployment::Global, None, Actor::Scenario);
+    }
+
+    fn configure_bgp(&mut self, asn: u32, deployment: Deployment, md5: Option<String>, actor: Actor) {
+        let config = BgpConfig { meta: self.new_meta(), asn, deployment, md5 };
+        self.announce(&config, actor);
+        self.bgp_config = Some(config);
+    }
+
     pub fn remove_session(&mut self, id: &str, actor: Actor) -> Result<()> {
         let session = self.sessions.take(id)?;
         self.devices.found_mut(&session.device)?.sessions.retain(|other| other != id);

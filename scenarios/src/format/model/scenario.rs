@@ -68,6 +68,7 @@ pub struct CloudSettings {
     pub latency: Option<Duration>,
     pub address_quota: Option<usize>,
     pub max_prefix: Option<usize>,
+    pub bgp_under_review: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

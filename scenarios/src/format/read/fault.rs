@@ -8,6 +8,7 @@ use crate::format::error::{Result, suggest};
 use crate::format::yaml::Node;
 use crate::format::{
     Api, Effect, Fault, FaultKind, Process, RequestPattern, Times, WatchEffect, grammar, is_dns_label,
+    variables,
 };
 
 const METHODS: &[Method] = &[Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
@@ -75,11 +76,12 @@ impl Reader<'_> {
             node.problem(format!("{error}"))
                 .help("write a method, WRITE or ANY, then a path: `POST /v1/things/*`")
         })?;
-        let in_cloud = self.is_cloud_route(&pattern);
+        let outline = outline(&pattern);
+        let (in_cloud, in_kubernetes) = (self.is_cloud_route(&outline), is_kubernetes_route(&outline));
         let help = match api {
             Api::Cloud if in_cloud => return Ok(pattern),
-            Api::Kubernetes if is_kubernetes_route(&pattern) => return Ok(pattern),
-            Api::Cloud if is_kubernetes_route(&pattern) => "add `api: kubernetes`".to_owned(),
+            Api::Kubernetes if in_kubernetes => return Ok(pattern),
+            Api::Cloud if in_kubernetes => "add `api: kubernetes`".to_owned(),
             Api::Kubernetes if in_cloud => "remove `api: kubernetes`".to_owned(),
             Api::Kubernetes => {
                 "paths there look like `/api/v1/namespaces/*/services/*` or `/apis/**`".to_owned()
@@ -97,12 +99,20 @@ impl Reader<'_> {
         let routes = &self.known.routes;
         // A misspelt collection would otherwise pass for the id in another route.
         let may_be_id =
-            |segment: &str| segment.contains(|letter: char| letter.is_ascii_digit() || "*$".contains(letter));
+            |segment: &str| segment.contains(|letter: char| letter.is_ascii_digit() || letter == '*');
         let is_named =
             |segment: &str| routes.iter().any(|(_, route)| route.split('/').any(|own| own == segment));
         pattern.to_string().split('/').skip(1).all(|segment| may_be_id(segment) || is_named(segment))
             && routes.iter().any(|(method, route)| pattern.overlaps(method, route))
     }
+}
+
+/// With `*` for each segment that has a variable in it.
+fn outline(pattern: &RequestPattern) -> RequestPattern {
+    // Variables go first, as their names may hold a `/`. No pattern has a `?` of its own.
+    let masked = variables::masked(&pattern.to_string(), "?").unwrap_or_default();
+    let segments = masked.split('/').map(|segment| if segment.contains('?') { "*" } else { segment });
+    Vec::from_iter(segments).join("/").parse().unwrap_or_else(|_| pattern.clone())
 }
 
 /// The core group is fixed. Any other may be installed, so only the outline of its paths can be checked.

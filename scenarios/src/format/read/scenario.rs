@@ -62,6 +62,7 @@ fn cloud(node: &Node) -> Result<CloudSettings> {
         latency: fields.read("latency", Node::duration)?,
         address_quota: fields.read("address-quota", |node| node.number(0, 1_000_000))?,
         max_prefix: fields.read("max-prefix", |node| node.number(0, 1_000_000))?,
+        bgp_under_review: fields.or_default("bgp-under-review", Node::flag)?,
     })
 }
 

@@ -69,6 +69,7 @@ const STEPS: &[[&str; 4]] = &[
         "`PUT /v1/servers` matches no route",
         "/v1/servers",
     ],
+    ["fault: {effect: 503, request: 'GET /v1/$${servers}'}", "'GET", "`GET", "/v1/servers"],
     ["fault: {effect: 503, request: GET /api/v1/nodes}", "GET", "`GET", "add `api: kubernetes`"],
     ["fault: {api: kubernetes, effect: 503, request: GET /nodes}", "GET", "`GET", "/api/v1/"],
     ["expect: {count: 1}", "{", "this `expect` step lacks its subject", "`object`"],

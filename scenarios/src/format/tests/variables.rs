@@ -31,6 +31,7 @@ fn variables_are_filled_in_wherever_a_step_holds_text() {
             "node: {add: {name: a, provider-id: id-1}}",
         ),
         ("expect: {requests: 'GET /v1/servers/${x.port}'}", "expect: {requests: GET /v1/servers/80}"),
+        ("expect: {requests: 'GET /v1/servers/${x.keys.a.b/c}'}", "expect: {requests: GET /v1/servers/id-1}"),
     ] {
         assert_eq!(filled(template), Ok(step(expected)));
     }

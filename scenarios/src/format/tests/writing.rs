@@ -11,7 +11,14 @@ provider: cloudscale
 requires: [sim, lbsim-controller]
 expect-failure: no-leak
 controller: {args: ["--v=3"], env: {A: "1"}, replicas: 2}
-cloud: {provisioning: 1m30s, delete-lag: 500ms, child-changing: 0s, latency: 1ms, address-quota: 2, max-prefix: 3}
+cloud:
+  provisioning: 1m30s
+  delete-lag: 500ms
+  child-changing: 0s
+  latency: 1ms
+  address-quota: 2
+  max-prefix: 3
+  bgp-under-review: true
 kubernetes: "1.30"
 nodes:
   - a

@@ -148,7 +148,10 @@ fn stray_balancers(cloud: &Inventory) -> impl Iterator<Item = Violation> {
 fn stray_floating_ips(view: &View, cloud: &Inventory) -> impl Iterator<Item = Violation> {
     let made = view.resources("floating-ips").filter(|ip| ip.origin == Origin::Controller);
     let serves = |ip: &Value| {
-        text(&ip["load_balancer"]["uuid"]).parse().is_ok_and(|uuid| cloud.holders.contains_key(&uuid))
+        let holder =
+            text(&ip["load_balancer"]["uuid"]).parse().ok().and_then(|uuid| cloud.holders.get(&uuid));
+        let network = text(&ip["network"]).parse().ok();
+        holder.zip(network).is_some_and(|(service, network)| wanted::floating_ips(service).contains(&network))
     };
     made.filter(move |ip| !serves(&ip.value)).map(|ip| {
         let found = format!("{} serves none", text(&ip.value["network"]));

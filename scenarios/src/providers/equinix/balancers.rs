@@ -219,3 +219,15 @@ fn shortfall(service: &Arc<Service>, targets: &BTreeSet<IpAddr>) -> Option<Troub
     }
     targets.is_empty().then(|| trouble(service, "no eligible node has a public address", Cause::World))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::bears;
+
+    #[test]
+    fn a_class_that_begins_like_ours_is_another() {
+        let ours = "cluster=1/example.com/lb";
+        assert!(["", ":80", "-pool-80", "-port-80"].iter().all(|rest| bears(&format!("{ours}{rest}"), ours)));
+        assert!(["2", "-internal", "/b"].iter().all(|rest| !bears(&format!("{ours}{rest}"), ours)));
+    }
+}

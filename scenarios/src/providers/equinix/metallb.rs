@@ -164,14 +164,15 @@ impl Config {
             is_users,
         });
         let advertisements: Vec<_> = advertisements.collect();
-        let is_lent = |own: &Value| own["metadata"]["namespace"] == namespace && is_labelled(own);
+        let mut in_namespace =
+            view.objects(ADVERTISEMENT).filter(|own| own["metadata"]["namespace"] == namespace);
         Self {
             pools: all(POOL).map(|(name, spec, is_users)| Pool::read(name, spec, is_users)).collect(),
             peers: all(PEER).map(|(name, spec, is_users)| Peer::read(name, spec, is_users)).collect(),
             is_advertisement_taken: advertisements
                 .iter()
                 .any(|own| own.is_users && own.name == OWN_ADVERTISEMENT)
-                && !view.objects(ADVERTISEMENT).any(|own| is_lent(own)),
+                && !in_namespace.any(|own| is_labelled(own)),
             advertisements,
         }
     }

@@ -82,6 +82,9 @@ impl Provider for Equinix {
             peer_asn: own.peer_asn,
             announcer: own.announcer(),
         });
+        if scenario.cloud.bgp_under_review {
+            cloud.request_global_bgp(own.local_asn);
+        }
         let listener = cloud.clone();
         StartedCloud {
             cloud: Arc::new(cloud),

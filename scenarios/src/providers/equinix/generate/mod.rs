@@ -40,6 +40,7 @@ impl Generator for Equinix {
         if draft.has(Topic::Settings) && draft.dice.chance(0.25) {
             draft.scenario.cloud.max_prefix = Some(draft.dice.between(1, 3));
         }
+        draft.scenario.cloud.bgp_under_review = draft.has(Topic::Settings) && draft.dice.chance(0.05);
         // The mirror has no class, so it is not for a controller that has one.
         if draft.scenario.controller.args.is_empty() && draft.dice.chance(0.3) {
             manage_control_plane(draft);
