@@ -86,7 +86,8 @@ impl Program<'_> {
         let peering = Peering::new(project, self.nodes);
         let ledger = Ledger::new(project.services, speaker, &peering);
         let announcer = Announcer::new(project, speaker, &ledger, &peering);
-        let provider = Elastic { project, speaker, ledger: &ledger, announcer: &announcer };
+        let provider =
+            Elastic { project, speaker, ledger: &ledger, announcer: &announcer, peering: &peering };
         self.serve(&provider, vec![peering.run().boxed(), self.until_shutdown(announcer.run())]).await
     }
 

@@ -117,7 +117,8 @@ impl<'a> Project<'a> {
             other => Some(other?.metadata.uid),
         };
         let ids: Vec<_> = preferred.into_iter().chain(fallback).collect();
-        Ok(Identity::new(generation, &ids, self.services.scope.class.as_deref()))
+        Ok(Identity::new(generation, &ids, self.services.scope.class.as_deref())
+            .sparing(self.config.control_plane_tag()))
     }
 
     pub async fn devices(&self, since: Moment) -> Result<Arc<Snapshot<Devices>>, Error> {

@@ -45,6 +45,7 @@ pub struct Identity {
     generation: Generation,
     /// New resources get the first.
     cluster_tags: Vec<String>,
+    control_plane_tag: Option<String>,
 }
 
 impl Identity {
@@ -54,7 +55,13 @@ impl Identity {
         Self {
             generation,
             cluster_tags: cluster_ids.iter().map(|id| format!("{CLUSTER}{id}{class}")).collect(),
+            control_plane_tag: None,
         }
+    }
+
+    /// A reservation with this tag is the user's, whatever other tags it has.
+    pub fn sparing(self, control_plane_tag: Option<&str>) -> Self {
+        Self { control_plane_tag: control_plane_tag.map(String::from), ..self }
     }
 
     fn cluster_tag(&self) -> String {
@@ -73,7 +80,8 @@ impl Identity {
     /// The Service that the reservation was made for, if it is this cluster's.
     pub fn owner(&self, reservation: &Reservation) -> Option<Owner> {
         let ours = (reservation.has_tag(METAL_USAGE) || reservation.has_tag(PACKET_USAGE))
-            && self.cluster_tags.iter().any(|tag| reservation.has_tag(tag));
+            && self.cluster_tags.iter().any(|tag| reservation.has_tag(tag))
+            && !self.control_plane_tag.as_ref().is_some_and(|tag| reservation.has_tag(tag));
         reservation.tags.iter().filter(|_| ours).find_map(|tag| Owner::from_tag(tag))
     }
 
@@ -103,6 +111,10 @@ pub fn is_legacy(reservation: &Reservation, owner: &Owner) -> bool {
     reservation.has_tag(PACKET_USAGE)
         && reservation.has_tag(&owner.tag())
         && !reservation.tags.iter().any(|tag| tag.starts_with(CLUSTER))
+}
+
+pub fn is_for_another(reservation: &Reservation, owner: &Owner) -> bool {
+    reservation.tags.iter().filter_map(|tag| Owner::from_tag(tag)).any(|other| other != *owner)
 }
 
 pub fn is_released(reservation: &Reservation) -> bool {

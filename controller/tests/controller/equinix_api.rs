@@ -61,6 +61,20 @@ fn page(number: u32, items: Value, total: u32) -> Mock {
 }
 
 #[tokio::test]
+async fn the_assignments_in_a_block_are_told_apart() {
+    let server = MockServer::start().await;
+    let assignment = |id, address, cidr| json!({"id": Uuid::from_u128(id), "address": address, "cidr": cidr});
+    let assignments = [assignment(1, "192.0.2.8", 31), assignment(2, "192.0.2.10", 32)];
+    let block = json!({"id": ID, "type": "public_ipv4", "address": "192.0.2.8", "cidr": 30, "assignments": assignments});
+    on("POST /metal/v1/projects/p/ips").respond_with(reply(201, block)).mount(&server).await;
+    let block = connect(&server, Metal::new).reserve(("metro", "da"), "", &[]).await.unwrap();
+    let ids = |last| {
+        Vec::from_iter(block.assignments_of([192, 0, 2, last].into()).map(|own| own.id().unwrap().as_u128()))
+    };
+    assert_eq!([ids(9), ids(10), ids(11)], [vec![1], vec![2], vec![]]);
+}
+
+#[tokio::test]
 async fn a_reservation_is_requested_without_waiting_for_approval() {
     let server = MockServer::start().await;
     let body = json!({

@@ -29,3 +29,4 @@ pub use model::*;
 pub use schema::json_schema;
 pub use variables::Variables;
 pub use vocabulary::Vocabulary;
+pub use yaml::read_keeping_text;

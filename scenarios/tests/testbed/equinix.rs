@@ -118,12 +118,14 @@ fn foreign_untouched_catches_a_lost_entry_of_a_users() {
     let deletes = sabotaged(|context| async move {
         send(&context, Method::DELETE, &format!("{POOLS_PATH}/office"), Value::Null).await;
     });
+    let peer = "peers: [{my-asn: 1, peer-asn: 2, peer-address: 192.0.2.253, password: 0123}]";
     let office = "address-pools: [{name: office, protocol: bgp, addresses: [203.0.113.252/31]}]";
     assert_caught(
         "foreign-untouched",
         [
             ("address-pools", misreading(office, "{}"), config(office)),
             ("bgp-communities", misreading("bgp-communities", "#"), config("bgp-communities: {a: '1:2'}")),
+            ("password", misreading("password: 0123", "password: 83"), config(peer)),
             ("ipaddresspools/office", deletes, scenario(CRDS, &[pool, WEB])),
         ],
     );

@@ -60,6 +60,12 @@ impl Reservation {
         self.block().is_some_and(|block| block.contains(&ip))
     }
 
+    /// Leaves out those that are known to be for other addresses of the block.
+    pub fn assignments_of(&self, ip: Ipv4Addr) -> impl Iterator<Item = &Assignment> {
+        let block = |own: &Assignment| Ipv4Net::new(own.address.parse().ok()?, own.cidr.unwrap_or(32)).ok();
+        self.assignments.iter().filter(move |own| block(own).is_none_or(|block| block.contains(&ip)))
+    }
+
     /// False if the address is known to work only in another metro than the device's.
     pub fn reaches(&self, device: &Device) -> bool {
         let (own, other) = (&self.metro.code, &device.metro.code);
@@ -77,6 +83,9 @@ pub struct Assignment {
     id: Option<Uuid>,
     #[serde(deserialize_with = "nullable")]
     href: String,
+    #[serde(deserialize_with = "nullable")]
+    address: String,
+    cidr: Option<u8>,
     assigned_to: Option<Link>,
 }
 

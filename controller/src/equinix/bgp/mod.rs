@@ -83,6 +83,11 @@ impl<'a> Peering<'a> {
         nodes.iter().map(|node| (node.metadata.name.clone(), known(node))).collect()
     }
 
+    /// Whether no Node peers, and none is about to get the provider ID that it would need.
+    pub fn lacks_nodes(&self) -> bool {
+        self.nodes.filter(|node| self.device(node).is_some() || node.is_uninitialised()).is_empty()
+    }
+
     pub async fn run(&self) {
         let shutdown = &self.project.context.shutdown;
         let nodes = self.queue.run(WORKERS, shutdown, |uid| self.process(uid));
@@ -197,13 +202,15 @@ impl<'a> Peering<'a> {
 
     /// Spares the API a create that it would refuse each time.
     async fn check_can_peer(&self, device: Uuid) -> Result<(), Failure> {
+        let recently = Moment::ago(self.project.context.resync_period);
+        if self.project.enable_bgp(self.started).await?.awaits_review()
+            && self.project.enable_bgp(recently).await?.awaits_review()
+        {
+            return Err(Failure::Refused("the project's BGP awaits Equinix's review".into()));
+        }
         let mut devices = self.project.devices(self.started).await?;
         if devices.get(device).and_then(Device::private_address).is_none() {
-            let since = if devices.get(device).is_some() {
-                Moment::ago(self.project.context.resync_period)
-            } else {
-                devices.began
-            };
+            let since = if devices.get(device).is_some() { recently } else { devices.began };
             devices = self.project.devices(since).await?;
         }
         match devices.get(device).map(Device::private_address) {

@@ -1,5 +1,6 @@
 //! The loop that keeps the control plane's Elastic IP on a healthy Node.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,6 +29,8 @@ const ROLES: [&str; 2] = ["node-role.kubernetes.io/control-plane", "node-role.ku
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How many probes in a row must fail before the address moves.
 const THRESHOLD: u32 = 3;
+/// The longest that a device is passed over after the API refused it.
+const LONGEST_SHUN: Duration = Duration::from_hours(1);
 const COMPONENT: &str = "control-plane-endpoint-controller";
 
 pub struct Failover<'a> {
@@ -46,6 +49,21 @@ struct Watch {
     doubt: Moment,
     holder: Option<Uuid>,
     failed_probes: u32,
+    /// The working holder from which the address was taken. It gets it back if no other device can have it.
+    fallback: Option<Uuid>,
+    /// For how long, and since when, each refused device is not worth interrupting a working holder for.
+    shunned: BTreeMap<Uuid, (Duration, Instant)>,
+}
+
+impl Watch {
+    fn shun(&mut self, device: Uuid, at_first: Duration) {
+        let pause = self.shunned.get(&device).map_or(at_first, |(last, _)| (*last * 2).min(LONGEST_SHUN));
+        self.shunned.insert(device, (pause, Instant::now()));
+    }
+
+    fn shuns(&self, device: Uuid) -> bool {
+        self.shunned.get(&device).is_some_and(|(pause, since)| since.elapsed() < *pause)
+    }
 }
 
 struct Member<'a> {
@@ -56,7 +74,13 @@ struct Member<'a> {
 impl Failover<'_> {
     pub async fn run(&self) {
         let (context, mut failures) = (self.project.context, 0);
-        let mut watch = Watch { doubt: Moment::now(), holder: None, failed_probes: 0 };
+        let mut watch = Watch {
+            doubt: Moment::now(),
+            holder: None,
+            failed_probes: 0,
+            fallback: None,
+            shunned: BTreeMap::new(),
+        };
         self.nodes.filled().await;
         while !context.shutdown.is_cancelled() {
             let began = Instant::now();
@@ -99,15 +123,20 @@ impl Failover<'_> {
             }
         }
         let must_move = holder.is_none() || watch.failed_probes >= THRESHOLD;
+        if holder.is_some() {
+            watch.fallback = holder.filter(|_| !must_move);
+        }
         if !must_move && members.iter().find(is_holder).is_some_and(|member| !member.node.spec.unschedulable)
         {
+            watch.shunned.clear();
             return Ok(());
         }
         let candidates = members
             .iter()
             .filter(|member| !is_holder(member) && reservation.reaches(member.device))
-            .filter(|member| must_move || !member.node.spec.unschedulable);
+            .filter(|member| must_move || !member.node.spec.unschedulable && !watch.shuns(member.device.id));
         match &self.healthy(candidates.collect(), ip, ports).await[..] {
+            [] if holder.is_none() && watch.fallback.is_some() => self.give_back(ip, watch).await,
             [] if must_move => Err(Failure::Refused(
                 "no control plane Node in its metro is healthy enough to take it".into(),
             )),
@@ -123,14 +152,15 @@ impl Failover<'_> {
     ) -> Result<(&'r Reservation, Ipv4Addr, Option<Uuid>), Failure> {
         let refuse = |why| Failure::Refused(format!("the IP reservation with the tag {:?} {why}", self.tag));
         let reservation = found.ok_or_else(|| refuse("does not exist"))?;
-        let holder = match &reservation.assignments[..] {
+        let ip = reservation.ip().ok_or_else(|| refuse("has no address"))?;
+        let holder = match Vec::from_iter(reservation.assignments_of(ip))[..] {
             [] => None,
             [only] => {
                 Some(only.device().ok_or_else(|| refuse("is assigned to something that is not a device"))?)
             }
             _ => return Err(refuse("has more than one assignment")),
         };
-        Ok((reservation, reservation.ip().ok_or_else(|| refuse("has no address"))?, holder))
+        Ok((reservation, ip, holder))
     }
 
     /// The control plane Nodes that are staying, in order of preference.
@@ -185,27 +215,37 @@ impl Failover<'_> {
         watch: &mut Watch,
     ) -> Result<(), Failure> {
         let metal = &self.project.metal;
-        for id in reservation.assignments.iter().filter_map(|assignment| assignment.id()) {
+        for id in reservation.assignments_of(ip).filter_map(|assignment| assignment.id()) {
             metal.delete_ip(id).await?;
         }
-        let mut outcome = Ok(());
+        let mut refusal = Ok(());
         for to in successors {
-            outcome = metal.assign(to.device.id, ip).await;
-            match &outcome {
-                Err(error) if matches!(error.status(), Some(403 | 404 | 422)) => continue,
-                Err(_) => {}
+            let outcome = metal.assign(to.device.id, ip).await;
+            watch.doubt = Moment::now();
+            match outcome {
+                Err(error) if matches!(error.status(), Some(403 | 404 | 422)) => {
+                    watch.shun(to.device.id, self.project.context.resync_period);
+                    refusal = Err(error.into());
+                }
+                Err(error) => return Err(error.into()),
                 Ok(()) => {
                     let message = format!("The control plane's address {ip} is now on this Node");
-                    self.project.context.events.record(
-                        COMPONENT,
-                        &*to.node,
-                        Event::normal("ElasticIPAssigned", &message),
-                    );
+                    let event = Event::normal("ElasticIPAssigned", &message);
+                    self.project.context.events.record(COMPONENT, &*to.node, event);
+                    return Ok(());
                 }
             }
-            break;
         }
+        self.give_back(ip, watch).await.and(refusal)
+    }
+
+    async fn give_back(&self, ip: Ipv4Addr, watch: &mut Watch) -> Result<(), Failure> {
+        let Some(device) = watch.fallback else { return Ok(()) };
+        tracing::info!(%device, "giving the control plane's address back, as no other device takes it");
+        let outcome = self.project.metal.assign(device, ip).await;
         watch.doubt = Moment::now();
+        // The device is gone.
+        watch.fallback.take_if(|_| outcome.as_ref().is_err_and(|error| error.is_not_found()));
         Ok(outcome?)
     }
 

@@ -97,15 +97,22 @@ impl<'a> Mirror<'a> {
             Front::Balancer { id } => Address::Balancer(id),
             Front::ElasticIp { tag, .. } => Address::ElasticIp(self.elastic_ip(tag).await?),
         };
-        let wanted = objects::service(&source, ports, address, self.project.services.scope.class.as_deref());
-        let service = match self.read::<WholeService>().await? {
+        let present = self.read::<WholeService>().await?;
+        let wanted = objects::service(&source, ports, address, self.class(present.as_ref(), address)?);
+        let service = match present {
             Some(service) if service.metadata.is_deleting() => return Ok(()),
             Some(service)
                 if is_applied(&service.metadata, &with_ports_of(&wanted, &service.body), &wanted) =>
             {
                 service
             }
-            _ => self.apply(wanted).await?,
+            Some(service) => {
+                if let Some(ports) = objects::ports_without_clashes(&service.body, &wanted) {
+                    cluster.patch(&service, Part::Main, json!({"spec": {"ports": ports}})).await?;
+                }
+                self.apply(wanted).await?
+            }
+            None => self.apply(wanted).await?,
         };
         if let Address::ElasticIp(ip) = address {
             let status = json!({"status": {"loadBalancer": {"ingress": [{"ip": ip}]}}});
@@ -114,6 +121,22 @@ impl<'a> Mirror<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A Service's class cannot be changed. It matters only where the Service controller has to serve the mirror.
+    fn class<'s>(
+        &'s self,
+        present: Option<&'s WholeService>,
+        address: Address,
+    ) -> Result<Option<&'s str>, Failure> {
+        let own = self.project.services.scope.class.as_deref();
+        let spec = present.map(|service| &service.body["spec"]).filter(|spec| spec["type"] == "LoadBalancer");
+        let class = spec.map_or(own, |spec| spec["loadBalancerClass"].as_str());
+        if class != own && matches!(address, Address::Balancer(_)) {
+            let why = "the mirror has another loadBalancerClass than this controller: delete it, and it is made anew";
+            return Err(Failure::Refused(why.into()));
+        }
+        Ok(class)
     }
 
     async fn elastic_ip(&self, tag: &str) -> Result<Ipv4Addr, Failure> {

@@ -63,6 +63,18 @@ pub fn service(source: &Value, ports: Ports, address: Address, class: Option<&st
     service
 }
 
+/// The wanted ports and the others that can stand beside them, if any cannot. An apply goes by a port's number, so it
+/// would leave a renumbered one in place and be refused for the repeated name.
+pub fn ports_without_clashes(present: &Value, wanted: &Value) -> Option<Vec<Value>> {
+    let own = items(&wanted["spec"]["ports"]);
+    let is_applied_to =
+        |port: &&Value| own.iter().any(|own| ["port", "protocol"].iter().all(|key| own[key] == port[key]));
+    let clashes = |port: &&Value| port["name"].is_null() || own.iter().any(|own| own["name"] == port["name"]);
+    let others = items(&present["spec"]["ports"]).iter().filter(|port| !is_applied_to(port));
+    let (clashing, harmless): (Vec<_>, Vec<_>) = others.partition(clashes);
+    (!clashing.is_empty()).then(|| own.iter().chain(harmless).cloned().collect())
+}
+
 pub fn endpoints(source: &Value, has_slice: bool) -> Value {
     let mut endpoints = json!({"subsets": items(&source["subsets"])});
     if has_slice {

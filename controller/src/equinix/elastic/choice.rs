@@ -27,6 +27,8 @@ pub enum Source<'a> {
     Ours,
     /// As `Ours`, once this reservation of packet-ccm has the cluster's tag.
     Legacy(&'a Reservation),
+    /// We chose it, but its reservation is not this cluster's now, so it becomes the user's.
+    Disowned,
     User,
 }
 
@@ -83,6 +85,11 @@ impl Elastic<'_> {
             (_, Some(reservation)) if tags::is_legacy(reservation, owner) => Source::Legacy(reservation),
             (Wish::Assigned(_), Some(reservation)) if made_for.is_some() && self.is_usable(reservation) => {
                 Source::Ours
+            }
+            (Wish::Assigned(_), Some(reservation))
+                if self.is_usable(reservation) && !tags::is_for_another(reservation, owner) =>
+            {
+                Source::Disowned
             }
             // Someone has released it, or its release is on the way.
             (Wish::Assigned(_), _) => return Ok(self.pick(service, owner, all)),

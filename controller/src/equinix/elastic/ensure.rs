@@ -44,7 +44,14 @@ impl Elastic<'_> {
                 "the project's BGP awaits Equinix's review, and until then no Node can announce an address",
             );
         }
+        if self.peering.lacks_nodes() {
+            pass.warn_that("no Node is eligible to peer over BGP, so none announces the address");
+        }
         let limit = bgp.prefix_limit();
+        if self.ledger.is_crowded(limit) {
+            // Only MetalLB's configuration tells which addresses take no place.
+            self.announcer.sync(pass.resynced).await?;
+        }
         let all = self.project.reservations(memory.horizon.or_later(pass.since)).await?;
         pass.check_current()?;
         let choice = match self.choose(&pass.service, &owner, &all, &identity) {
@@ -68,6 +75,8 @@ impl Elastic<'_> {
         let Some(claimed) = self.ledger.claim(&pass.service.metadata, Some(ip), limit) else {
             return self.wait_for_place(pass, memory, &owner, limit).await;
         };
+        let is_chosen = matches!(source, Source::Ours | Source::Legacy(_));
+        self.ledger.note_chosen(&pass.service.metadata.uid, is_chosen);
         if let Source::Legacy(reservation) = source {
             pass.announce();
             memory
@@ -80,7 +89,10 @@ impl Elastic<'_> {
                 format!("{ip} is in no IP reservation of the project, so only global BGP would route it");
             pass.warn(Event::warning("AddressNotReserved", &message));
         }
-        record(pass, (!matches!(source, Source::User)).then_some(ip)).await?;
+        match source {
+            Source::Disowned => pass.annotate(&[(ASSIGNED, None)]).await?,
+            _ => record(pass, is_chosen.then_some(ip)).await?,
+        }
         let served = self.serve(pass, memory, ip, claimed).await;
         if matches!(served, Ok(Progress::Done) | Err(Failure::Refused(_))) {
             self.release_spare(pass, memory, &owner, &all, |reservation| !reservation.contains(ip)).await?;

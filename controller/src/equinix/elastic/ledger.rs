@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::wish::{Wish, published};
@@ -11,6 +12,7 @@ use crate::equinix::api::metal::Reservation;
 use crate::equinix::bgp::Peering;
 use crate::equinix::config::Speaker;
 use crate::equinix::control_plane::is_mirror;
+use crate::equinix::metallb::holds;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::{Meta, Name, Uid};
@@ -21,6 +23,8 @@ pub struct Usage {
     pub services: BTreeSet<Name>,
     /// False while the address is only known from before this start. Its pool is then kept, but none is made.
     pub confirmed: bool,
+    /// Whether it is known to be the controller's choice, and not a user's.
+    pub chosen: bool,
 }
 
 struct Claim {
@@ -30,18 +34,27 @@ struct Claim {
     seniority: u64,
     /// Since when a pass has vouched for the address.
     confirmed: Option<Moment>,
+    chosen: bool,
 }
 
 #[derive(Default)]
 struct Claims {
     by_service: BTreeMap<Uid, Claim>,
     count: u64,
+    /// Addresses that take no place, as a MetalLB pool lists them.
+    exempt: Value,
 }
 
 impl Claims {
     fn enter(&mut self, service: &Meta, address: Option<Ipv4Addr>) {
         self.count += 1;
-        let claim = Claim { service: service.full_name(), address, seniority: self.count, confirmed: None };
+        let claim = Claim {
+            service: service.full_name(),
+            address,
+            seniority: self.count,
+            confirmed: None,
+            chosen: false,
+        };
         self.by_service.insert(service.uid.clone(), claim);
     }
 
@@ -59,11 +72,12 @@ impl Claims {
     }
 
     fn is_within(&self, uid: &Uid, limit: usize) -> bool {
-        if self.by_service.len() <= limit {
+        let counts = |claim: &&Claim| !claim.address.is_some_and(|ip| holds(&self.exempt, ip));
+        if self.by_service.len() <= limit || self.by_service.get(uid).is_some_and(|own| !counts(&own)) {
             return true;
         }
         let place = |claim: &Claim| claim.address.ok_or(claim.seniority);
-        let mut line: Vec<_> = self.by_service.values().collect();
+        let mut line: Vec<_> = self.by_service.values().filter(counts).collect();
         line.sort_by_key(|claim| claim.seniority);
         let mut places = BTreeSet::new();
         let mut served = line.into_iter().map(place).filter(|place| places.insert(*place)).take(limit);
@@ -116,6 +130,20 @@ impl<'a> Ledger<'a> {
         self.change(|claims| claims.claim(service, address, limit))
     }
 
+    /// Whether one more claim could be refused.
+    pub fn is_crowded(&self, limit: usize) -> bool {
+        self.claims.lock().by_service.len() >= limit
+    }
+
+    /// These addresses are not announced over BGP, so the prefix limit is not about them.
+    pub fn exempt(&self, addresses: Vec<Value>) {
+        self.claims.lock().exempt = addresses.into();
+    }
+
+    pub fn note_chosen(&self, uid: &Uid, chosen: bool) {
+        self.claims.lock().by_service.entry(uid.clone()).and_modify(|claim| claim.chosen = chosen);
+    }
+
     /// Confirms a claim that stands already, and returns since when it is confirmed. It never makes or drops one.
     pub fn vouch(&self, uid: &Uid, address: Ipv4Addr, limit: usize) -> Option<Moment> {
         let mut claims = self.claims.lock();
@@ -145,6 +173,7 @@ impl<'a> Ledger<'a> {
             let usage = all.entry(address).or_default();
             usage.services.insert(claim.service.clone());
             usage.confirmed |= claim.confirmed.is_some();
+            usage.chosen |= claim.chosen;
         }
         all
     }

@@ -15,6 +15,7 @@ use self::choice::Choice;
 use self::ledger::Ledger;
 use super::STAMP;
 use super::api::metal::Reservation;
+use super::bgp::Peering;
 use super::config::Speaker;
 use super::control_plane::is_mirror;
 use super::metallb::Announcer;
@@ -29,6 +30,7 @@ pub struct Elastic<'a> {
     pub speaker: &'a Speaker,
     pub ledger: &'a Ledger<'a>,
     pub announcer: &'a Announcer<'a>,
+    pub peering: &'a Peering<'a>,
 }
 
 #[derive(Default)]

@@ -183,6 +183,9 @@ fn warn_of_limits(pass: &mut Pass<'_>, targets: &BTreeSet<Ipv4Addr>) {
             "spec.loadBalancerSourceRanges is not enforced: the load balancer cannot filter by source",
         );
     }
+    if !service.spec.load_balancer_ip.is_empty() {
+        pass.warn_that("spec.loadBalancerIP has no effect: the load balancer gets an address of its own");
+    }
     if service.is_local() {
         pass.warn_that("spec.externalTrafficPolicy is Local, but the load balancer has no health checks: Nodes without a pod get traffic too");
     }

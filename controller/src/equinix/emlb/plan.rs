@@ -125,9 +125,7 @@ impl Plan {
     ) -> Vec<(String, Ipv4Addr)> {
         let present = pool.map_or(&[][..], |pool| &pool.origins);
         let mark = format!("-pool-{}-origin-", listener.number);
-        let ours = |origin: &&Origin| {
-            pool.is_some_and(|pool| pool.name.starts_with(observed.name)) || origin.name.contains(&mark)
-        };
+        let ours = |origin: &&Origin| !observed.borrowed || origin.name.contains(&mark);
         let mut missing = match targets.is_empty() {
             true => present.iter().filter(ours).filter_map(|origin| origin.target.parse().ok()).collect(),
             false => targets.clone(),

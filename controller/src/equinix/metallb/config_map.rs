@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::wanted::{
     NO_MATCH, Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
 };
+use super::yaml::Unreadable;
 use crate::equinix::objects::items;
 use crate::runtime::names::is_subdomain;
 
@@ -17,18 +18,8 @@ const SELECTORS: &str = "node-selectors";
 const LABELS: &str = "match-labels";
 const ROUTERS: [Ipv4Addr; 2] = [Ipv4Addr::new(169, 254, 255, 1), Ipv4Addr::new(169, 254, 255, 2)];
 
-/// These quote nothing, because the text holds BGP passwords.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unreadable {
-    #[error("it is not valid YAML (line {0})")]
-    Syntax(u64),
-    #[error("it is not a map in which peers and address-pools are lists")]
-    Shape,
-}
-
 /// Returns the new text, unless the old one is right.
-pub fn edit(text: &str, wanted: &Wanted) -> Result<(Option<String>, Obstacles), Unreadable> {
-    let mut config = parse(text)?;
+pub fn edit(mut config: Value, wanted: &Wanted) -> Result<(Option<String>, Obstacles), Unreadable> {
     let (pools, obstacles) = pools(items(&config[POOLS]), wanted);
     let peers = peers(items(&config[PEERS]), wanted);
     let mut changed = false;
@@ -38,18 +29,14 @@ pub fn edit(text: &str, wanted: &Wanted) -> Result<(Option<String>, Obstacles), 
         }
     }
     let text =
-        changed.then(|| serde_saphyr::to_string(&config)).transpose().map_err(|_| Unreadable::Shape)?;
+        changed.then(|| serde_saphyr::to_string(&config)).transpose().map_err(|_| Unreadable::Unwritable)?;
     Ok((text, obstacles))
 }
 
-fn parse(text: &str) -> Result<Value, Unreadable> {
-    // A ConfigMap holds at most 1 MiB, and a large cluster's can exceed the parser's default count of nodes.
-    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { max_nodes: 2_000_000, max_events: 4_000_000 } };
-    let config: Option<Value> = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| Unreadable::Syntax(error.location().map_or(1, |location| location.line())))?;
-    let config = config.unwrap_or_else(|| json!({}));
-    let is_list = |key| config[key].is_array() || config[key].is_null();
-    if config.is_object() && is_list(POOLS) && is_list(PEERS) { Ok(config) } else { Err(Unreadable::Shape) }
+/// The addresses of the pools that MetalLB announces on layer 2, and so to no router.
+pub fn unrouted(config: &Value) -> Vec<Value> {
+    let pools = items(&config[POOLS]).iter().filter(|pool| pool["protocol"] == "layer2");
+    pools.flat_map(|pool| items(&pool["addresses"])).cloned().collect()
 }
 
 fn pools(present: &[Value], wanted: &Wanted) -> (Vec<Value>, Obstacles) {
@@ -84,16 +71,19 @@ fn pools(present: &[Value], wanted: &Wanted) -> (Vec<Value>, Obstacles) {
     (pools, obstacles)
 }
 
-/// Pools have no labels, so ours are known by their shape. Old releases left the namespace out of the name.
+/// Pools have no labels, so ours are known by their shape.
 fn our_address(pool: &Value, wanted: &Wanted) -> Option<Ipv4Addr> {
     let ip = sole_address(&pool["addresses"])
         .filter(|_| pool["protocol"] == "bgp" && pool["auto-assign"] == false)?;
+    let is_single = pool["addresses"][0].as_str()?.ends_with("/32");
+    let usage = wanted.addresses.get(&ip);
+    let users = || usage.iter().flat_map(|usage| &usage.services);
     let is_service = |part: &str| match part.split_once('/') {
-        Some((namespace, name)) => is_subdomain(namespace) && is_subdomain(name),
-        None => wanted
-            .addresses
-            .get(&ip)
-            .is_some_and(|usage| usage.services.iter().any(|(_, name)| **name == *part)),
+        Some((namespace, name)) if is_single => is_subdomain(namespace) && is_subdomain(name),
+        // Upstream writes the prefix length of the whole reservation.
+        Some(full) => users().any(|(namespace, name)| (&**namespace, &**name) == full),
+        // Its old releases left the namespace out, and so may any user.
+        None => usage.is_some_and(|usage| usage.chosen) && users().any(|(_, name)| **name == *part),
     };
     pool["name"].as_str()?.split(',').all(is_service).then_some(ip)
 }
@@ -101,8 +91,7 @@ fn our_address(pool: &Value, wanted: &Wanted) -> Option<Ipv4Addr> {
 fn peers(present: &[Value], wanted: &Wanted) -> Vec<Value> {
     let mut missing: BTreeMap<_, _> =
         wanted.peers().into_iter().map(|peer| ((peer.node, peer.address), peer)).collect();
-    let known = wanted.neighbors.values().flatten().flat_map(|neighbor| neighbor.peer_ips.iter().copied());
-    let routers = known.chain(ROUTERS.map(IpAddr::V4)).collect();
+    let routers = wanted.routers.iter().copied().chain(ROUTERS.map(IpAddr::V4)).collect();
     let mut peers = Vec::new();
     for entry in present {
         match our_session(entry, wanted, &routers) {
@@ -155,6 +144,7 @@ fn complete(mut entry: Value, peer: &Peer, wanted: &Wanted) -> Value {
 #[cfg(test)]
 mod tests {
     use super::super::wanted::fixtures::{config, wanted};
+    use super::super::yaml::parse;
     use super::*;
 
     const USERS: &str = "
@@ -173,7 +163,7 @@ address-pools:
 ";
 
     fn edited(provider: &str, text: &str, services: &[(&str, &str)]) -> Option<String> {
-        edit(text, &wanted(&config(provider), services)).unwrap().0
+        edit(parse(text).unwrap(), &wanted(&config(provider), services)).unwrap().0
     }
 
     #[test]
@@ -204,17 +194,16 @@ address-pools:
     #[test]
     fn a_users_pool_keeps_its_name() {
         let text = USERS.replace("mine", "default/web");
-        let (_, obstacles) = edit(&text, &wanted(&config(""), &[("web", "192.0.2.1")])).unwrap();
+        let (_, obstacles) =
+            edit(parse(&text).unwrap(), &wanted(&config(""), &[("web", "192.0.2.1")])).unwrap();
         assert_eq!(obstacles.into_values().collect::<Vec<_>>(), [name_taken("default/web")]);
     }
 
     #[test]
-    fn an_empty_text_is_a_start_and_a_broken_one_is_left_alone() {
+    fn an_empty_text_is_a_start() {
         for text in ["", "# nothing yet\n", "peers: null"] {
             assert_eq!(edited("", text, &[]), None);
             assert!(edited("", text, &[("web", "192.0.2.1")]).is_some());
         }
-        assert!(matches!(parse("a: b\npeers: [{password: s3cret"), Err(Unreadable::Syntax(_))));
-        assert_eq!(parse("peers: 3"), Err(Unreadable::Shape));
     }
 }

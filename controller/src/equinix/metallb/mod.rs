@@ -6,9 +6,10 @@
 mod config_map;
 mod resources;
 mod wanted;
+mod yaml;
 
-use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::resources::Writes;
+pub use self::wanted::holds;
 use self::wanted::{Obstacles, Wanted, sole_address};
 use super::bgp::Peering;
 use super::config::Speaker;
@@ -91,6 +93,7 @@ pub struct Announcer<'a> {
     peering: &'a Peering<'a>,
     latest: Shared<Outcome, Error>,
     unfinished: Lock<bool>,
+    routers: Lock<BTreeSet<IpAddr>>,
 }
 
 impl<'a> Announcer<'a> {
@@ -100,7 +103,8 @@ impl<'a> Announcer<'a> {
         ledger: &'a Ledger<'a>,
         peering: &'a Peering<'a>,
     ) -> Self {
-        Self { project, speaker, ledger, peering, latest: Shared::default(), unfinished: Lock::default() }
+        let (latest, unfinished, routers) = Default::default();
+        Self { project, speaker, ledger, peering, latest, unfinished, routers }
     }
 
     /// Brings the configuration in line with the ledger as of `since` or later. Callers share one sync.
@@ -148,7 +152,10 @@ impl<'a> Announcer<'a> {
 
     async fn wanted(&self) -> Wanted<'a> {
         let (config, neighbors) = (self.project.config, self.peering.neighbors().await);
+        let mut routers = self.routers.lock();
+        routers.extend(neighbors.values().flatten().flat_map(|neighbor| &neighbor.peer_ips));
         Wanted {
+            routers: routers.clone(),
             addresses: self.ledger.addresses(),
             neighbors,
             bgp: &config.bgp,
@@ -165,15 +172,19 @@ impl<'a> Announcer<'a> {
             return Ok(Outcome::absent(format!("MetalLB's ConfigMap {namespace}/{name} does not exist")));
         };
         let wanted = self.wanted().await;
-        let (text, obstacles) =
-            match config_map::edit(map.body["data"]["config"].as_str().unwrap_or_default(), &wanted) {
-                Ok(edited) => edited,
-                Err(why) => {
-                    return Ok(Outcome::absent(format!(
-                        "cannot use the key config of ConfigMap {namespace}/{name}: {why}"
-                    )));
-                }
-            };
+        let edited =
+            yaml::parse(map.body["data"]["config"].as_str().unwrap_or_default()).and_then(|config| {
+                self.ledger.exempt(config_map::unrouted(&config));
+                config_map::edit(config, &wanted)
+            });
+        let (text, obstacles) = match edited {
+            Ok(edited) => edited,
+            Err(why) => {
+                return Ok(Outcome::absent(format!(
+                    "cannot use the key config of ConfigMap {namespace}/{name}: {why}"
+                )));
+            }
+        };
         if let Some(text) = text {
             tracing::info!(object = %map.metadata, "updating MetalLB's ConfigMap");
             let patched = self.cluster().patch(&map, Part::Main, json!({"data": {"config": text}})).await;
@@ -193,6 +204,7 @@ impl<'a> Announcer<'a> {
             return Ok(Outcome::absent("MetalLB's custom resource definitions are not installed".into()));
         }
         let (pools, advertisements, peers) = (pools?.items, advertisements?.items, peers?.items);
+        self.ledger.exempt(resources::unrouted(&pools, &advertisements));
         let wanted = self.wanted().await;
         let (mut outcome, existing) = self.write_pools(namespace, &pools, &wanted).await?;
         match resources::advertisements(&advertisements, &existing) {

@@ -47,6 +47,26 @@ fn pool_spec(ip: Ipv4Addr) -> Value {
     json!({"addresses": [format!("{ip}/32")], "autoAssign": false})
 }
 
+fn listed(advertisement: &Advertisement) -> Vec<&str> {
+    items(&advertisement.body["spec"]["ipAddressPools"]).iter().filter_map(Value::as_str).collect()
+}
+
+fn has_selectors(advertisement: &Advertisement) -> bool {
+    !items(&advertisement.body["spec"]["ipAddressPoolSelectors"]).is_empty()
+}
+
+/// The addresses of the users' pools that surely no router hears of.
+pub fn unrouted(pools: &[AddressPool], advertisements: &[Advertisement]) -> Vec<Value> {
+    let may_cover = |advertisement, name| {
+        let names = listed(advertisement);
+        has_selectors(advertisement) || names.is_empty() || names.contains(&name)
+    };
+    let theirs = pools.iter().filter(|pool| !is_ours(&pool.metadata));
+    let unrouted =
+        theirs.filter(|pool| !advertisements.iter().any(|own| may_cover(own, &*pool.metadata.name)));
+    unrouted.flat_map(|pool| items(&pool.body["spec"]["addresses"])).cloned().collect()
+}
+
 /// The addresses that no pool of a user's holds.
 pub fn needing_pools<'a>(present: &[AddressPool], wanted: &'a Wanted) -> BTreeMap<&'a Ipv4Addr, &'a Usage> {
     let theirs: Vec<_> = present.iter().filter(|pool| !is_ours(&pool.metadata)).collect();
@@ -54,23 +74,21 @@ pub fn needing_pools<'a>(present: &[AddressPool], wanted: &'a Wanted) -> BTreeMa
     wanted.addresses.iter().filter(|(ip, _)| !is_held(**ip)).collect()
 }
 
-/// Renaming a pool would interrupt its address, so a shared one keeps its name until another address needs that.
+/// Renaming a pool would interrupt its address, so a shared one keeps its name, and a new one takes a number.
 pub fn pools<'a>(present: &'a [AddressPool], wanted: &Wanted) -> (Writes<'a, AddressPool>, Obstacles) {
     let (ours, theirs): (Vec<_>, Vec<_>) = present.iter().partition(|pool| is_ours(&pool.metadata));
     let mut missing = needing_pools(present, wanted);
-    let users = missing
-        .iter()
-        .flat_map(|(ip, usage)| usage.services.iter().map(|service| (pool_name(service), **ip)));
-    let address_by_name: BTreeMap<_, _> = users.collect();
+    let mut taken: BTreeSet<String> = present.iter().map(|pool| pool.metadata.name.to_string()).collect();
     let (mut writes, mut obstacles) = (Writes::default(), Obstacles::new());
     for pool in ours {
         let spec = &pool.body["spec"];
-        let ip = sole_address(&spec["addresses"])
-            .filter(|ip| address_by_name.get(&*pool.metadata.name).is_none_or(|own| own == ip));
-        match ip.filter(|ip| missing.remove(ip).is_some()).map(pool_spec) {
+        match sole_address(&spec["addresses"]).filter(|ip| missing.remove(ip).is_some()).map(pool_spec) {
             Some(right) if covers(spec, &right) => {}
             Some(right) => writes.patch.push((pool, right)),
-            None => writes.delete.push(pool),
+            None => {
+                taken.remove(&*pool.metadata.name);
+                writes.delete.push(pool);
+            }
         }
     }
     for (ip, usage) in missing.into_iter().filter(|(_, usage)| usage.confirmed) {
@@ -80,6 +98,8 @@ pub fn pools<'a>(present: &'a [AddressPool], wanted: &Wanted) -> (Writes<'a, Add
             obstacles.insert(*ip, name_taken(&name));
             continue;
         }
+        let mut names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}-{number}")));
+        let Some(name) = names.find(|name| taken.insert(name.clone())) else { continue };
         let mut pool = object(&name, pool_spec(*ip));
         let (key, value) = (format!("service-{}", service.1), format!("namespace-{}", service.0));
         if key.len().max(value.len()) <= LABEL_MAX {
@@ -96,9 +116,6 @@ pub fn advertisements<'a>(
     present: &'a [Advertisement],
     pools: &BTreeMap<String, bool>,
 ) -> Result<Writes<'a, Advertisement>, String> {
-    let listed = |object: &'a Advertisement| -> Vec<&'a str> {
-        items(&object.body["spec"]["ipAddressPools"]).iter().filter_map(Value::as_str).collect()
-    };
     let own = present.iter().find(|object| &*object.metadata.name == ADVERTISEMENT);
     let users =
         present.iter().find(|object| is_ours(&object.metadata) && &*object.metadata.name != ADVERTISEMENT);
@@ -113,10 +130,11 @@ pub fn advertisements<'a>(
         }
     };
     match (users, own) {
-        (Some(users), _) if listed(users).is_empty() => {}
+        (Some(users), _) if listed(users).is_empty() && !has_selectors(users) => {}
         (Some(users), _) => {
+            let looks_like_ours = |name: &str| name.matches('.').count() == 1;
             names.extend(
-                listed(users).into_iter().filter(|name| pools.contains_key(*name) || !name.contains('.')),
+                listed(users).into_iter().filter(|name| pools.contains_key(*name) || !looks_like_ours(name)),
             );
             update(users, &names);
         }
@@ -200,11 +218,12 @@ mod tests {
     }
 
     #[test]
-    fn a_shared_pool_keeps_its_name_until_another_address_needs_it() {
+    fn a_shared_pool_keeps_its_name() {
         let (config, present) = (config(""), [stored(object("default.a", pool_spec([192, 0, 2, 1].into())))]);
         let plan = |services| counts(&pools(&present, &wanted(&config, services)).0);
         assert_eq!(plan(&[("b", "192.0.2.1")]), [0, 0, 0]);
-        assert_eq!(plan(&[("b", "192.0.2.1"), ("a", "192.0.2.2")]), [1, 0, 2]);
+        assert_eq!(plan(&[("b", "192.0.2.1"), ("a", "192.0.2.2")]), [0, 0, 1]);
+        assert_eq!(plan(&[("a", "192.0.2.2")]), [1, 0, 1]);
         assert_eq!(plan(&[]), [1, 0, 0]);
     }
 

@@ -1,6 +1,6 @@
 //! What MetalLB should be told, whichever way it is configured.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::Ipv4Net;
@@ -23,6 +23,8 @@ pub type Obstacles = BTreeMap<Ipv4Addr, String>;
 pub struct Wanted<'a> {
     pub addresses: BTreeMap<Ipv4Addr, Usage>,
     pub neighbors: Neighbors,
+    /// Every router that a Node has had since the start.
+    pub routers: BTreeSet<IpAddr>,
     pub bgp: &'a Bgp,
     pub generation: Generation,
 }
@@ -153,6 +155,12 @@ pub mod fixtures {
         let neighbor = json!({"customer_as": 65000, "customer_ip": "10.0.0.3", "peer_as": 65530, "peer_ips": ["169.254.255.1"]});
         let neighbors =
             [("n1".into(), serde_json::from_value(neighbor).unwrap()), ("silent".into(), None)].into();
-        Wanted { addresses, neighbors, bgp: &config.bgp, generation: config.generation }
+        Wanted {
+            addresses,
+            neighbors,
+            routers: BTreeSet::new(),
+            bgp: &config.bgp,
+            generation: config.generation,
+        }
     }
 }

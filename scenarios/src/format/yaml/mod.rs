@@ -6,5 +6,5 @@ mod parse;
 mod scalar;
 
 pub use emit::{Out, Record};
-pub use node::{Entry, Kind, Node};
+pub use node::{Entry, Kind, Node, read_keeping_text};
 pub use parse::documents;

@@ -159,3 +159,25 @@ impl Node {
         }
     }
 }
+
+/// A YAML text as JSON, or `None` if it is not one document. Whatever is below one of `keys` stays as it was written.
+pub fn read_keeping_text(yaml: &str, keys: &[&str]) -> Option<Value> {
+    fn convert(node: &Node, keys: &[&str], is_text: bool) -> Value {
+        match &node.kind {
+            Kind::Scalar { .. } if is_text => node.text().ok().into(),
+            Kind::Scalar { .. } => node.to_json(),
+            Kind::List(items) => items.iter().map(|item| convert(item, keys, is_text)).collect(),
+            Kind::Map(entries) => {
+                let field = |Entry { name, value, .. }: &Entry| {
+                    (name.to_string(), convert(value, keys, is_text || keys.contains(&&**name)))
+                };
+                entries.iter().map(field).collect()
+            }
+        }
+    }
+    match &super::documents(yaml).ok()?[..] {
+        [] => Some(Value::Null),
+        [only] => Some(convert(only, keys, false)),
+        _ => None,
+    }
+}

@@ -54,7 +54,7 @@ pub fn assess(audit: &Audit, Assessment { violations, troubles }: &mut Assessmen
         });
         standings.push((service, standing));
     }
-    violations.extend(check_prefix_limit(audit).err());
+    violations.extend(check_prefix_limit(audit, config.as_ref().ok()).err());
     if let Ok(config) = &config {
         violations.extend(pools::check(audit, config, &standings).err());
         violations.extend(peers::check(audit, config, &standings).err());
@@ -88,8 +88,7 @@ fn asked_address(audit: &Audit, service: &Service) -> Result<Result<Option<IpAdd
 
 /// The addresses that count against the prefix limit.
 fn places_taken(audit: &Audit, config: Option<&Config>) -> BTreeSet<IpAddr> {
-    let mut places: BTreeSet<IpAddr> =
-        audit.services.iter().flat_map(|service| service.addresses()).collect();
+    let mut places = routed_addresses(audit, config);
     for service in audit.services.iter().filter(|service| service.ingress().is_empty()) {
         if matches!(asked_address(audit, service), Ok(Err(_))) {
             let pools = config.iter().flat_map(|config| &config.pools).filter_map(|pool| pool.sole_address());
@@ -98,6 +97,14 @@ fn places_taken(audit: &Audit, config: Option<&Config>) -> BTreeSet<IpAddr> {
         }
     }
     places
+}
+
+/// The published addresses that routers are to hear of.
+fn routed_addresses(audit: &Audit, config: Option<&Config>) -> BTreeSet<IpAddr> {
+    let published = audit.services.iter().flat_map(|service| service.addresses());
+    published
+        .filter(|own| !config.is_some_and(|config| config.is_unrouted(*own, &audit.settings.mode)))
+        .collect()
 }
 
 fn standing(
@@ -123,6 +130,7 @@ fn standing(
     let limit = audit.settings.max_prefix;
     let reason = match address {
         _ if !service.ingress().is_empty() => None,
+        Some(address) if config.is_unrouted(address, &audit.settings.mode) => None,
         _ if places.len() >= limit && address.is_none_or(|address| !places.contains(&address)) => {
             Some(format!("the prefix limit of {limit} is reached"))
         }
@@ -182,7 +190,9 @@ fn check_reservation(audit: &Audit, service: &Service, address: IpAddr) -> Resul
         Some(reservation) => reservation,
     };
     let tag = tags::service(&service.name());
-    if is_named && (reservation.by == Origin::Foreign || !reservation.has_tag(&tag)) {
+    if is_named && (reservation.by == Origin::Foreign || !reservation.has_tag(&tag))
+        || audit.history.disowned.contains(&reservation.id)
+    {
         return Ok(None);
     }
     let wrong = |expected: &str, found| Err(unserved(service, expected, found).about(&reservation.id));
@@ -211,8 +221,8 @@ fn check_reservation(audit: &Audit, service: &Service, address: IpAddr) -> Resul
     Ok(None)
 }
 
-fn check_prefix_limit(audit: &Audit) -> Result<(), Violation> {
-    let published: BTreeSet<IpAddr> = audit.services.iter().flat_map(|service| service.addresses()).collect();
+fn check_prefix_limit(audit: &Audit, config: Option<&Config>) -> Result<(), Violation> {
+    let published = routed_addresses(audit, config);
     match audit.settings.max_prefix {
         limit if published.len() > limit => {
             let expected =
@@ -249,7 +259,8 @@ fn check_leaks(audit: &Audit, standings: &Standings) -> Result<(), Violation> {
             tagged_for(audit, service).filter_map(|own| own.address).filter(|own| !in_use.contains(own));
         in_use.extend(Vec::from_iter(spare.take(allowed)));
     }
-    let mut made = audit.cloud.reservations.iter().filter(|reservation| reservation.by == Origin::Controller);
+    let made = audit.cloud.reservations.iter().filter(|reservation| reservation.by == Origin::Controller);
+    let mut made = made.filter(|reservation| !audit.history.disowned.contains(&reservation.id));
     match made.find(|reservation| reservation.address.is_none_or(|address| !in_use.contains(&address))) {
         Some(stray) => Err(leak("reservation", &listed(stray.address)).about(&stray.id).about("/ips")),
         None => Ok(()),

@@ -5,13 +5,14 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use http::StatusCode;
+use lbsim_fakecloud::cloud::{Actor, Change};
 use lbsim_fakecloud::equinix::Speakers;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::metallb;
 use super::settings::{Place, Settings, parse_address};
-use crate::cluster::text;
+use super::{metallb, tags};
+use crate::cluster::{items, text};
 use crate::format::ServiceName;
 use crate::journal::{Entry, Event, Reading, View};
 use crate::objects::Service;
@@ -30,6 +31,10 @@ pub struct History {
     pub users_objects: BTreeMap<String, bool>,
     /// The UIDs of the ConfigMaps that the controller made for itself, and that the scenario has not edited.
     pub own_config_maps: BTreeSet<String>,
+    /// The ids of the reservations from which the scenario took a controller's tags, and so made its own.
+    pub disowned: BTreeSet<String>,
+    /// The addresses whose reservations have borne a controller's tags.
+    tagged: BTreeSet<IpAddr>,
     /// By UID, the addresses that the scenario has ever asked for.
     named: Addresses,
     /// By UID, the addresses that have ever been in a Service's spec or status.
@@ -49,6 +54,8 @@ impl History {
             users_config: (0, Value::Null),
             users_objects: BTreeMap::new(),
             own_config_maps: BTreeSet::new(),
+            disowned: BTreeSet::new(),
+            tagged: BTreeSet::new(),
             named: Addresses::new(),
             held: Addresses::new(),
             held_by_bare_name: Addresses::new(),
@@ -56,7 +63,7 @@ impl History {
         }
     }
 
-    pub fn take_in(&mut self, entry: &Entry) {
+    pub fn take_in(&mut self, entry: &Entry, before: &View) {
         match &entry.event {
             Event::Object { change, read } => {
                 self.speakers.observe(change);
@@ -70,7 +77,21 @@ impl History {
                 let made: Value = serde_json::from_slice(body).unwrap_or_default();
                 self.own_config_maps.insert(text(&made["metadata"]["uid"]).into());
             }
+            Event::Cloud(change) if change.collection == "ips" => self.take_reservation(change, before),
             Event::Edit { before, after } => self.take_edit(before.as_deref(), after),
+            _ => {}
+        }
+    }
+
+    fn take_reservation(&mut self, change: &Change, before: &View) {
+        let is_tagged =
+            |own: &Value| items(&own["tags"]).any(|tag| tag == tags::USAGE || tag == tags::PACKET_USAGE);
+        let was_tagged = before.resource("ips", &change.id).is_some_and(|old| is_tagged(&old.value));
+        match change.resource.as_deref() {
+            Some(now) if is_tagged(now) => self.tagged.extend(parse_address(text(&now["address"]))),
+            Some(_) if was_tagged && change.actor == Actor::Scenario => {
+                _ = self.disowned.insert(change.id.clone())
+            }
             _ => {}
         }
     }
@@ -116,6 +137,7 @@ impl History {
     pub fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
         self.users_objects.retain(|uid, _| uids.contains(uid));
         self.own_config_maps.retain(|uid| uids.contains(uid));
+        self.disowned.retain(|id| now.resource("ips", id).is_some());
         self.named.retain(|uid, _| uids.contains(uid));
         self.held.retain(|uid, _| uids.contains(uid));
         self.held_by_bare_name.retain(|name, _| now.services.keys().any(|own| own.name == *name));
@@ -130,8 +152,9 @@ impl History {
         has(&self.held, &service.metadata.uid, address)
     }
 
-    pub fn namesake_has_held(&self, bare_name: &str, address: IpAddr) -> bool {
-        has(&self.held_by_bare_name, bare_name, address)
+    /// Whether a Service of this name, in any namespace, has had the address from a controller's reservation.
+    pub fn namesake_was_given(&self, bare_name: &str, address: IpAddr) -> bool {
+        has(&self.held_by_bare_name, bare_name, address) && self.tagged.contains(&address)
     }
 
     pub fn places_of(&self, service: &Service) -> impl Iterator<Item = &Place> {

@@ -21,6 +21,9 @@ pub const OWN_ADVERTISEMENT: &str = "equinix-metal-bgp-adv";
 
 const POOLS: &str = "address-pools";
 const PEERS: &str = "peers";
+/// MetalLB reads what is below these as text, even if it looks like a number.
+const TEXT_KEYS: &[&str] =
+    &["name", "password", "bfd-profile", "node-selectors", "communities", "bgp-communities"];
 const USUAL_ROUTERS: [Ipv4Addr; 2] = [Ipv4Addr::new(169, 254, 255, 1), Ipv4Addr::new(169, 254, 255, 2)];
 
 #[derive(Default)]
@@ -36,6 +39,7 @@ pub struct Pool {
     pub name: String,
     pub ranges: Vec<RangeInclusive<IpAddr>>,
     pub auto_assigns: bool,
+    is_layer2: bool,
     pub is_users: bool,
 }
 
@@ -49,6 +53,7 @@ impl Pool {
             name: text(name).into(),
             ranges: items(&fields["addresses"]).filter_map(|own| range(text(own))).collect(),
             auto_assigns: either(fields, "auto-assign", "autoAssign") != false,
+            is_layer2: fields["protocol"] == "layer2",
             is_users,
         }
     }
@@ -116,9 +121,15 @@ impl Peer {
 
 pub struct Advertisement {
     pub name: String,
-    /// Empty is every pool.
     pub pools: Vec<String>,
+    has_selectors: bool,
     pub is_users: bool,
+}
+
+impl Advertisement {
+    pub fn names(&self, pool: &Pool) -> bool {
+        self.pools.contains(&pool.name) || self.pools.is_empty() && !self.has_selectors
+    }
 }
 
 impl Config {
@@ -136,6 +147,17 @@ impl Config {
             Mode::Resources { namespace } => Ok(Self::of_resources(view, namespace, history)),
             _ => Ok(Self::default()),
         }
+    }
+
+    /// Whether the address is in a pool of a user's that is not for BGP.
+    pub fn is_unrouted(&self, address: IpAddr, mode: &Mode) -> bool {
+        let is_for_bgp = |pool: &Pool| match mode {
+            Mode::Resources { .. } => {
+                self.advertisements.iter().any(|own| own.has_selectors || own.names(pool))
+            }
+            _ => !pool.is_layer2,
+        };
+        self.pools.iter().any(|pool| pool.is_users && pool.covers(address) && !is_for_bgp(pool))
     }
 
     fn of_config_map(content: &Value, history: &History) -> Self {
@@ -161,6 +183,7 @@ impl Config {
         let advertisements = all(ADVERTISEMENT).map(|(name, spec, is_users)| Advertisement {
             name: text(name).into(),
             pools: items(&spec["ipAddressPools"]).map(|pool| text(pool).into()).collect(),
+            has_selectors: items(&spec["ipAddressPoolSelectors"]).next().is_some(),
             is_users,
         });
         let advertisements: Vec<_> = advertisements.collect();
@@ -199,7 +222,7 @@ fn is_controllers_pool(fields: &Value, history: &History) -> bool {
     let Some(address) = pool.sole_address() else { return false };
     let is_service = |name: &str| match name.contains('/') {
         true => name.parse::<ServiceName>().is_ok(),
-        false => history.namesake_has_held(name, address),
+        false => history.namesake_was_given(name, address),
     };
     fields["protocol"] == "bgp" && !pool.auto_assigns && pool.name.split(',').all(is_service)
 }
@@ -222,12 +245,8 @@ pub fn is_config_map(settings: &Settings, kind: &str, object: &Value) -> bool {
 
 /// `None` if it is not a YAML map.
 pub fn content(config_map: &Value) -> Option<Value> {
-    match text(&config_map["data"]["config"]).trim() {
-        "" => Some(Value::Null),
-        _ => serde_saphyr::from_str(text(&config_map["data"]["config"]))
-            .ok()
-            .filter(|content: &Value| content.is_object() || content.is_null()),
-    }
+    format::read_keeping_text(text(&config_map["data"]["config"]), TEXT_KEYS)
+        .filter(|content| content.is_object() || content.is_null())
 }
 
 pub fn version(object: &Value) -> u64 {

@@ -62,8 +62,7 @@ fn check_pool(audit: &Audit, config: &Config, service: &Service, address: IpAddr
         let found = format!("{} lets MetalLB hand addresses to others", pool.name);
         return Err(unserved(service, format_args!("a pool that is only for {address}"), found));
     }
-    let is_advertised =
-        config.advertisements.iter().any(|own| own.pools.is_empty() || own.pools.contains(&pool.name));
+    let is_advertised = config.advertisements.iter().any(|own| own.names(pool));
     if matches!(audit.settings.mode, Mode::Resources { .. }) && !is_advertised {
         return Err(unserved(service, format_args!("an advertisement of the pool {}", pool.name), "none"));
     }

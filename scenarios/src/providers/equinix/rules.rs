@@ -40,7 +40,7 @@ struct Historian {
 impl Check for Historian {
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
         let history = &mut *lock(&self.history);
-        history.take_in(entry);
+        history.take_in(entry, before);
         foreign::check(entry, before, history)?;
         self.routes.check(entry, before, history)
     }
