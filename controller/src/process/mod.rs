@@ -71,8 +71,13 @@ pub fn main(args: Vec<String>) -> ExitCode {
     let settings = match Command::parse(args) {
         Ok(Command::Run(settings)) => *settings,
         Ok(Command::Print(text)) => {
-            print_line(text.trim_end());
-            return ExitCode::SUCCESS;
+            return match writeln!(io::stdout(), "{}", text.trim_end()) {
+                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                    let _ = writeln!(io::stderr(), "error: cannot write to standard output: {error}");
+                    ExitCode::from(EXIT_FAILURE)
+                }
+                _ => ExitCode::SUCCESS,
+            };
         }
         Err(failure) => {
             let _ = writeln!(io::stderr(), "error: {failure}\nSee `lbsim-controller --help`.");

@@ -22,6 +22,7 @@ const SERVICES_MAX: u16 = 1384;
 
 #[derive(clap::Args)]
 #[command(mut_arg("jobs", |arg| arg.hide(true)), mut_arg("quiet_window", |arg| arg.hide(true)))]
+#[command(mut_arg("within", |arg| arg.help("How long a phase may take [default: 2h]")))]
 pub struct Args {
     /// Whose controller to measure
     #[arg(long, value_name = "PROVIDER", value_parser = keyword::<Provider>, default_value = "cloudscale")]

@@ -1,7 +1,8 @@
 //! The folder in which a server leaves what its clients need.
 
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use tempfile::{NamedTempFile, TempDir};
 
@@ -16,6 +17,7 @@ pub struct Folder {
     path: PathBuf,
     names: [&'static str; 2],
     _temporary: Option<TempDir>,
+    _claim: Option<File>,
 }
 
 impl Folder {
@@ -24,10 +26,11 @@ impl Folder {
         let Some(given) = given else {
             let made = tempfile::Builder::new().prefix("lbsim-demo-").tempdir();
             let made = made.map_err(failed("make a temporary folder"))?;
-            return Ok(Self { path: made.path().into(), names, _temporary: Some(made) });
+            return Ok(Self { path: made.path().into(), names, _temporary: Some(made), _claim: None });
         };
-        let path =
-            fs::create_dir_all(given).and_then(|()| std::path::absolute(given)).map_err(unwritable(given))?;
+        let path = make_folder(given).and_then(|()| std::path::absolute(given)).map_err(unwritable(given))?;
+        let folder = File::open(&path).map_err(unwritable(given))?;
+        claim(&folder, "another lbsim is using it; choose another --dir").map_err(unwritable(given))?;
         for file in names.map(|name| path.join(name)) {
             match fs::read(&file) {
                 // A script that waits for the file must not take the last server's.
@@ -44,7 +47,7 @@ impl Folder {
             }
         }
         tempfile::tempfile_in(&path).map_err(unwritable(given))?;
-        Ok(Self { path, names, _temporary: None })
+        Ok(Self { path, names, _temporary: None, _claim: Some(folder) })
     }
 
     pub fn file(&self, name: &str) -> String {
@@ -72,6 +75,36 @@ impl Drop for Folder {
     }
 }
 
+pub fn make_folder(path: &Path) -> io::Result<()> {
+    match path.ancestors().find(|part| part.exists()).filter(|part| !part.is_dir()) {
+        Some(file) => Err(io::Error::other(format!("{} is not a folder", file.display()))),
+        None => fs::create_dir_all(path),
+    }
+}
+
+/// Holds until the file is closed. A file system without locks does without.
+pub fn claim(file: &File, if_taken: &'static str) -> io::Result<()> {
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(io::Error::other(if_taken)),
+        _ => Ok(()),
+    }
+}
+
 fn unwritable(dir: &Path) -> impl FnOnce(io::Error) -> Error {
     move |error| Error::Usage(format!("cannot write into {}: {error}", dir.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_serves_one_server_at_a_time() {
+        let (dir, names) = (tempfile::tempdir().unwrap(), ["kubeconfig", "env"]);
+        let first = Folder::open(Some(dir.path()), names).unwrap();
+        first.write(["a\n", "b\n"]).unwrap();
+        let refusal = Folder::open(Some(dir.path()), names).err().unwrap();
+        assert!(refusal.to_string().contains("another lbsim"), "{refusal}");
+        assert!(dir.path().join("env").exists());
+    }
 }

@@ -92,7 +92,9 @@ pub fn settings(provider: Provider, nodes: Value, env: &[(String, String)]) -> R
         "provider": provider.to_string(), "nodes": nodes, "controller": { "env": env }, "steps": ["settle"],
     });
     let (text, vocabulary) = (format!("{file:#}"), Vocabulary::of_this_build());
-    Ok(format::parse("--nodes and --env", text.as_bytes(), &format::NoFiles, &vocabulary)?.scenario)
+    let flags = "--nodes and --env";
+    let loaded = format::parse(flags, text.as_bytes(), &format::NoFiles, &vocabulary);
+    Ok(loaded.map_err(|error| error.moved_to(flags))?.scenario)
 }
 
 fn load_balancer_service(object: &Value) -> Option<ObjectRef> {

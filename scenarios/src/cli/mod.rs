@@ -102,7 +102,7 @@ pub fn main() -> ExitCode {
             Ok(())
         }
     };
-    let Err(error) = ended else { return ExitCode::SUCCESS };
+    let Err(error) = ended.and_then(|()| output::check_printed()) else { return ExitCode::SUCCESS };
     match &error {
         Error::ChecksFailed => {}
         Error::BadInput(error) => output::warn(&error.render(uses_colour(&io::stderr()))),

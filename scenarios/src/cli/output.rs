@@ -3,16 +3,30 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use super::Error;
+use super::folder::{claim, make_folder};
+use crate::format::{self, Vocabulary};
 use crate::report::{Gallery, Summary};
 
-/// Prints a line. A reader that has gone, as `head` does, is no reason to panic.
+static UNPRINTED: OnceLock<io::Error> = OnceLock::new();
+
+/// Prints a line. A failure waits for [`check_printed`], as the runs and their reports are still worth having.
 pub fn say(text: &str) {
-    let _ = writeln!(io::stdout().lock(), "{}", text.trim_end());
+    match writeln!(io::stdout().lock(), "{}", text.trim_end()) {
+        // A reader that has gone, as `head` does, has all that it wanted.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => _ = UNPRINTED.set(error),
+        _ => {}
+    }
+}
+
+pub fn check_printed() -> Result<(), Error> {
+    UNPRINTED
+        .get()
+        .map_or(Ok(()), |error| Err(Error::Environment(format!("cannot write to standard output: {error}"))))
 }
 
 pub fn warn(text: &str) {
@@ -104,8 +118,16 @@ pub struct ReportFile {
 impl ReportFile {
     pub fn create(path: &Path) -> Result<Self, Error> {
         let create = || {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            File::create(path)
+            if is_input(path) {
+                return Err(io::Error::other("it is a scenario or a manifest, and would be lost"));
+            }
+            path.parent().map_or(Ok(()), make_folder)?;
+            let file = File::options().write(true).create(true).truncate(false).open(path)?;
+            if file.metadata()?.is_file() {
+                claim(&file, "another report is being written to it")?;
+                file.set_len(0)?;
+            }
+            Ok(file)
         };
         let file =
             create().map_err(|error| Error::Usage(format!("cannot write {}: {error}", path.display())))?;
@@ -115,5 +137,13 @@ impl ReportFile {
     pub fn append(&mut self, text: &str) -> Result<(), Error> {
         let written = self.file.write_all(text.as_bytes()).and_then(|()| self.file.flush());
         written.map_err(|error| Error::Environment(format!("cannot write {}: {error}", self.path.display())))
+    }
+}
+
+/// `lbsim run --trace a.yaml b.yaml` is an easy slip.
+fn is_input(path: &Path) -> bool {
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("yaml" | "yml") => path.exists(),
+        _ => path.is_file() && format::load_any(path, &Vocabulary::of_this_build()).is_ok(),
     }
 }

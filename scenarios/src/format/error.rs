@@ -89,6 +89,11 @@ impl Error {
         Self(Box::new(Details { place: file.to_string(), message: message.into(), help, quote: None }))
     }
 
+    /// For a text that the user did not write, and should not be shown.
+    pub fn moved_to(self, place: &str) -> Self {
+        Self::about(place, self.0.message, self.0.help)
+    }
+
     pub fn render(&self, colour: bool) -> String {
         let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
         let mut text = String::new();

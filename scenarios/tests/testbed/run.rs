@@ -137,10 +137,37 @@ fn bad_usage_is_named() {
         ("run reference --seed 18446744073709551615 --seeds 2", "too large"),
         ("run reference --keep", "need a real cluster"),
         ("run reference --cluster local --context x", "goes with --cluster kind"),
-        ("run reference --trace app.yaml/trace", "cannot write"),
+        ("run reference --trace app.yaml/trace", "app.yaml is not a folder"),
+        ("run reference --junit same --trace same", "another report"),
+        ("run --provider cloudscale app.yaml --nodes 99999", "--nodes and --env: "),
     ];
     for (args, saying) in cases {
         let printed = lbsim(&folder, args, 2);
         assert!(printed.contains(saying), "{args}: {printed}");
     }
+}
+
+#[test]
+fn a_report_replaces_a_report_but_no_scenario() {
+    for name in ["story.yaml", "story.json"] {
+        let story = r#"{"provider": "cloudscale", "nodes": 1, "steps": ["settle"]}"#;
+        let folder = folder_with(name, story);
+        for flag in ["--trace", "--report", "--junit"] {
+            assert!(lbsim(&folder, &format!("run {flag} {name} reference"), 2).contains("would be lost"));
+        }
+        assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), story);
+        fs::write(folder.path().join("out.xml"), "#".repeat(100_000)).unwrap();
+        lbsim(&folder, &format!("run {name} --junit out.xml"), 0);
+        assert!(!fs::read_to_string(folder.path().join("out.xml")).unwrap().contains('#'));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn output_that_cannot_be_written_is_an_error() {
+    let full = fs::File::create("/dev/full").unwrap();
+    let output =
+        std::process::Command::new(env!("CARGO_BIN_EXE_lbsim")).arg("schema").stdout(full).output().unwrap();
+    assert_eq!(output.status.code(), Some(3));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write to standard output"));
 }
