@@ -144,7 +144,11 @@ impl<'a> Custody<'a> {
                 .into_iter()
                 .min_by_key(|one| (!is_published(balancer, one), one.metadata.creation_timestamp))
         };
-        marked.or_else(by_annotation).map_or(Holder::Nobody, Holder::Service)
+        // Upstream before 1.1.2 does not rename, so the name may be that of a Service that has handed it on.
+        let heir =
+            marked.as_ref().filter(|first| tag.is_none() && !names_it(first)).and_then(|_| by_annotation());
+        let heir = heir.filter(|heir| is_published(balancer, heir));
+        heir.or(marked).or_else(by_annotation).map_or(Holder::Nobody, Holder::Service)
     }
 
     fn is_of_this_cluster(&self, balancer: &Balancer) -> bool {
