@@ -8,7 +8,11 @@ use crate::cloudscale::wire::HttpCheck;
 
 impl Situation<'_> {
     fn monitor_kind(&self, port: &Port) -> &'static str {
-        self.settings.monitor.kind.unwrap_or(if port.protocol == "udp" { "udp-connect" } else { "tcp" })
+        match self.settings.monitor.kind {
+            // One annotation covers all ports, and a UDP probe would find a TCP port dead.
+            None | Some("udp-connect") if port.protocol == "tcp" => "tcp",
+            kind => kind.unwrap_or("udp-connect"),
+        }
     }
 
     /// Upstream gives UDP pools a `tcp` monitor by default. It stays, so that adoption changes nothing.

@@ -300,11 +300,10 @@ impl Audit<'_> {
         // Upstream gives a UDP pool a TCP monitor, so that will do as well.
         let default =
             if port.protocol == Protocol::Udp && monitor.kind != "tcp" { "udp-connect" } else { "tcp" };
-        self.same(
-            format_args!("as the monitor type on {label}"),
-            wanted.monitor_type.unwrap_or(default),
-            &monitor.kind,
-        )?;
+        // No TCP port answers a UDP probe.
+        let asked =
+            wanted.monitor_type.filter(|kind| port.protocol == Protocol::Udp || *kind != "udp-connect");
+        self.same(format_args!("as the monitor type on {label}"), asked.unwrap_or(default), &monitor.kind)?;
         let what = format_args!("as the monitor's delay, timeout and thresholds on {label}");
         self.same(what, listed(wanted.monitor_numbers), listed(monitor.numbers()))?;
         match &monitor.http {
