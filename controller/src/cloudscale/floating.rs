@@ -8,7 +8,7 @@ use super::api::Collection;
 use super::custody::Holder;
 use super::memory::Memory;
 use super::provider::Cloudscale;
-use super::settings::{Settings, keys, lists_floating_ip, quote};
+use super::settings::{Settings, keys, may_list_floating_ip, quote};
 use super::wire::Balancer;
 use crate::runtime::moment::Moment;
 use crate::service::{Failure, Pass, Service};
@@ -108,7 +108,7 @@ impl Cloudscale<'_> {
         let keeps = holder.metadata.uid != service.metadata.uid
             && holder.is_load_balancer()
             && !holder.metadata.is_deleting()
-            && lists_floating_ip(&holder, ip);
+            && may_list_floating_ip(&holder, ip);
         let taken =
             || unavailable(service, ip, &format!("is assigned to another service, {}", holder.metadata));
         Ok(if keeps { taken() } else { Standing::Free })

@@ -181,6 +181,14 @@ impl Reader<'_> {
         if self.0.metadata.annotations.contains_key(keys::ALLOWED_CIDRS) {
             return self.list(keys::ALLOWED_CIDRS, values::network);
         }
+        // To Kubernetes 0.0.0.0/0 is everyone, but the API would shut out IPv6.
+        let ranges = self.source_ranges()?;
+        let is_everyone = ranges.iter().all(|range| range.addr().is_ipv4())
+            && ranges.iter().any(|range| range.prefix_len() == 0);
+        Ok(if is_everyone { Vec::new() } else { ranges })
+    }
+
+    fn source_ranges(&self) -> Result<Vec<IpNet>, Invalid> {
         let field = &self.0.spec.load_balancer_source_ranges;
         if !field.is_empty() {
             return values::each(field.iter().map(|range| range.trim()), values::network)
@@ -304,7 +312,7 @@ pub fn retired_balancers(service: &Service) -> Vec<Uuid> {
     listed.filter_map(|text| text.parse().ok()).collect()
 }
 
-pub fn lists_floating_ip(service: &Service, ip: IpNet) -> bool {
-    let items = Reader(service).list(keys::FLOATING_IPS, |text| Ok(values::network(text).ok()));
-    items.is_ok_and(|items| items.contains(&Some(ip)))
+/// A list that cannot be read gives nothing up.
+pub fn may_list_floating_ip(service: &Service, ip: IpNet) -> bool {
+    Reader(service).list(keys::FLOATING_IPS, values::network).ok().is_none_or(|items| items.contains(&ip))
 }

@@ -137,9 +137,8 @@ impl Audit<'_> {
             return Some(format!("there is no floating IP {network}"));
         };
         let holder = ip.load_balancer.as_ref().and_then(|balancer| self.cloud.holders.get(&balancer.uuid));
-        let rival = holder.filter(|holder| {
-            !Arc::ptr_eq(holder, self.service) && wanted::floating_ips(holder).contains(&network)
-        });
+        let rival =
+            holder.filter(|holder| !Arc::ptr_eq(holder, self.service) && !wanted::gives_up(holder, network));
         if let Some(rival) = rival {
             return Some(format!("service {} holds floating IP {network}", rival.name()));
         }

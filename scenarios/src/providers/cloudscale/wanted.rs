@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net};
 use lbsim_fakecloud::cloud::Protocol;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -146,7 +146,7 @@ impl<'a> Wanted<'a> {
             http: http.or_else(|| service.is_local().then(livez)).unwrap_or_default(),
             allowed_cidrs: match read.list("listener-allowed-cidrs", parse_network)? {
                 Some(networks) => networks.into_iter().collect(),
-                None => service.source_ranges().into_iter().filter_map(parse_network).collect(),
+                None => source_ranges(service),
             },
             timeouts: [
                 read.number("timeout-client-data-ms", 50_000)?,
@@ -164,6 +164,22 @@ impl<'a> Wanted<'a> {
 /// The floating IPs that a Service lists, whatever else is wrong with it.
 pub fn floating_ips(service: &Service) -> Vec<IpNet> {
     Reader(service).list("floating-ips", parse_network).ok().flatten().unwrap_or_default()
+}
+
+/// Whether the Service has plainly let go of this floating IP, which a list that is unreadable does not say.
+pub fn gives_up(service: &Service, network: IpNet) -> bool {
+    Reader(service).list("floating-ips", parse_network).is_ok() && !floating_ips(service).contains(&network)
+}
+
+/// Kubernetes spells "everyone" `0.0.0.0/0`. That takes in IPv6 clients, unless a range speaks of them.
+fn source_ranges(service: &Service) -> BTreeSet<IpNet> {
+    let mut ranges: BTreeSet<_> = service.source_ranges().into_iter().filter_map(parse_network).collect();
+    if ranges.contains(&IpNet::V4(Ipv4Net::default()))
+        && !ranges.iter().any(|one| matches!(one, IpNet::V6(_)))
+    {
+        ranges.clear();
+    }
+    ranges
 }
 
 pub fn named_uuid(service: &Service) -> Option<Uuid> {
