@@ -48,6 +48,15 @@ impl Balancers {
         self.by_id.get(&id)
     }
 
+    /// Whether the Service shows addresses that no load balancer has any more, or only another Service's.
+    pub fn have_released(&self, service: &Service) -> bool {
+        let may_be_its = |one: &Balancer| {
+            !Custody::is_tagged_for_another(one, service) || named_balancer(service) == Some(one.uuid)
+        };
+        service.ingress().iter().any(|ingress| ingress.ip.is_some())
+            && !self.by_id.values().any(|one| is_published(one, service) && may_be_its(one))
+    }
+
     fn marked(&self, uid: &str) -> &[Arc<Balancer>] {
         self.by_mark.get(uid).map_or(&[], Vec::as_slice)
     }

@@ -1,6 +1,7 @@
 //! Deleting load balancers. That needs their identity only, never valid settings, and is over only when a list
 //! no longer shows them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::time::Instant;
@@ -40,6 +41,9 @@ impl Cloudscale<'_> {
             return Ok(Progress::Done);
         }
         let all = self.inventory.balancers(memory.balancers.or_later(pass.since)).await?;
+        if all.have_released(&pass.service) {
+            pass.withdraw().await?;
+        }
         let spares = self.custody.spares(&pass.service, &all);
         self.retire(pass, &spares, all.began, memory).await
     }
@@ -83,9 +87,11 @@ impl Cloudscale<'_> {
     }
 
     async fn destroy(&self, balancers: &[Arc<Balancer>], memory: &mut Memory) -> Result<(), Failure> {
-        let mut due = Vec::new();
+        // `spared` is what no delete can be on its way to.
+        let (mut due, mut spared) = (Vec::new(), BTreeSet::new());
         // The API refuses to delete what it is still creating.
         for balancer in balancers.iter().filter(|balancer| !balancer.is_changing()) {
+            spared.extend((!self.custody.is_doomed(balancer.uuid)).then_some(balancer.uuid));
             match self.custody.doomed.lock().entry(balancer.uuid).or_insert(Doom::Decided) {
                 Doom::Accepted(at) if at.elapsed() < LINGER_MAX => {}
                 _ => due.push(balancer.uuid),
@@ -94,7 +100,16 @@ impl Cloudscale<'_> {
         for uuid in due {
             let deleted = self.inventory.api.delete(Collection::Balancers, uuid).await;
             memory.wrote_balancer();
-            deleted?;
+            if !deleted
+                .as_ref()
+                .is_err_and(|error| matches!(error.status(), Some(400..=403 | 409 | 422 | 429)))
+            {
+                spared.remove(&uuid);
+            }
+            if let Err(error) = deleted {
+                self.custody.doomed.lock().retain(|id, _| !spared.contains(id));
+                return Err(error.into());
+            }
             tracing::info!(%uuid, "deleted the load balancer");
             self.custody.doomed.lock().insert(uuid, Doom::Accepted(Instant::now()));
         }
