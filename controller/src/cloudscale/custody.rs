@@ -191,6 +191,14 @@ impl<'a> Custody<'a> {
         (keeper, held)
     }
 
+    /// Whether `service` is served by one of `surplus`, and has yet to move to `keeper`.
+    pub fn is_moving(service: &Service, keeper: &Balancer, surplus: &[Arc<Balancer>]) -> bool {
+        let retired = retired_balancers(service);
+        !service.ingress().is_empty()
+            && !is_published(keeper, service)
+            && surplus.iter().any(|one| !retired.contains(&one.uuid))
+    }
+
     /// What `service` holds and surely has no use for: it shows the address of another, and does not name these.
     pub fn spares(&self, service: &Service, all: &Balancers) -> Vec<Arc<Balancer>> {
         let (published, mut rest): (Vec<_>, _) =
@@ -212,7 +220,7 @@ impl<'a> Custody<'a> {
     }
 }
 
-fn is_published(balancer: &Balancer, service: &Service) -> bool {
+pub fn is_published(balancer: &Balancer, service: &Service) -> bool {
     let mut shown = service.ingress().iter().filter_map(|ingress| ingress.ip.as_ref()?.parse().ok());
     shown.any(|ip: std::net::IpAddr| balancer.vip_addresses.iter().any(|vip| vip.address == ip))
 }

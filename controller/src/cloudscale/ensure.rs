@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::api::Collection;
-use super::custody::{Balancers, Custody, Holder};
+use super::children::Built;
+use super::custody::{Balancers, Custody, Holder, is_published};
 use super::memory::{Known, Memory};
 use super::plan::Children;
 use super::provider::Cloudscale;
@@ -24,8 +25,8 @@ const FIRST_LOOK_AGE: Duration = Duration::from_secs(1);
 /// How long a delete that an earlier leader sent for an orphan may still land. Nothing records such a delete, as an
 /// orphan has no Service to note it on.
 const STRAY_DELETE_AGE: Duration = Duration::from_secs(90);
-/// Provisioning normally takes less.
-const OVERDUE: Duration = Duration::from_secs(120);
+/// Provisioning and deletes normally take less.
+pub const OVERDUE: Duration = Duration::from_secs(120);
 
 impl Cloudscale<'_> {
     pub async fn converge(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
@@ -48,6 +49,9 @@ impl Cloudscale<'_> {
                 false => self.retire(pass, &surplus, all.began, memory).await,
             };
         };
+        if let Err(refusal) = check_zone(&pass.service, &settings, &balancer, &surplus) {
+            return self.refuse(pass, memory, refusal).await;
+        }
         if !Custody::is_marked_for(&balancer, &pass.service) {
             self.custody.claim(balancer.uuid, &pass.service);
         }
@@ -60,15 +64,20 @@ impl Cloudscale<'_> {
         if balancer.is_changing() {
             return Ok(self.await_change(pass, &balancer, all.began, memory));
         }
-        let built = self.build(pass, &settings, &balancer, memory).await?;
-        if built != Progress::Done {
-            return Ok(built);
-        }
+        self.relabel(pass, &settings, &balancer, memory).await?;
+        let moving = Custody::is_moving(&pass.service, &balancer, &surplus);
+        let refusal = match self.converge_children(pass, &settings, &balancer, moving, memory).await? {
+            Built::Done(refusal) => refusal,
+            Built::NotYet(progress) => return Ok(progress),
+        };
+        self.assign_floating_ips(pass, &settings, &balancer, memory).await?;
         pass.publish(&settings.ingress(&balancer, self.kubernetes_version().await?)).await?;
-        self.retire(pass, &surplus, all.began, memory).await
+        let progress = self.retire(pass, &surplus, all.began, memory).await?;
+        // As a failure, a refused member is tried again with backoff.
+        refusal.map_or(Ok(progress), Err)
     }
 
-    /// An invalid Service keeps what serves it, but does not go on paying for a spare.
+    /// An invalid Service keeps what serves it, but does not go on paying for a spare or showing a lost address.
     async fn refuse(
         &self,
         pass: &mut Pass<'_>,
@@ -178,13 +187,13 @@ impl Cloudscale<'_> {
         memory.await_balancers(seen, self.context.resync_period)
     }
 
-    async fn build(
+    async fn relabel(
         &self,
         pass: &mut Pass<'_>,
         settings: &Settings,
         balancer: &Balancer,
         memory: &mut Memory,
-    ) -> Result<Progress, Failure> {
+    ) -> Result<(), Failure> {
         for (attribute, value) in self.relabelling(&pass.service, settings, balancer)? {
             pass.announce();
             let patched =
@@ -198,11 +207,7 @@ impl Cloudscale<'_> {
                 other => other?,
             }
         }
-        let progress = self.converge_children(pass, settings, balancer, memory).await?;
-        if progress == Progress::Done {
-            self.assign_floating_ips(pass, settings, balancer, memory).await?;
-        }
-        Ok(progress)
+        Ok(())
     }
 
     /// The patches to the load balancer itself. Tags come first: its old name may be all that marks it as ours.
@@ -217,6 +222,22 @@ impl Cloudscale<'_> {
         let name = (settings.name != balancer.name).then(|| ("name", json!(settings.name)));
         Ok(tags.into_iter().chain(name).collect())
     }
+}
+
+/// Refuses to give up the published load balancer for one outside the Service's zone, where it may have no Nodes.
+pub fn check_zone(
+    service: &Service,
+    settings: &Settings,
+    keeper: &Balancer,
+    surplus: &[Arc<Balancer>],
+) -> Result<(), Failure> {
+    let zone = &keeper.zone.slug;
+    let leaves = !is_published(keeper, service) && surplus.iter().any(|one| is_published(one, service));
+    if !leaves || settings.zone.as_ref().is_none_or(|wanted| wanted == zone) {
+        return Ok(());
+    }
+    let [named, wanted] = [keys::UUID, keys::ZONE].map(|key| quote(service, key).unwrap_or_default());
+    Err(Failure::Refused(format!("{named} names a load balancer in zone {zone}, which contradicts {wanted}")))
 }
 
 /// Writes the load balancer's UUID to the Service, and its zone unless the Service has one.

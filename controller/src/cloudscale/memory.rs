@@ -28,6 +28,8 @@ pub struct Memory {
     pub known: Option<Known>,
     /// Children that may still be listed, and when we deleted them.
     pub deleted: BTreeMap<Uuid, Instant>,
+    /// When we first deleted each child that is still listed, and what to call it.
+    pub lingering: BTreeMap<Uuid, (Instant, String)>,
     /// Since when we have been waiting with nothing to do.
     idle_since: Option<Instant>,
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::custody::Balancers;
+use super::ensure::check_zone;
 use super::floating::Standing;
 use super::memory::Memory;
 use super::plan::{Children, Situation};
@@ -39,6 +40,7 @@ impl Cloudscale<'_> {
         let settings = Settings::parse(service)?;
         self.check_named(service, &settings, all)?;
         let (keeper, surplus) = self.custody.choose(service, all);
+        keeper.iter().try_for_each(|keeper| check_zone(service, &settings, keeper, &surplus))?;
         let servers = self.inventory.servers(since).await?;
         let selection = Selection::new(service, &settings, &nodes.nodes, &servers);
         let (mut steps, zone, children) = match &keeper {
@@ -61,6 +63,7 @@ impl Cloudscale<'_> {
             children: &children,
             deleted,
             patient: false,
+            refused: false,
         }
         .plan();
         steps.extend(plan.actions.iter().map(ToString::to_string));

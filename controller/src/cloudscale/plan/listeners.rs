@@ -6,7 +6,6 @@ use ipnet::IpNet;
 use serde_json::json;
 
 use super::{Action, Backend, Collection, Listener, Planner, Port, Subject, pool_ref};
-use crate::cloudscale::wire::Health;
 
 impl Planner<'_> {
     pub(super) fn listener(&mut self, port: &Port, backend: Option<&Backend>) {
@@ -18,13 +17,16 @@ impl Planner<'_> {
             return self.patch_listener(listener, port);
         }
         // A listener cannot move to another pool. It is replaced, once that pool can take the traffic.
-        self.plan.waiting = true;
+        let lacks_members = backend
+            .is_some_and(|own| own.members.is_empty() && !situation.targets_for(port, backend).is_empty());
+        let unproven = situation.patient && !backend.is_some_and(|own| situation.has_been_probed(own));
         let working_pool = listener.pool.filter(|pool| live && situation.is_live(pool.uuid));
-        if let Some(pool) =
-            working_pool.filter(|_| situation.patient && !backend.is_some_and(has_been_probed))
-        {
+        let kept = working_pool.filter(|_| lacks_members || unproven);
+        if let Some(pool) = kept {
             self.in_use.extend([listener.uuid, pool.uuid]);
+            self.patch_listener(listener, port);
         }
+        self.plan.waiting |= !(kept.is_some() && lacks_members && situation.refused);
     }
 
     fn create_listener(&mut self, port: &Port, backend: Option<&Backend>) {
@@ -56,13 +58,6 @@ impl Planner<'_> {
             self.set(subject, attribute, actual, wanted);
         }
     }
-}
-
-/// Whether waiting longer would gain nothing: a member is up, or all are known to be down.
-fn has_been_probed(backend: &Backend) -> bool {
-    let mut health = backend.members.iter().map(|member| member.monitor_status);
-    backend.monitor.is_some()
-        && (health.clone().any(|one| one == Health::Up) || health.all(|one| one == Health::Down))
 }
 
 pub(super) fn subject(listener: &Listener) -> Subject {

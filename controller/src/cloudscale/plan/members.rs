@@ -16,7 +16,7 @@ pub(super) fn is_outdated(member: &Member, port: &Port) -> bool {
 }
 
 impl Situation<'_> {
-    fn targets_for(&self, port: &Port, own: Option<&Backend>) -> Cow<'_, [Target]> {
+    pub(super) fn targets_for(&self, port: &Port, own: Option<&Backend>) -> Cow<'_, [Target]> {
         if let Targets::Exactly(targets) = self.targets {
             return Cow::Borrowed(targets);
         }
@@ -29,13 +29,8 @@ impl Situation<'_> {
         subnets.into_iter().map(|(address, subnet)| Target { address, subnet }).collect()
     }
 
-    /// Whether no wanted member can take traffic yet, but one soon may. The unwanted ones carry it until then.
-    fn is_warming_up(&self, backend: &Backend, port: &Port, targets: &[Target]) -> bool {
-        let mut health = targets.iter().map(|target| {
-            let is_it =
-                |member: &&Member| member.address == target.address && member.protocol_port == port.node_port;
-            backend.members.iter().find(is_it).map_or(Health::Undecided, |member| member.monitor_status)
-        });
+    /// Whether none of these members can take traffic yet, but one soon may. The others carry it until then.
+    fn is_warming_up(&self, backend: &Backend, mut health: impl Iterator<Item = Health> + Clone) -> bool {
         self.patient
             && backend.monitor.is_some()
             && health.clone().all(|one| matches!(one, Health::Undecided | Health::Down))
@@ -55,15 +50,21 @@ impl Planner<'_> {
         let key = |member: &Member| (member.address, member.protocol_port);
         let mut unmatched: BTreeMap<_, _> =
             backend.members.iter().map(|member| (key(member), member)).collect();
-        let (mut outdated, mut lingering) = (Vec::new(), 0);
+        // `current` has the health of each member that is as wanted, or is about to be.
+        let (mut current, mut outdated, mut lingering, mut refused) = (Vec::new(), Vec::new(), 0, 0);
         for target in targets.iter() {
             match unmatched.remove(&(target.address, port.node_port)) {
-                None => self.create_member(port, Some(backend), target),
+                None if situation.refused => refused += 1,
+                None => {
+                    self.create_member(port, Some(backend), target);
+                    current.push(Health::Undecided);
+                }
                 Some(member) if !situation.is_live(member.uuid) => lingering += 1,
                 Some(member) if is_outdated(member, port) || member.subnet.uuid != target.subnet => {
                     outdated.push(member)
                 }
                 Some(member) => {
+                    current.push(member.monitor_status);
                     self.set(|| subject(backend, member), "enabled", member.enabled, true);
                     self.set(
                         || subject(backend, member),
@@ -74,13 +75,20 @@ impl Planner<'_> {
                 }
             }
         }
+        // What is left is all that can serve, and might not be made again.
+        if current.is_empty() && refused > 0 && refused >= outdated.len() {
+            self.plan.waiting |= lingering > 0;
+            return lingering == 0 && outdated.is_empty();
+        }
         // An outdated member must vanish before it can be made again, so they go in two halves.
-        let batch = match targets.len() - outdated.len() - lingering {
+        let batch = match current.len() {
             0 if lingering > 0 => 0,
             0 => outdated.len().div_ceil(2),
+            _ if situation.is_warming_up(backend, current.iter().copied()) => 0,
             _ => outdated.len(),
         };
-        let warming_up = !unmatched.is_empty() && situation.is_warming_up(backend, port, &targets);
+        let staying = outdated.iter().skip(batch).map(|member| member.monitor_status);
+        let warming_up = situation.is_warming_up(backend, current.iter().copied().chain(staying));
         let others = unmatched.into_values().filter(|member| situation.is_live(member.uuid));
         let (held, unwanted): (Vec<_>, Vec<_>) =
             others.partition(|one| warming_up && one.protocol_port == port.node_port);

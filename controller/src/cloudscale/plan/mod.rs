@@ -20,7 +20,7 @@ use super::action::{Action, PoolRef, Subject};
 use super::api::Collection;
 use super::settings::{Port, Settings};
 use super::targets::Targets;
-use super::wire::{Listener, Member, Monitor, Pool};
+use super::wire::{Health, Listener, Member, Monitor, Pool};
 
 /// Everything below one load balancer.
 #[derive(Debug, Default)]
@@ -35,6 +35,14 @@ impl Children {
             PoolRef::Existing(id) => self.backends.iter_mut().find(|backend| backend.pool.uuid == id),
             PoolRef::New => self.backends.last_mut(),
         }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = Uuid> {
+        let backends = self.backends.iter().flat_map(|backend| {
+            let members = backend.members.iter().map(|member| member.uuid);
+            members.chain([backend.pool.uuid]).chain(backend.monitor.as_ref().map(|monitor| monitor.uuid))
+        });
+        backends.chain(self.listeners.iter().map(|listener| listener.uuid))
     }
 }
 
@@ -54,6 +62,8 @@ pub struct Situation<'a> {
     pub deleted: &'a BTreeMap<Uuid, Instant>,
     /// Whether what is to be replaced may still stay until its successor has passed the health check.
     pub patient: bool,
+    /// Whether the API has just refused the members that are missing, so that nothing may count on them.
+    pub refused: bool,
 }
 
 #[derive(Debug, Default)]
@@ -71,6 +81,23 @@ impl Situation<'_> {
         }
         planner.remove_unused();
         planner.plan
+    }
+
+    /// Whether a pool has no member that is up, but soon may.
+    pub fn awaits_probes(&self) -> bool {
+        self.patient && self.live_backends().any(|backend| !self.has_been_probed(backend))
+    }
+
+    pub fn has_empty_pool(&self) -> bool {
+        self.live_backends().any(|backend| backend.members.is_empty())
+    }
+
+    /// Whether waiting longer would gain nothing: a member is up, or all are known to be down.
+    fn has_been_probed(&self, backend: &Backend) -> bool {
+        let members = backend.members.iter().filter(|member| self.is_live(member.uuid));
+        let mut health = members.map(|member| member.monitor_status);
+        backend.monitor.is_some()
+            && (health.clone().any(|one| one == Health::Up) || health.all(|one| one == Health::Down))
     }
 
     fn is_live(&self, id: Uuid) -> bool {

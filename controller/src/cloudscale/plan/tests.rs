@@ -34,7 +34,8 @@ impl Model {
     }
 
     fn plan(&self, settings: &Settings, targets: &Targets, deleted: &BTreeMap<Uuid, Instant>) -> Plan {
-        Situation { settings, targets, children: &self.children, deleted, patient: true }.plan()
+        Situation { settings, targets, children: &self.children, deleted, patient: true, refused: false }
+            .plan()
     }
 
     /// The actions of each plan, until one is not waiting.

@@ -36,8 +36,9 @@ impl Audit<'_> {
     pub fn run(&self, Assessment { violations, troubles }: &mut Assessment) {
         let balancers = self.cloud.balancers_of(self.service);
         let trouble = |reason, cause| Trouble { service: self.service.clone(), reason, cause };
-        let wanted = match Wanted::read(self.service).and_then(|wanted| self.uuid_is_free().map(|()| wanted))
-        {
+        let may_go_ahead =
+            |wanted| self.uuid_is_free().and(self.may_move(&balancers, &wanted)).map(|()| wanted);
+        let wanted = match Wanted::read(self.service).and_then(may_go_ahead) {
             Ok(wanted) => wanted,
             Err(reason) => {
                 // It may be frozen on its way to the load balancer that it names, with or without its status.
@@ -78,6 +79,17 @@ impl Audit<'_> {
         match self.cloud.holders.get(&uuid) {
             Some(holder) if Arc::ptr_eq(holder, self.service) => Ok(()),
             _ => Err(format!("it names load balancer {uuid}, which is someone else's")),
+        }
+    }
+
+    /// A Service must not leave the load balancer that it shows for one outside the zone that it asks for.
+    fn may_move(&self, balancers: &[&Balancer], wanted: &Wanted) -> Result<(), String> {
+        let shown = balancers.iter().position(|balancer| publishes(self.service, balancer));
+        match (balancers.first(), shown, wanted.zone) {
+            (Some(next), Some(1..), Some(zone)) if next.zone.slug != zone => {
+                Err(format!("it names load balancer {}, which is not in zone {zone}", next.uuid))
+            }
+            _ => Ok(()),
         }
     }
 
