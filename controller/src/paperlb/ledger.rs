@@ -110,14 +110,17 @@ impl Claim {
     }
 
     /// One proxy may have several hosts, and one host several URLs.
-    fn shares_proxy(&self, place: &Place) -> bool {
-        self.updater.as_ref() == Some(&place.updater) || (self.host == place.host && !self.host.is_empty())
+    fn is_on(&self, updater: Option<&Updater>, host: &str) -> bool {
+        (updater.is_some() && self.updater.as_ref() == updater) || (*self.host == *host && !host.is_empty())
     }
 
-    fn is_at(&self, place: &Place) -> bool {
-        self.updater.as_ref() == Some(&place.updater)
-            && self.host == place.host
-            && self.protocol == place.protocol
+    fn shares_proxy(&self, place: &Place) -> bool {
+        self.is_on(Some(&place.updater), &place.host)
+    }
+
+    /// Whether two claims on one port number exclude each other.
+    fn contends_with(&self, other: &Self) -> bool {
+        self.protocol == other.protocol && self.is_on(other.updater.as_ref(), &other.host)
     }
 
     /// Whether it is the Service's own, as opposed to that of one of its objects.
@@ -181,15 +184,14 @@ impl Ledger {
     /// The strongest claim that keeps `object` from listening at `place`.
     pub fn rival(&self, object: &Balancer, place: &Place) -> Option<&Claim> {
         let name = object.metadata.full_name();
-        let clashing = || self.clashing(place);
-        let own = clashing()
-            .filter(|claim| claim.object() == Some(&name) && claim.is_at(place))
-            .map(Claim::rank)
-            .min();
-        let others = clashing().filter(|claim| claim.object() != Some(&name) && !claim.is_by(object.owner()));
-        others
+        let own: Vec<_> = self.on_port(place.port).filter(|claim| claim.object() == Some(&name)).collect();
+        // An object that moves keeps its rank against those that it kept waiting, and against no others.
+        let is_outranked =
+            |other: &Claim| own.iter().any(|own| own.contends_with(other) && own.rank() <= other.rank());
+        self.clashing(place)
+            .filter(|other| other.object() != Some(&name) && !other.is_by(object.owner()))
+            .filter(|other| !is_outranked(other))
             .min_by_key(|other| other.rank())
-            .filter(|other| own.as_ref().is_none_or(|own| other.rank() < *own))
     }
 
     pub fn is_published_by_another(&self, place: &Place, service: &Uid) -> bool {
