@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -14,7 +15,7 @@ use super::board::Board;
 use super::ledger::{Claim, Source};
 use super::place::{Invalid, Place};
 use super::reporter::{COMPONENT, Reporter};
-use super::resources::{Balancer, BalancerStatus, FINALIZER, PLACES, Phase};
+use super::resources::{Balancer, BalancerStatus, Config, FINALIZER, PLACES, Phase};
 use super::updater::{self, Client, Updater};
 use crate::runtime::cluster::{self, Part};
 use crate::runtime::context::Context;
@@ -126,6 +127,7 @@ impl Pass<'_> {
     }
 
     async fn serve(&mut self) -> Result<Arc<Backend>, Failure> {
+        self.restore_record().await?;
         let backend = Arc::new(Backend::of(&self.object.spec)?);
         self.check_rank(&backend.place).await?;
         let mut places = Place::recorded(&self.object);
@@ -135,13 +137,27 @@ impl Pass<'_> {
             None => places.push(backend.place.clone()),
         }
         self.record(&places).await?;
-        if self.accepted().is_none_or(|accepted| accepted != backend) {
+        let is_same = |accepted: Arc<Backend>| {
+            accepted == backend && accepted.place.updater.is_identical(&backend.place.updater)
+        };
+        if !self.accepted().is_some_and(is_same) {
             self.forget_accepted();
         }
         if self.memory.push_due.is_none_or(|due| due <= Instant::now()) {
             self.push(&backend).await?;
         }
         Ok(backend)
+    }
+
+    /// `kubectl replace` drops the record, and then only this process knows where the backend is.
+    async fn restore_record(&mut self) -> Result<(), Failure> {
+        let Some(accepted) = self.accepted() else { return Ok(()) };
+        let mut places = Place::recorded(&self.object);
+        if places.contains(&accepted.place) {
+            return Ok(());
+        }
+        places.insert(0, accepted.place.clone());
+        self.record(&places).await
     }
 
     /// A Service's object that loses is given another port. A hand-written one leaves, so that two can swap ports.
@@ -224,15 +240,30 @@ impl Pass<'_> {
         self.forget_accepted();
         let name = self.object.backend_name();
         let current = Updater::parse(&self.object.spec.http_updater.url).ok();
+        let mut updaters = updaters(&Place::recorded(&self.object));
+        if updaters.is_empty() && self.object.metadata.annotation(PLACES).is_none() {
+            // Upstream pushes even a port that is no place.
+            updaters.extend(current.clone());
+        }
         let mut outcome = Ok(());
-        for updater in updaters(&Place::recorded(&self.object)) {
+        for updater in updaters {
             let deleted = match current.as_ref().filter(|current| **current == updater) {
+                Some(current) if self.is_retired(current) => self.delete_from_former(current).await,
                 Some(current) => self.client.delete(current, &name).await.map_err(Failure::from),
                 None => self.delete_from_former(&updater).await,
             };
             outcome = outcome.and(deleted);
         }
         outcome
+    }
+
+    /// A Service's object that is being deleted no longer follows its config, so its own URL can be a former one.
+    fn is_retired(&self, updater: &Updater) -> bool {
+        let configs = &self.board.configs;
+        let names_it = |config: &Config| Updater::parse(&config.spec.url).is_ok_and(|url| url == *updater);
+        self.object.owner().is_some()
+            && configs.filled().now_or_never().is_some()
+            && configs.filter(names_it).is_empty()
     }
 
     /// Writes the record, with the finalizer. Its places count as recorded from now, though the reply may be lost.

@@ -39,12 +39,17 @@ pub enum Invalid {
 
 impl Place {
     pub fn of(spec: &BalancerSpec) -> Result<Self, Invalid> {
+        let place = Self::as_pushed(spec)?;
+        Protocol::parse(&spec.protocol).map(|_| place).ok_or_else(|| Invalid::Protocol(spec.protocol.clone()))
+    }
+
+    /// Upstream pushes any protocol, and an updater takes all but UDP for TCP.
+    fn as_pushed(spec: &BalancerSpec) -> Result<Self, Invalid> {
         Ok(Self {
             updater: Updater::parse(&spec.http_updater.url)?,
             host: host(&spec.host).unwrap_or_else(|_| spec.host.as_str().into()),
             port: port(spec.port)?,
-            protocol: Protocol::parse(&spec.protocol)
-                .ok_or_else(|| Invalid::Protocol(spec.protocol.clone()))?,
+            protocol: Protocol::parse(&spec.protocol).unwrap_or(Protocol::Tcp),
         })
     }
 
@@ -53,7 +58,7 @@ impl Place {
         let record = object.metadata.annotation(PLACES).and_then(|text| serde_json::from_str(text).ok());
         // Upstream keeps no record, and pushes the spec once its finalizer is in place.
         record.unwrap_or_else(|| {
-            Self::of(&object.spec).into_iter().filter(|_| object.has_finalizer()).collect()
+            Self::as_pushed(&object.spec).into_iter().filter(|_| object.has_finalizer()).collect()
         })
     }
 

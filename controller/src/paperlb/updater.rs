@@ -50,6 +50,11 @@ impl Updater {
         updater.target().parse::<Uri>().map(|_| updater).map_err(|_| BadUrl)
     }
 
+    /// Whether credentials and query are the same too.
+    pub(super) fn is_identical(&self, other: &Self) -> bool {
+        self.url == other.url
+    }
+
     fn target(&self) -> String {
         [&self.name, &self.url[Position::AfterPath..Position::AfterQuery]].concat()
     }
