@@ -19,6 +19,8 @@ pub struct Situation<'a> {
     pub hosts: &'a [Arc<str>],
     /// The Service's objects that are not being deleted.
     pub objects: Vec<Arc<Balancer>>,
+    /// Those that are.
+    pub leaving: Vec<Arc<Balancer>>,
     pub ledger: &'a Ledger,
     /// Finds any object by name, in the Service's namespace.
     pub named: &'a dyn Fn(&str) -> Option<Arc<Balancer>>,
@@ -32,8 +34,8 @@ pub struct Plan {
     pub warnings: BTreeSet<Event>,
     /// Another holds a port or a name that the Service needs.
     pub waits: bool,
-    /// An object of the Service is about to go and be made again. Meanwhile the status holds its port.
-    pub is_replacing: bool,
+    /// The status is another controller's, or holds the port of an object that is about to go and be made again.
+    pub keeps_status: bool,
 }
 
 pub struct Served {
@@ -76,6 +78,9 @@ struct Wanted {
 impl Situation<'_> {
     pub fn plan(&self) -> Plan {
         let mut plan = Plan { surplus: self.objects.clone(), ..Plan::default() };
+        // A Service with no class may be another controller's. A status of ours always has ports.
+        plan.keeps_status =
+            self.range.is_err() && self.objects.is_empty() && self.service.published().next().is_none();
         if !self.service.wants_serving() {
             return plan;
         }
@@ -106,6 +111,12 @@ impl Situation<'_> {
             plan.warn(
                 "SourceRangesIgnored",
                 "the updater cannot restrict sources, so every client may connect",
+            );
+        }
+        if self.service.is_local() {
+            plan.warn(
+                "LocalPolicyIgnored",
+                "externalTrafficPolicy is Local, but the proxy has no health checks: nodes without a pod get traffic too",
             );
         }
     }
@@ -155,14 +166,24 @@ impl Situation<'_> {
         let mut names =
             std::iter::once(base.to_string()).chain((2..).map(|number| format!("{base}.{number}")));
         let name = names.find(|name| !is_used(name) && !is_planned(name))?;
-        let Some(holder) = (self.named)(&name) else { return Some(name) };
+        let Some(holder) = (self.named)(&name).or_else(|| self.replaced()) else { return Some(name) };
         let is_own = holder.owner() == Some(&self.service.metadata.uid);
         plan.waits = true;
-        plan.is_replacing |= is_own && holder.other_finalizers().next().is_none();
+        plan.keeps_status |= is_own && holder.other_finalizers().next().is_none();
         let why =
             if holder.metadata.is_deleting() { "is still being deleted" } else { "is not this Service's" };
         plan.warn("NameTaken", &format!("the LoadBalancer {} {why}", holder.metadata));
         None
+    }
+
+    /// An object that is about to give back a published port. Only their order says which of those ports is whose,
+    /// so none is picked until all are back.
+    fn replaced(&self) -> Option<Arc<Balancer>> {
+        let is_replaced = |object: &&Arc<Balancer>| {
+            object.other_finalizers().next().is_none()
+                && place::port(object.spec.port).is_ok_and(|port| self.service.shows_port(port))
+        };
+        self.leaving.iter().find(is_replaced).cloned()
     }
 
     /// The port that it has; else one that the Service has shown to clients; else the lowest.

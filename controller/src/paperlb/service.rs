@@ -28,6 +28,7 @@ pub struct Service {
 pub struct Spec {
     #[serde(rename = "type")]
     kind: String,
+    external_traffic_policy: String,
     load_balancer_class: Option<String>,
     load_balancer_source_ranges: Vec<String>,
     pub ports: Vec<Port>,
@@ -81,6 +82,14 @@ impl Service {
 
     pub fn restricts_sources(&self) -> bool {
         restricts_sources(&self.metadata, &self.spec.load_balancer_source_ranges)
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.spec.external_traffic_policy == "Local"
+    }
+
+    pub fn shows_port(&self, port: u16) -> bool {
+        self.published().any(|(_, shown, _)| shown == port)
     }
 
     /// Each host, port and protocol in the status.

@@ -84,13 +84,14 @@ impl<'a> Services<'a> {
     /// Plans and claims in one go, so that no other pass can pick the same port.
     fn plan(&self, service: &Service) -> Plan {
         let (board, uid) = (self.board, &service.metadata.uid);
-        let mut objects = board.objects_of(service);
-        objects.retain(|object| !object.metadata.is_deleting());
+        let (leaving, objects) =
+            board.objects_of(service).into_iter().partition(|object| object.metadata.is_deleting());
         let plan = Situation {
             service,
             range: Range::select(service, &board.configs),
             hosts: &self.hosts.lock(),
             objects,
+            leaving,
             ledger: &board.index.ledger.lock(),
             named: &|name| board.objects.named(&service.metadata.namespace, name),
         }
@@ -106,41 +107,67 @@ impl<'a> Services<'a> {
 
     /// Each write to an object queues another pass, which lets go of the picked ports and publishes.
     async fn apply(&self, service: &Service, plan: &Plan) -> Result<(), Failure> {
+        let (objects, mut refusals) = (&self.board.objects, Refusals::default());
         // A stale Service would get objects for the garbage collector to delete, over and over.
         let creates = plan.served.iter().any(|served| matches!(served.slot, Slot::New(_)));
-        if creates && !self.board.services.confirm(service).await? {
+        let confirmed =
+            if creates { refusals.note(self.board.services.confirm(service).await)? } else { None };
+        if confirmed == Some(false) {
             return Err(Failure::Stale);
         }
-        for served in plan.served.iter().filter(|served| served.unchanged().is_none()) {
+        let mut due = Vec::new();
+        for served in &plan.served {
             match &served.slot {
+                Slot::New(_) if confirmed.is_none() => {}
                 Slot::New(name) => {
                     let object = new_object(service, name, served);
-                    self.board.objects.create(&service.metadata.namespace, object).await?
+                    let created = refusals.note(objects.create(&service.metadata.namespace, object).await)?;
+                    // The others are published without it, unless the status is what remembers its port.
+                    if created.is_none() && !service.shows_port(served.place.port) {
+                        continue;
+                    }
                 }
+                Slot::Existing(_) if served.unchanged().is_some() => {}
                 Slot::Existing(object) => {
-                    self.board.objects.patch(object, Part::Main, edit(object, served)).await?
+                    refusals.note(objects.patch(object, Part::Main, edit(object, served)).await)?;
                 }
-            };
+            }
+            due.push(served);
         }
-        if self.may_publish(service, plan) {
-            self.publish(service, &Ingress::of(plan.served.iter().map(|served| &served.place))).await?;
+        if !plan.keeps_status
+            && let Some(ingress) = self.ingress(service, &due)
+        {
+            refusals.note(self.publish(service, &ingress).await)?;
         }
         for object in &plan.surplus {
-            self.board.objects.delete(object).await?;
-            self.board.objects.confirm(object).await?;
+            if refusals.note(objects.delete(object).await)?.is_some() {
+                refusals.note(objects.confirm(object).await)?;
+            }
         }
-        Ok(())
+        refusals.first.map_or(Ok(()), Err)
     }
 
-    /// Until then the status stays as it is, and holds the ports that it shows.
-    fn may_publish(&self, service: &Service, plan: &Plan) -> bool {
+    /// What to publish, once all of `due` is accepted. Until then the status stays, and holds the ports that it shows.
+    fn ingress(&self, service: &Service, due: &[&Served]) -> Option<Vec<Ingress>> {
         let (accepted, ledger) = (self.board.index.accepted.lock(), self.board.index.ledger.lock());
-        let is_ready = |served: &Served| {
+        let is_accepted = |served: &&Served| {
             let backend = served.unchanged().and_then(|object| accepted.get(&object.metadata.uid));
             backend.is_some_and(|backend| served.is_met_by(backend))
-                && !ledger.is_published_by_another(&served.place, &service.metadata.uid)
         };
-        service.is_of_our_class() && !plan.is_replacing && plan.served.iter().all(is_ready)
+        if !service.is_of_our_class() || !due.iter().all(is_accepted) {
+            return None;
+        }
+        let places = due.iter().map(|served| &served.place);
+        if !places.clone().any(|place| ledger.is_published_by_another(place, &service.metadata.uid)) {
+            return Some(Ingress::of(places));
+        }
+        // The other Service may in turn be waiting for a port that this one shows and does not have.
+        let kept: Vec<_> = places
+            .filter(|place| {
+                service.published().any(|shown| shown == (&place.host, place.port, place.protocol))
+            })
+            .collect();
+        (kept.len() < service.published().count()).then(|| Ingress::of(kept.into_iter()))
     }
 
     async fn publish(&self, service: &Service, ingress: &[Ingress]) -> Result<(), Failure> {
@@ -158,6 +185,26 @@ impl<'a> Services<'a> {
             );
         }
         Ok(())
+    }
+}
+
+/// Lets a pass go on after a failed request, so that one port does not hold up the others.
+#[derive(Default)]
+struct Refusals {
+    first: Option<Failure>,
+}
+
+impl Refusals {
+    /// Only a stale view ends the pass, as the rest of the plan may then be wrong too.
+    fn note<T>(&mut self, result: Result<T, impl Into<Failure>>) -> Result<Option<T>, Failure> {
+        match result.map_err(Into::into) {
+            Ok(value) => Ok(Some(value)),
+            Err(Failure::Stale) => Err(self.first.take().unwrap_or(Failure::Stale)),
+            Err(failure) => {
+                self.first.get_or_insert(failure);
+                Ok(None)
+            }
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::objects::{self, BALANCER, Balancer, CONFIG, Config, Endpoint};
-use crate::checks::names::{ADDRESS_EXCLUSIVE, ADDRESS_STABLE};
+use crate::checks::names::{ADDRESS_EXCLUSIVE, ADDRESS_STABLE, SERVED};
 use crate::checks::{Check, Violation};
 use crate::cluster::text;
 use crate::journal::{Entry, Event, Reading, View};
@@ -117,6 +117,16 @@ impl Ports {
     }
 }
 
+/// A host alone tells clients nothing, and would pass for another controller's.
+fn check_has_ports(service: &Service) -> Result<(), Violation> {
+    let Some(entry) = service.ingress().iter().find(|entry| entry.ports.is_empty()) else { return Ok(()) };
+    Err(Violation::new(
+        SERVED,
+        format_args!("service {} publishes each host with its ports", service.name()),
+        entry,
+    ))
+}
+
 impl Check for Ports {
     fn forget_all_but(&mut self, _: &View, uids: &BTreeSet<String>) {
         self.tenants.retain(|uid, _| uids.contains(uid));
@@ -144,7 +154,9 @@ impl Check for Ports {
                 if let Ok(service) = Service::deserialize(&object)
                     && self.take_service(&service, &object, false)
                 {
+                    let is_status = request.uri.path().ends_with("/status");
                     self.judge(&service, before)
+                        .and_then(|()| if is_status { check_has_ports(&service) } else { Ok(()) })
                         .map_err(|violation| violation.about(&service.metadata.name))?;
                 }
             }

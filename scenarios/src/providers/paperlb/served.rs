@@ -32,15 +32,25 @@ impl<'a> Audit<'a> {
             reasons.extend(self.check_port(port, served, &offer)?);
         }
         let published = objects::published(self.service);
-        if published != endpoints || (endpoints.is_empty() && !self.service.ingress().is_empty()) {
+        let is_stray = endpoints.is_empty() && !self.service.ingress().is_empty() && !self.is_anothers();
+        if published != endpoints || is_stray {
             return Err(
                 self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
             );
         }
         let restricts = !self.service.source_ranges().is_empty();
         reasons.extend(restricts.then(|| "an updater cannot restrict sources".into()));
+        reasons.extend(self.service.is_local().then(|| "a proxy cannot tell which nodes have a pod".into()));
         let reason = reasons.into_iter().next();
         Ok(reason.map(|reason| Trouble { service: self.service.clone(), reason, cause: Cause::World }))
+    }
+
+    /// With no config and no object, an address without ports is another controller's. `Ports` sees to it that the
+    /// one under test writes none.
+    fn is_anothers(&self) -> bool {
+        self.world.offer_for(self.service).is_err()
+            && self.world.objects_of(self.service).next().is_none()
+            && self.service.ingress().iter().all(|entry| entry.ports.is_empty())
     }
 
     pub fn object_for(&self, port: &ServicePort) -> Option<(&'a Balancer, &'a Wish)> {
@@ -98,7 +108,8 @@ impl<'a> Audit<'a> {
 
     /// A check of its own, so that it can be waived for a controller that is older than the field.
     pub fn check_ip_mode(&self) -> Result<(), Violation> {
-        let mut addresses = self.service.ingress().iter().filter(|entry| entry.ip.is_some());
+        let mut addresses =
+            self.service.ingress().iter().filter(|entry| entry.ip.is_some() && !self.is_anothers());
         match addresses.find(|entry| entry.ip_mode.as_deref() != Some("Proxy")) {
             Some(entry) => {
                 let violation = self.unserved("publishes the ipMode Proxy".into(), entry);

@@ -1,0 +1,28 @@
+description: Both objects of a Service are deleted by hand, and one goes later. Each port comes back on its own number.
+tags: [objects, drift]
+provider: paperlb
+requires: [lbsim-controller]
+steps:
+  - apply:
+      apiVersion: lb.paperlb.com/v1alpha1
+      kind: LoadBalancerConfig
+      metadata: {name: edge, namespace: paperlb-system}
+      spec:
+        default: true
+        host: 192.0.2.10
+        httpUpdaterURL: ${cloud.url}/api/v1/lb
+        portRange: {low: 9000, high: 9010}
+  - service: {name: web, ports: [443]}
+  - settle
+  - service: {name: web, ports: [80, 443]}
+  - settle
+  # Stopped, so that it sees both deletions at once.
+  - controller: stop
+  - delete: loadbalancer/web
+  - delete: loadbalancer/web.2
+  - fault: {request: DELETE /api/v1/lb, effect: delay, by: 1s, skip: 1}
+  - controller: start
+  - settle
+  - expect: {object: service/web, matches: {}, save: web}
+  - expect: {cloud: backends, matches: {lbPort: 9001, upstreamServers: [{port: "${web.spec.ports.0.nodePort}"}]}}
+  - expect: {cloud: backends, matches: {lbPort: 9000, upstreamServers: [{port: "${web.spec.ports.1.nodePort}"}]}}
