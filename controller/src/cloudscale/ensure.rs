@@ -146,7 +146,9 @@ impl Cloudscale<'_> {
         let selection = Selection::new(&service, settings, &nodes.nodes, &servers);
         selection.no_match().into_iter().for_each(|warning| pass.warn(warning));
         let zone = selection.zone().map_err(Failure::Refused)?;
-        self.check_floating_ips(&service, settings, pass.since).await?;
+        if let Some(obstacle) = self.obstacle_to_floating_ips(&service, settings, pass.since).await? {
+            return Err(Failure::Refused(obstacle.wait_out(pass)));
+        }
         let mut body = json!({
             "name": settings.name,
             "flavor": settings.flavor,

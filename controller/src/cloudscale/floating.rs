@@ -1,5 +1,7 @@
 //! Floating IPs. The Service that has one keeps it for as long as it lists it.
 
+use std::sync::Arc;
+
 use ipnet::IpNet;
 use serde_json::json;
 use uuid::Uuid;
@@ -13,28 +15,42 @@ use super::wire::Balancer;
 use crate::runtime::moment::Moment;
 use crate::service::{Failure, Pass, Service};
 
-#[derive(PartialEq)]
 pub enum Standing {
     Assigned,
     Free,
-    /// With the message for the Service.
-    Unavailable(String),
+    Unavailable(Obstacle),
+}
+
+pub struct Obstacle {
+    /// The message for the Service.
+    pub why: String,
+    holder: Option<Arc<Service>>,
+}
+
+impl Obstacle {
+    /// Has the Service come back when the holder changes, as the address may then be without a load balancer.
+    pub fn wait_out(self, pass: &mut Pass<'_>) -> String {
+        if let Some(holder) = self.holder {
+            pass.wait_for(holder);
+        }
+        self.why
+    }
 }
 
 impl Cloudscale<'_> {
-    /// Refuses a new load balancer, which costs money, for a Service that cannot have its floating IPs.
-    pub async fn check_floating_ips(
+    /// A new load balancer costs money, so a Service that cannot have its floating IPs gets none.
+    pub async fn obstacle_to_floating_ips(
         &self,
         service: &Service,
         settings: &Settings,
         since: Moment,
-    ) -> Result<(), Failure> {
+    ) -> Result<Option<Obstacle>, Failure> {
         for ip in &settings.floating_ips {
-            if let Standing::Unavailable(why) = self.standing(*ip, service, None, since).await? {
-                return Err(Failure::Refused(why));
+            if let Standing::Unavailable(obstacle) = self.standing(*ip, service, None, since).await? {
+                return Ok(Some(obstacle));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     pub async fn assign_floating_ips(
@@ -47,12 +63,13 @@ impl Cloudscale<'_> {
         let since = memory.floating_ips.or_later(pass.since);
         for ip in &settings.floating_ips {
             let mut standing = self.standing(*ip, &pass.service, Some(balancer.uuid), since).await?;
-            if standing == Standing::Free {
+            if matches!(standing, Standing::Free) {
                 let taken = self.take(*ip, pass, balancer).await;
                 memory.floating_ips.advance(Moment::now());
                 standing = taken?;
             }
-            if let Standing::Unavailable(why) = standing {
+            if let Standing::Unavailable(obstacle) = standing {
+                let why = obstacle.wait_out(pass);
                 pass.warn_that(&why);
             }
         }
@@ -64,7 +81,7 @@ impl Cloudscale<'_> {
         pass.confirm().await?;
         let _turn = self.floating_turn.lock().await;
         let standing = self.standing(ip, &pass.service, Some(balancer.uuid), Moment::now()).await?;
-        if standing != Standing::Free {
+        if !matches!(standing, Standing::Free) {
             return Ok(standing);
         }
         pass.announce();
@@ -76,7 +93,7 @@ impl Cloudscale<'_> {
         {
             Ok(()) => tracing::info!(service = %pass.service.metadata, %ip, "assigned the floating IP"),
             Err(error) if error.is_refusal() => {
-                return Ok(unavailable(&pass.service, ip, &format!("was refused: {error}")));
+                return Ok(unavailable(&pass.service, ip, &format!("was refused: {error}"), None));
             }
             Err(error) => return Err(error.into()),
         }
@@ -92,7 +109,7 @@ impl Cloudscale<'_> {
         since: Moment,
     ) -> Result<Standing, Failure> {
         let current = match self.inventory.floating_ips(since).await?.get(&ip).copied() {
-            None => return Ok(unavailable(service, ip, "does not exist")),
+            None => return Ok(unavailable(service, ip, "does not exist", None)),
             Some(None) => return Ok(Standing::Free),
             Some(current) if current == own => return Ok(Standing::Assigned),
             Some(Some(current)) => current,
@@ -109,13 +126,12 @@ impl Cloudscale<'_> {
             && holder.is_load_balancer()
             && !holder.metadata.is_deleting()
             && may_list_floating_ip(&holder, ip);
-        let taken =
-            || unavailable(service, ip, &format!("is assigned to another service, {}", holder.metadata));
-        Ok(if keeps { taken() } else { Standing::Free })
+        let why = format!("is assigned to another service, {}", holder.metadata);
+        Ok(if keeps { unavailable(service, ip, &why, Some(holder)) } else { Standing::Free })
     }
 }
 
-fn unavailable(service: &Service, ip: IpNet, why: &str) -> Standing {
+fn unavailable(service: &Service, ip: IpNet, why: &str, holder: Option<Arc<Service>>) -> Standing {
     let annotation = quote(service, keys::FLOATING_IPS).unwrap_or_default();
-    Standing::Unavailable(format!("{annotation}: floating IP {ip} {why}"))
+    Standing::Unavailable(Obstacle { why: format!("{annotation}: floating IP {ip} {why}"), holder })
 }

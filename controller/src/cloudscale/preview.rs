@@ -51,7 +51,9 @@ impl Cloudscale<'_> {
             }
             None => {
                 let zone = selection.zone().map_err(Failure::Refused)?;
-                self.check_floating_ips(service, &settings, since).await?;
+                if let Some(obstacle) = self.obstacle_to_floating_ips(service, &settings, since).await? {
+                    return Err(Failure::Refused(obstacle.why));
+                }
                 (vec![format!("create load balancer {} in {zone}", settings.name)], zone, Children::default())
             }
         };
@@ -75,7 +77,7 @@ impl Cloudscale<'_> {
             match self.standing(*ip, service, keeper.as_ref().map(|balancer| balancer.uuid), since).await? {
                 Standing::Assigned => {}
                 Standing::Free => steps.push(format!("assign floating IP {ip}")),
-                Standing::Unavailable(why) => steps.push(warning(&why)),
+                Standing::Unavailable(obstacle) => steps.push(warning(&obstacle.why)),
             }
         }
         steps.extend(deletions(&surplus));

@@ -9,8 +9,8 @@ use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::candidates::Changes;
+use super::inbox::{Inbox, Seen, is_edit};
 use super::pass::{COMPONENT, Errand};
-use super::scope::Scope;
 use super::{Candidates, Failure, Pass, Progress, Provider, Service, Services};
 use crate::node::Node;
 use crate::runtime::cache::Cache;
@@ -19,20 +19,6 @@ use crate::runtime::events::Event;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::{Uid, Version};
-use crate::runtime::queue::Queue;
-
-/// When a Service last changed in what it asks for, and at all.
-#[derive(Clone, Copy)]
-struct Seen {
-    edited: Moment,
-    touched: Moment,
-}
-
-#[derive(Default)]
-struct Inbox {
-    queue: Queue<Uid>,
-    seen: Lock<BTreeMap<Uid, Seen>>,
-}
 
 /// Everything that a pass depends on, apart from time and the provider.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +26,8 @@ struct Inputs {
     version: Option<Version>,
     nodes: Moment,
     resynced: Moment,
+    /// When a Service that it waits for last changed.
+    woken: Option<Moment>,
 }
 
 /// What the passes over one Service leave for the next.
@@ -148,7 +136,8 @@ impl<'a, P: Provider> Controller<'a, P> {
         let service = self.services.cache.get(&uid).filter(|service| self.services.scope.covers(service));
         let nodes = self.candidates.lock().clone();
         let version = service.as_ref().map(|service| service.metadata.resource_version);
-        let inputs = Inputs { version, nodes: nodes.changed, resynced: *self.resynced.lock() };
+        let woken = self.inbox.seen.lock().get(&uid).and_then(|seen| seen.woken);
+        let inputs = Inputs { version, nodes: nodes.changed, resynced: *self.resynced.lock(), woken };
         let due = match history.last {
             // Only our own writes have come back.
             Some((last, due)) if last == inputs && due.is_none_or(|due| due > Instant::now()) => due,
@@ -186,8 +175,7 @@ impl<'a, P: Provider> Controller<'a, P> {
         history: &mut History<P::Memory>,
     ) -> Option<Instant> {
         let began = Instant::now();
-        let unseen = Seen { edited: inputs.resynced, touched: inputs.resynced };
-        let seen = self.inbox.seen.lock().get(uid).copied().unwrap_or(unseen);
+        let seen = self.inbox.seen.lock().get(uid).copied().unwrap_or(Seen::first(inputs.resynced));
         let result = match service {
             Some(service) => self.pass(service, nodes, seen, &mut inputs, history).await,
             None => {
@@ -233,13 +221,14 @@ impl<'a, P: Provider> Controller<'a, P> {
             service,
             nodes,
             resynced: inputs.resynced,
-            since: inputs.resynced.max(seen.edited),
+            since: inputs.resynced.max(seen.edited).max(seen.woken.unwrap_or(seen.edited)),
             touched: seen.touched,
             context: self.context,
             services: self.services,
             errand,
             announced: &mut history.announced,
             warnings: BTreeSet::new(),
+            awaited: Vec::new(),
             confirmed: false,
         };
         let result = match errand {
@@ -247,8 +236,20 @@ impl<'a, P: Provider> Controller<'a, P> {
             _ => self.ensure(&mut pass, &mut history.memory).await,
         };
         inputs.version = Some(pass.service.metadata.resource_version);
+        self.await_holders(&pass);
         self.report(pass, &result, &mut history.warned);
         result
+    }
+
+    fn await_holders(&self, pass: &Pass<'_>) {
+        for holder in &pass.awaited {
+            let uid = &holder.metadata.uid;
+            self.inbox.enlist(&pass.service.metadata.uid, uid);
+            // It may have changed since the pass saw it.
+            if self.services.cache.get(uid).is_none_or(|now| is_edit(holder, &now, is_written_by::<P>)) {
+                self.inbox.wake_waiters_of(uid);
+            }
+        }
     }
 
     async fn ensure(&self, pass: &mut Pass<'_>, memory: &mut P::Memory) -> Result<Progress, Failure> {
@@ -293,26 +294,4 @@ impl<'a, P: Provider> Controller<'a, P> {
 
 fn is_written_by<P: Provider>(annotation: &str) -> bool {
     annotation == P::STAMP.0 || P::RECORDS.contains(&annotation) || P::DEFAULTS.contains(&annotation)
-}
-
-impl Inbox {
-    fn notice(&self, scope: &Scope, is_ours: fn(&str) -> bool, old: Option<&Service>, new: Option<&Service>) {
-        let Some(service) = new.into_iter().chain(old).find(|service| scope.covers(service)) else { return };
-        let (uid, now) = (&service.metadata.uid, Moment::now());
-        if let Some(new) = new.filter(|new| scope.covers(new)) {
-            let mut all = self.seen.lock();
-            let seen = all.entry(uid.clone()).or_insert(Seen { edited: now, touched: now });
-            seen.touched = now;
-            if old.is_none_or(|old| is_edit(old, new, is_ours)) {
-                seen.edited = now;
-            }
-        }
-        self.queue.add(uid.clone());
-    }
-}
-
-fn is_edit(old: &Service, new: &Service, is_ours: fn(&str) -> bool) -> bool {
-    let [before, after] =
-        [old, new].map(|s| s.metadata.annotations.iter().filter(move |(key, _)| !is_ours(key)));
-    old.spec != new.spec || old.metadata.is_deleting() != new.metadata.is_deleting() || before.ne(after)
 }

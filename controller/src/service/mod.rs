@@ -3,6 +3,7 @@
 
 mod candidates;
 mod controller;
+mod inbox;
 mod object;
 mod pass;
 mod preview;

@@ -45,7 +45,7 @@ pub struct Pass<'a> {
     pub nodes: Arc<Candidates>,
     /// When the current resync period began. Drift is repaired by reading nothing older.
     pub resynced: Moment,
-    /// When the Service last changed in what it asks for, or `resynced` if that is later.
+    /// When the Service, or one that it waited for, last changed in what it asks for, or `resynced` if that is later.
     pub since: Moment,
     /// When the Service last changed at all.
     pub touched: Moment,
@@ -54,6 +54,8 @@ pub struct Pass<'a> {
     pub(super) errand: Errand,
     pub(super) announced: &'a mut Option<Errand>,
     pub(super) warnings: BTreeSet<Event>,
+    /// The Services that hold something which this one asks for, as the pass saw them.
+    pub(super) awaited: Vec<Arc<Service>>,
     /// Whether the API server has vouched for `service` during this pass.
     pub(super) confirmed: bool,
 }
@@ -61,6 +63,11 @@ pub struct Pass<'a> {
 impl Pass<'_> {
     pub fn warn(&mut self, warning: Event) {
         self.warnings.insert(warning);
+    }
+
+    /// Asks for another pass, with fresh reads, as soon as `holder` is edited or goes.
+    pub fn wait_for(&mut self, holder: Arc<Service>) {
+        self.awaited.push(holder);
     }
 
     /// Warns of something that keeps the Service from being served just as it asks.

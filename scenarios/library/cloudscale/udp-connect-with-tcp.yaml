@@ -1,7 +1,6 @@
 description: >-
   A Service with TCP and UDP ports asks for udp-connect, which would find its TCP port dead. Only the UDP pool gets
   it.
-tags: [annotation]
 provider: cloudscale
 requires: [lbsim-controller]
 steps:
