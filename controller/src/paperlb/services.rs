@@ -20,7 +20,7 @@ use crate::runtime::context::Context;
 use crate::runtime::events::Event;
 use crate::runtime::lock::Lock;
 use crate::runtime::object::{Object, Uid};
-use crate::service::{Failure, SYNC_FAILED};
+use crate::service::{Failure, LastStatus, SYNC_FAILED};
 
 const WORKERS: usize = 64;
 
@@ -30,11 +30,13 @@ pub struct Services<'a> {
     /// The nodes' addresses, as of the last burst of changes.
     hosts: Lock<Arc<[Arc<str>]>>,
     reporters: Lock<BTreeMap<Uid, Reporter>>,
+    last_statuses: Lock<BTreeMap<Uid, LastStatus>>,
 }
 
 impl<'a> Services<'a> {
     pub fn new(context: &'a Context, board: &'a Board) -> Self {
-        Self { context, board, hosts: Lock::default(), reporters: Lock::default() }
+        let (hosts, reporters, last_statuses) = Default::default();
+        Self { context, board, hosts, reporters, last_statuses }
     }
 
     pub async fn run(&self) {
@@ -64,10 +66,15 @@ impl<'a> Services<'a> {
         index.waiting.lock().remove(&uid);
         // The garbage collector sees to the objects of a Service that is gone.
         let Some(service) = self.board.services.get(&uid).filter(|service| !service.is_orphaning()) else {
+            self.last_statuses.lock().remove(&uid);
             return index.claim(Source::Picking(uid), Vec::new());
         };
         let mut plan = self.plan(&service);
-        let result = self.apply(&service, &plan).await;
+        let mut result = self.apply(&service, &plan).await;
+        if let Err(Failure::TooSoon(until)) = result {
+            index.service_queue.add_at(uid.clone(), until);
+            result = Ok(());
+        }
         self.context.metrics.reconciled("service", result.is_ok(), began.elapsed());
         if let Err(Failure::Cluster(error)) = &result {
             plan.warnings.insert(Event::warning(SYNC_FAILED, &error.to_string()));
@@ -174,10 +181,11 @@ impl<'a> Services<'a> {
         if service.shows(ingress) {
             return Ok(());
         }
-        let ingress = (!ingress.is_empty()).then_some(ingress);
-        let status = json!({"status": {"loadBalancer": {"ingress": ingress}}});
-        self.board.services.patch(service, Part::Status, status).await?;
-        if ingress.is_some() {
+        let uid = &service.metadata.uid;
+        let patch = self.last_statuses.lock().entry(uid.clone()).or_default().patch_for(ingress)?;
+        self.board.services.patch(service, Part::Status, patch.clone()).await?;
+        self.last_statuses.lock().insert(uid.clone(), LastStatus::written(&patch));
+        if !ingress.is_empty() {
             self.context.events.record(
                 COMPONENT,
                 service,

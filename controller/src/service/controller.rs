@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use super::candidates::Changes;
 use super::inbox::{Inbox, Seen, is_edit};
 use super::pass::{COMPONENT, Errand};
-use super::{Candidates, Failure, Pass, Progress, Provider, Service, Services};
+use super::{Candidates, Failure, LastStatus, Pass, Progress, Provider, Service, Services};
 use crate::node::Node;
 use crate::runtime::cache::Cache;
 use crate::runtime::context::Context;
@@ -38,6 +38,7 @@ struct History<M> {
     /// What the last pass ended with, and when it asked to be followed.
     last: Option<(Inputs, Option<Instant>)>,
     announced: Option<Errand>,
+    last_status: LastStatus,
     /// The Warnings of the last pass, which need no repeat before the next edit or resync.
     warned: Option<(Moment, BTreeSet<Event>)>,
 }
@@ -227,6 +228,7 @@ impl<'a, P: Provider> Controller<'a, P> {
             services: self.services,
             errand,
             announced: &mut history.announced,
+            last_status: &mut history.last_status,
             warnings: BTreeSet::new(),
             awaited: Vec::new(),
             confirmed: false,
@@ -234,6 +236,10 @@ impl<'a, P: Provider> Controller<'a, P> {
         let result = match errand {
             Errand::Delete => self.release(&mut pass, &mut history.memory).await,
             _ => self.ensure(&mut pass, &mut history.memory).await,
+        };
+        let result = match result {
+            Err(Failure::TooSoon(until)) => Ok(Progress::Waiting(until)),
+            other => other,
         };
         inputs.version = Some(pass.service.metadata.resource_version);
         self.await_holders(&pass);

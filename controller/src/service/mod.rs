@@ -9,6 +9,7 @@ mod pass;
 mod preview;
 mod scope;
 mod services;
+mod status;
 
 pub use candidates::Candidates;
 pub use controller::Controller;
@@ -16,6 +17,7 @@ pub use object::{Ingress, Port, SOURCE_RANGES, Service, restricts_sources};
 pub use pass::Pass;
 pub use preview::preview;
 pub use services::Services;
+pub use status::LastStatus;
 use tokio::time::Instant;
 
 use crate::host::BoxError;
@@ -41,6 +43,9 @@ pub enum Failure {
     Refused(String),
     #[error("the Service has changed")]
     Stale,
+    /// Not a fault: the pass is to be repeated then.
+    #[error("another program has just undone the status")]
+    TooSoon(Instant),
     #[error(transparent)]
     Cluster(cluster::Error),
     #[error(transparent)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{Candidates, Failure, Ingress, SYNC_FAILED, Service, Services};
+use super::{Candidates, Failure, Ingress, LastStatus, SYNC_FAILED, Service, Services};
 use crate::runtime::cluster::Part;
 use crate::runtime::context::Context;
 use crate::runtime::events::Event;
@@ -53,6 +53,7 @@ pub struct Pass<'a> {
     pub(super) services: &'a Services,
     pub(super) errand: Errand,
     pub(super) announced: &'a mut Option<Errand>,
+    pub(super) last_status: &'a mut LastStatus,
     pub(super) warnings: BTreeSet<Event>,
     /// The Services that hold something which this one asks for, as the pass saw them.
     pub(super) awaited: Vec<Arc<Service>>,
@@ -114,9 +115,11 @@ impl Pass<'_> {
         if self.service.shows(ingress) {
             return Ok(());
         }
+        let patch = self.last_status.patch_for(ingress)?;
         self.announce();
-        let ingress = (!ingress.is_empty()).then_some(ingress);
-        self.write(Part::Status, json!({"status": {"loadBalancer": {"ingress": ingress}}})).await
+        self.write(Part::Status, patch.clone()).await?;
+        *self.last_status = LastStatus::written(&patch);
+        Ok(())
     }
 
     /// Adds or removes the finalizer, in one write with these annotations.

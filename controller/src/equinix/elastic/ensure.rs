@@ -20,8 +20,6 @@ use crate::service::{Failure, Ingress, Pass, Progress};
 
 /// How often a Service looks for a free place. It costs no request.
 const LIMIT_POLL: Duration = Duration::from_secs(5);
-/// MetalLB empties the status of a Service that it refuses, and the two of us must not race.
-const REPUBLISH_PAUSE: Duration = Duration::from_secs(5);
 
 pub fn over_limit(limit: usize) -> String {
     format!(
@@ -210,15 +208,7 @@ impl Elastic<'_> {
         if let Some(metallb::Error::Failed(why)) = &outcome.peers {
             pass.warn_that(&format!("MetalLB's peers are incomplete: {why}"));
         }
-        let ingress = [Ingress { ip: Some(ip.to_string()), ..Ingress::default() }];
-        if !pass.service.shows(&ingress) {
-            let pause = memory.published.filter(|(last, _)| *last == ip).map(|(_, at)| at + REPUBLISH_PAUSE);
-            if let Some(until) = pause.filter(|until| *until > Instant::now()) {
-                return Ok(Progress::Waiting(until));
-            }
-            pass.publish(&ingress).await?;
-            memory.published = Some((ip, Instant::now()));
-        }
+        pass.publish(&[Ingress { ip: Some(ip.to_string()), ..Ingress::default() }]).await?;
         Ok(Progress::Done)
     }
 }

@@ -9,8 +9,6 @@ mod wish;
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
-use tokio::time::Instant;
-
 use self::choice::Choice;
 use self::ledger::Ledger;
 use super::STAMP;
@@ -44,7 +42,6 @@ pub struct Memory {
     left: Option<Moment>,
     /// The edit or resync for which it was last found to be over the prefix limit.
     refused: Option<Moment>,
-    published: Option<(Ipv4Addr, Instant)>,
 }
 
 impl Provider for Elastic<'_> {
