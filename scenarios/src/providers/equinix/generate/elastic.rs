@@ -9,6 +9,7 @@ use crate::providers::equinix::settings::Settings;
 use crate::providers::equinix::tags;
 
 const FIELD: &str = "loadBalancerIP";
+const IN_USERS_POOL: &str = "203.0.113.252";
 
 pub fn reservation(tags: &[&str]) -> Value {
     json!({ "type": "public_ipv4", "quantity": 1, "metro": "da", "tags": tags })
@@ -22,14 +23,20 @@ pub fn of_another_cluster() -> Value {
 pub fn meddle(draft: &mut Draft, settings: &Settings) {
     // Only the controller's have a description.
     let controllers = json!({ "details": { "$not": null } });
-    match draft.dice.between(0, 11) {
+    match draft.dice.between(0, 12) {
         0..=2 => {
             find(draft, "ips", controllers, "found");
             draft.specify(FIELD, Some("${found.address}"));
         }
         3 | 4 => {
-            let address =
-                draft.dice.pick(["${mine.address}", "${mine.address}", UNRESERVED, "x", "2001:db8::9"]);
+            let address = draft.dice.pick([
+                "${mine.address}",
+                "${mine.address}",
+                UNRESERVED,
+                IN_USERS_POOL,
+                "x",
+                "2001:db8::9",
+            ]);
             draft.specify(FIELD, Some(address));
         }
         5 => draft.specify(FIELD, None),
@@ -40,6 +47,11 @@ pub fn meddle(draft: &mut Draft, settings: &Settings) {
             assign(draft, json!({ "id": "${found.id}" }));
         }
         10 => draft.attempt("bgp-sessions", CloudAction::Delete { matches: json!({}) }, None),
+        11 => draft.attempt(
+            "ips",
+            CloudAction::Update { matches: controllers, with: json!({ "tags": [] }) },
+            None,
+        ),
         _ => {
             let routers = json!({ "peer_ips": ["169.254.255.2"] });
             let with = draft.dice.pick([json!({ "md5_password": "Changed12345" }), routers]);

@@ -33,6 +33,12 @@ pub fn edit_resources(draft: &mut Draft, namespace: &str) {
         (PEER, "node-1-0", true, peer),
         (ADVERTISEMENT, "office", false, json!({ "ipAddressPools": ["office"] })),
         (ADVERTISEMENT, "tuned", true, json!({ "ipAddressPools": ["office"], "localPref": 50 })),
+        (
+            ADVERTISEMENT,
+            "tuned",
+            true,
+            json!({ "ipAddressPoolSelectors": [{ "matchLabels": { "site": "office" } }] }),
+        ),
         (ADVERTISEMENT, OWN_ADVERTISEMENT, true, json!({ "ipAddressPools": ["default.gone"] })),
     ]);
     let mut metadata = json!({ "namespace": namespace, "name": name });
