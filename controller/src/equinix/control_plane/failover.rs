@@ -57,7 +57,10 @@ struct Watch {
 
 impl Watch {
     fn shun(&mut self, device: Uuid, at_first: Duration) {
-        let pause = self.shunned.get(&device).map_or(at_first, |(last, _)| (*last * 2).min(LONGEST_SHUN));
+        // A try that interrupted nobody cost nothing, and such tries come every few seconds.
+        let factor = if self.holder.is_some() && self.fallback.is_some() { 2 } else { 1 };
+        let pause =
+            self.shunned.get(&device).map_or(at_first, |(last, _)| (*last * factor).min(LONGEST_SHUN));
         self.shunned.insert(device, (pause, Instant::now()));
     }
 
