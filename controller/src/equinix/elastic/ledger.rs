@@ -93,12 +93,14 @@ pub struct Ledger<'a> {
     claims: Lock<Claims>,
     /// Reservations that are being released, and that no Service may take up.
     condemned: Lock<BTreeSet<Uuid>>,
+    /// Addresses that are being released, and the Service of each. After a restart no claim says whose they were.
+    parting: Lock<BTreeMap<Ipv4Addr, Name>>,
 }
 
 impl<'a> Ledger<'a> {
     pub fn new(services: &'a Services, speaker: &'a Speaker, peering: &'a Peering<'a>) -> Self {
-        let (opened, claims, condemned) = Default::default();
-        Self { services, speaker, peering, opened, claims, condemned }
+        let (opened, claims, condemned, parting) = Default::default();
+        Self { services, speaker, peering, opened, claims, condemned, parting }
     }
 
     /// Goes before any other use. The first call enters what Services had before this start, the served ones first.
@@ -204,6 +206,18 @@ impl<'a> Ledger<'a> {
 
     pub fn is_condemned(&self, reservation: &Reservation) -> bool {
         self.condemned.lock().contains(&reservation.id)
+    }
+
+    pub fn begin_parting(&self, address: Ipv4Addr, service: Name) {
+        self.parting.lock().insert(address, service);
+    }
+
+    pub fn end_parting(&self, address: Ipv4Addr) {
+        self.parting.lock().remove(&address);
+    }
+
+    pub fn parting(&self) -> BTreeMap<Ipv4Addr, Name> {
+        self.parting.lock().clone()
     }
 
     fn change<T>(&self, edit: impl FnOnce(&mut Claims) -> T) -> T {

@@ -102,7 +102,14 @@ impl Elastic<'_> {
             }
             pass.confirm().await?;
             pass.announce();
-            released |= self.retire(reservation, Some(&uid), memory).await?;
+            if let Some(ip) = reservation.ip() {
+                self.ledger.begin_parting(ip, pass.service.metadata.full_name());
+            }
+            let retired = self.retire(reservation, Some(&uid), memory).await;
+            if let Some(ip) = reservation.ip() {
+                self.ledger.end_parting(ip);
+            }
+            released |= retired?;
         }
         memory.former.clear();
         Ok(released)

@@ -11,17 +11,29 @@ use super::wanted::{
 use super::yaml::Unreadable;
 use crate::equinix::objects::items;
 use crate::runtime::names::is_subdomain;
+use crate::runtime::object::Meta;
 
+/// An annotation of the ConfigMap. A peer in packet-ccm's form has no mark, and its Node may go while we are down.
+pub const ROUTERS_KEY: &str = "lbsim.dev/routers";
 const POOLS: &str = "address-pools";
 const PEERS: &str = "peers";
 const SELECTORS: &str = "node-selectors";
 const LABELS: &str = "match-labels";
-const ROUTERS: [Ipv4Addr; 2] = [Ipv4Addr::new(169, 254, 255, 1), Ipv4Addr::new(169, 254, 255, 2)];
+const USUAL_ROUTERS: [Ipv4Addr; 2] = [Ipv4Addr::new(169, 254, 255, 1), Ipv4Addr::new(169, 254, 255, 2)];
 
-/// Returns the new text, unless the old one is right.
-pub fn edit(mut config: Value, wanted: &Wanted) -> Result<(Option<String>, Obstacles), Unreadable> {
+#[derive(Debug)]
+pub struct Edit {
+    /// The new text, unless the old one is right.
+    pub text: Option<String>,
+    pub obstacles: Obstacles,
+    /// The value of `ROUTERS_KEY` that goes with the text.
+    pub routers: Option<String>,
+}
+
+pub fn edit(mut config: Value, wanted: &Wanted) -> Result<Edit, Unreadable> {
     let (pools, obstacles) = pools(items(&config[POOLS]), wanted);
     let peers = peers(items(&config[PEERS]), wanted);
+    let routers = routers_to_record(&peers, wanted);
     let mut changed = false;
     for (key, entries) in [(POOLS, pools), (PEERS, peers)] {
         if entries != items(&config[key]) {
@@ -30,7 +42,19 @@ pub fn edit(mut config: Value, wanted: &Wanted) -> Result<(Option<String>, Obsta
     }
     let text =
         changed.then(|| serde_saphyr::to_string(&config)).transpose().map_err(|_| Unreadable::Unwritable)?;
-    Ok((text, obstacles))
+    Ok(Edit { text, obstacles, routers })
+}
+
+pub fn recorded_routers(map: &Meta) -> impl Iterator<Item = IpAddr> {
+    map.annotation(ROUTERS_KEY).unwrap_or_default().split(',').filter_map(|text| text.trim().parse().ok())
+}
+
+/// The routers without which a later process would take one of our peers for a user's.
+fn routers_to_record(peers: &[Value], wanted: &Wanted) -> Option<String> {
+    let unusual = |peer: &&Value| our_session(peer, wanted, &BTreeSet::new()).is_none();
+    let sessions = peers.iter().filter(unusual).filter_map(|peer| our_session(peer, wanted, &wanted.routers));
+    let routers: BTreeSet<_> = sessions.map(|(_, router)| router.to_string()).collect();
+    (!routers.is_empty()).then(|| Vec::from_iter(routers).join(","))
 }
 
 /// The addresses of the pools that MetalLB announces on layer 2, and so to no router.
@@ -76,14 +100,17 @@ fn our_address(pool: &Value, wanted: &Wanted) -> Option<Ipv4Addr> {
     let ip = sole_address(&pool["addresses"])
         .filter(|_| pool["protocol"] == "bgp" && pool["auto-assign"] == false)?;
     let is_single = pool["addresses"][0].as_str()?.ends_with("/32");
-    let usage = wanted.addresses.get(&ip);
+    let (usage, parting) = (wanted.addresses.get(&ip), wanted.parting.get(&ip));
     let users = || usage.iter().flat_map(|usage| &usage.services);
     let is_service = |part: &str| match part.split_once('/') {
         Some((namespace, name)) if is_single => is_subdomain(namespace) && is_subdomain(name),
         // Upstream writes the prefix length of the whole reservation.
-        Some(full) => users().any(|(namespace, name)| (&**namespace, &**name) == full),
+        Some(full) => users().chain(parting).any(|(namespace, name)| (&**namespace, &**name) == full),
         // Its old releases left the namespace out, and so may any user.
-        None => usage.is_some_and(|usage| usage.chosen) && users().any(|(_, name)| **name == *part),
+        None => {
+            let chosen_for = users().filter(|_| usage.is_some_and(|usage| usage.chosen));
+            chosen_for.chain(parting).any(|(_, name)| **name == *part)
+        }
     };
     pool["name"].as_str()?.split(',').all(is_service).then_some(ip)
 }
@@ -91,10 +118,9 @@ fn our_address(pool: &Value, wanted: &Wanted) -> Option<Ipv4Addr> {
 fn peers(present: &[Value], wanted: &Wanted) -> Vec<Value> {
     let mut missing: BTreeMap<_, _> =
         wanted.peers().into_iter().map(|peer| ((peer.node, peer.address), peer)).collect();
-    let routers = wanted.routers.iter().copied().chain(ROUTERS.map(IpAddr::V4)).collect();
     let mut peers = Vec::new();
     for entry in present {
-        match our_session(entry, wanted, &routers) {
+        match our_session(entry, wanted, &wanted.routers) {
             Some((node, _)) if wanted.is_unknown(node) => peers.push(entry.clone()),
             Some(session) => {
                 peers.extend(missing.remove(&session).map(|peer| complete(entry.clone(), &peer, wanted)))
@@ -122,7 +148,7 @@ fn our_session<'a>(
         && entry["source-address"].as_str().is_none_or(str::is_empty)
         && entry["my-asn"] == wanted.bgp.local_asn
         && entry["peer-asn"] == wanted.bgp.peer_asn
-        && routers.contains(&router);
+        && (routers.contains(&router) || USUAL_ROUTERS.map(IpAddr::V4).contains(&router));
     (from_packet_ccm || labels.any(|(key, _)| key.starts_with(NO_MATCH))).then_some((node, router))
 }
 
@@ -163,7 +189,7 @@ address-pools:
 ";
 
     fn edited(provider: &str, text: &str, services: &[(&str, &str)]) -> Option<String> {
-        edit(parse(text).unwrap(), &wanted(&config(provider), services)).unwrap().0
+        edit(parse(text).unwrap(), &wanted(&config(provider), services)).unwrap().text
     }
 
     #[test]
@@ -194,7 +220,7 @@ address-pools:
     #[test]
     fn a_users_pool_keeps_its_name() {
         let text = USERS.replace("mine", "default/web");
-        let (_, obstacles) =
+        let Edit { obstacles, .. } =
             edit(parse(&text).unwrap(), &wanted(&config(""), &[("web", "192.0.2.1")])).unwrap();
         assert_eq!(obstacles.into_values().collect::<Vec<_>>(), [name_taken("default/web")]);
     }

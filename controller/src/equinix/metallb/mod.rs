@@ -17,6 +17,7 @@ use futures::future::join_all;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
+use self::config_map::{Edit, ROUTERS_KEY};
 use self::resources::Writes;
 pub use self::wanted::holds;
 use self::wanted::{Obstacles, Wanted, sole_address};
@@ -157,6 +158,7 @@ impl<'a> Announcer<'a> {
         Wanted {
             routers: routers.clone(),
             addresses: self.ledger.addresses(),
+            parting: self.ledger.parting(),
             neighbors,
             bgp: &config.bgp,
             generation: config.generation,
@@ -171,13 +173,14 @@ impl<'a> Announcer<'a> {
         let Some(map) = self.cluster().find::<ConfigMap>(namespace, name).await? else {
             return Ok(Outcome::absent(format!("MetalLB's ConfigMap {namespace}/{name} does not exist")));
         };
+        self.routers.lock().extend(config_map::recorded_routers(&map.metadata));
         let wanted = self.wanted().await;
         let edited =
             yaml::parse(map.body["data"]["config"].as_str().unwrap_or_default()).and_then(|config| {
                 self.ledger.exempt(config_map::unrouted(&config));
                 config_map::edit(config, &wanted)
             });
-        let (text, obstacles) = match edited {
+        let Edit { text, obstacles, routers } = match edited {
             Ok(edited) => edited,
             Err(why) => {
                 return Ok(Outcome::absent(format!(
@@ -185,9 +188,13 @@ impl<'a> Announcer<'a> {
                 )));
             }
         };
-        if let Some(text) = text {
+        let mut patch = text.map(|text| json!({"data": {"config": text}}));
+        if routers.as_deref() != map.metadata.annotation(ROUTERS_KEY) {
+            patch.get_or_insert_default()["metadata"] = json!({"annotations": {ROUTERS_KEY: routers}});
+        }
+        if let Some(patch) = patch {
             tracing::info!(object = %map.metadata, "updating MetalLB's ConfigMap");
-            let patched = self.cluster().patch(&map, Part::Main, json!({"data": {"config": text}})).await;
+            let patched = self.cluster().patch(&map, Part::Main, patch).await;
             patched.map_err(|error| redacted(error, &wanted))?;
         }
         Ok(Outcome { obstacles, ..Outcome::default() })

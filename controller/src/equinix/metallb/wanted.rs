@@ -22,8 +22,10 @@ pub type Obstacles = BTreeMap<Ipv4Addr, String>;
 
 pub struct Wanted<'a> {
     pub addresses: BTreeMap<Ipv4Addr, Usage>,
+    /// Addresses that are being released, and the Service of each.
+    pub parting: BTreeMap<Ipv4Addr, Name>,
     pub neighbors: Neighbors,
-    /// Every router that a Node has had since the start.
+    /// Every router that a Node has had since the start, or that the ConfigMap has on record.
     pub routers: BTreeSet<IpAddr>,
     pub bgp: &'a Bgp,
     pub generation: Generation,
@@ -157,6 +159,7 @@ pub mod fixtures {
             [("n1".into(), serde_json::from_value(neighbor).unwrap()), ("silent".into(), None)].into();
         Wanted {
             addresses,
+            parting: BTreeMap::new(),
             neighbors,
             routers: BTreeSet::new(),
             bgp: &config.bgp,
