@@ -32,6 +32,8 @@ steps:
   - patch: {object: loadbalancer/live, merge: {spec: {host: lb.example.com}}}
   - settle
   - expect: {cloud: backends, matches: {backendName: default_live, serving: true}, count: 1}
+  # It would take the port that `live` leaves, and the Warning could then name either holder.
+  - delete: loadbalancer/first
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1
       kind: LoadBalancer

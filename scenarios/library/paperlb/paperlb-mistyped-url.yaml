@@ -22,5 +22,5 @@ steps:
   - patch: {object: loadbalancerconfig/paperlb-system/edge, merge: {spec: {httpUpdaterURL: "${cloud.url}/second/api/v1/lb"}}}
   - service: {name: web, ports: [80]}
   # Long enough for a crash to begin the hour anew.
-  - expect: {log: UpdaterAbandoned, within: 130m}
-  - connect: {service: web, port: 80, reaches: [node-1, node-2, node-3]}
+  - connect: {service: web, port: 80, reaches: [node-1, node-2, node-3], within: 130m}
+  - expect: {log: UpdaterAbandoned}
