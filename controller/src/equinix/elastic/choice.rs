@@ -132,7 +132,7 @@ impl Elastic<'_> {
         tag.is_some_and(|tag| reservation.has_tag(tag)) && reservation.ip() == Some(ip)
     }
 
-    fn is_usable(&self, reservation: &Reservation) -> bool {
+    pub(super) fn is_usable(&self, reservation: &Reservation) -> bool {
         !tags::is_released(reservation) && !self.ledger.is_condemned(reservation)
     }
 }

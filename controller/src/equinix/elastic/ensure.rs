@@ -55,15 +55,16 @@ impl Elastic<'_> {
         let choice = match self.choose(&pass.service, &owner, &all, &identity) {
             Ok(choice) => choice,
             Err(refusal) => {
-                self.uphold(pass, &all, limit).await;
-                return Err(refusal);
+                self.uphold(pass, memory, &all, limit).await;
+                return Err(self.finish_releases(pass, memory, &owner, &all, refusal).await);
             }
         };
         let (ip, source) = match choice {
             Choice::Use { ip, source } => (ip, source),
             Choice::Await(reservation) => {
                 self.vacate(pass, memory).await?;
-                return Err(Failure::Refused(unapproved(reservation)));
+                let refusal = Failure::Refused(unapproved(reservation));
+                return Err(self.finish_releases(pass, memory, &owner, &all, refusal).await);
             }
             Choice::Reserve => match self.reserve(pass, memory, &owner, &identity, limit).await? {
                 Some(ip) => (ip, Source::Ours),
@@ -99,11 +100,20 @@ impl Elastic<'_> {
     }
 
     /// An invalid Service keeps the address that it shows, so a pool that went missing comes back for it too.
-    async fn uphold(&self, pass: &Pass<'_>, all: &Reservations, limit: usize) {
-        let Some(ip) = self.still_held(&pass.service, all) else { return };
-        if let Some(vouched) = self.ledger.vouch(&pass.service.metadata.uid, ip, limit) {
+    async fn uphold(&self, pass: &Pass<'_>, memory: &Memory, all: &Reservations, limit: usize) {
+        let meta = &pass.service.metadata;
+        let changed = match self.still_held(&pass.service, all) {
+            // An earlier pass began a move to another address.
+            Some(ip) if memory.shown == Some(ip) && self.ledger.address(&meta.uid) != Some(ip) => {
+                self.ledger.claim(meta, Some(ip), limit).or_else(|| Some(Moment::now()))
+            }
+            Some(ip) => self.ledger.vouch(&meta.uid, ip, limit),
+            None => None,
+        };
+        // A pass that made a claim may have ended before MetalLB heard of it.
+        if let Some(since) = changed.or_else(|| self.ledger.confirmed(&meta.uid)) {
             // The announcer retries by itself, and the Service's owner needs to hear of the refusal above all.
-            let _ = self.announcer.sync(vouched.max(pass.resynced)).await;
+            let _ = self.announcer.sync(since.max(pass.resynced)).await;
         }
     }
 

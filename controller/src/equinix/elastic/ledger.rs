@@ -155,6 +155,11 @@ impl<'a> Ledger<'a> {
         Some(*claim.confirmed.get_or_insert_with(Moment::now))
     }
 
+    /// Since when the Service's claim is confirmed.
+    pub fn confirmed(&self, uid: &Uid) -> Option<Moment> {
+        self.claims.lock().by_service.get(uid)?.confirmed
+    }
+
     pub fn address(&self, uid: &Uid) -> Option<Ipv4Addr> {
         self.claims.lock().by_service.get(uid)?.address
     }

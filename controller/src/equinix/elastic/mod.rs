@@ -38,6 +38,8 @@ pub struct Memory {
     horizon: Horizon,
     /// The addresses that it has had, and whose reservations it may be the last to use.
     former: BTreeSet<Ipv4Addr>,
+    /// The last address that it both showed and had a claim to.
+    shown: Option<Ipv4Addr>,
     /// When it gave up an address that may still be announced.
     left: Option<Moment>,
     /// The edit or resync for which it was last found to be over the prefix limit.

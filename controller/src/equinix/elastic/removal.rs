@@ -19,7 +19,11 @@ impl Elastic<'_> {
     /// Notes what the Service has, before this pass changes that.
     pub(super) fn recall(&self, pass: &Pass<'_>, memory: &mut Memory) -> Owner {
         let meta = &pass.service.metadata;
-        memory.former.extend(wish::held(&pass.service).chain(self.ledger.address(&meta.uid)));
+        let claimed = self.ledger.address(&meta.uid);
+        memory.former.extend(wish::held(&pass.service).chain(claimed));
+        if wish::published(&pass.service) == claimed {
+            memory.shown = claimed;
+        }
         memory.owner.get_or_insert_with(|| Owner::of(meta)).clone()
     }
 
@@ -113,6 +117,31 @@ impl Elastic<'_> {
         }
         memory.former.clear();
         Ok(released)
+    }
+
+    /// While a Service has the name, a release that was begun under it is no orphan's, and only its passes can finish
+    /// that. Returns how this pass is to end.
+    pub(super) async fn finish_releases(
+        &self,
+        pass: &mut Pass<'_>,
+        memory: &mut Memory,
+        owner: &Owner,
+        all: &Reservations,
+        refusal: Failure,
+    ) -> Failure {
+        let is_begun = |reservation: &Reservation| {
+            !self.is_usable(reservation) && !self.ledger.is_used(reservation, None)
+        };
+        if !all.of(owner).any(is_begun) {
+            return refusal;
+        }
+        match self.release_spare(pass, memory, owner, all, is_begun).await {
+            Ok(_) => refusal,
+            Err(failure) => {
+                pass.warn_that(&refusal.to_string());
+                failure
+            }
+        }
     }
 
     pub(super) async fn remove_orphans(
