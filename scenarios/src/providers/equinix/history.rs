@@ -33,9 +33,11 @@ pub struct History {
     pub own_config_maps: BTreeSet<String>,
     /// The ids of the reservations from which the scenario took a controller's tags, and so made its own.
     pub disowned: BTreeSet<String>,
+    /// Their addresses, until a controller's tags are on them again.
+    untagged: BTreeSet<IpAddr>,
     /// The addresses whose reservations have borne a controller's tags.
     tagged: BTreeSet<IpAddr>,
-    /// By UID, the addresses that the scenario has ever asked for.
+    /// By UID, the addresses that the scenario has ever asked for, or made its own.
     named: Addresses,
     /// By UID, the addresses that have ever been in a Service's spec or status.
     held: Addresses,
@@ -55,6 +57,7 @@ impl History {
             users_objects: BTreeMap::new(),
             own_config_maps: BTreeSet::new(),
             disowned: BTreeSet::new(),
+            untagged: BTreeSet::new(),
             tagged: BTreeSet::new(),
             named: Addresses::new(),
             held: Addresses::new(),
@@ -69,6 +72,7 @@ impl History {
                 self.speakers.observe(change);
                 if let Reading::Service(service) = read {
                     self.take_service(service);
+                    self.take_hand_over(service, before);
                 }
             }
             Event::Reply { request, status: StatusCode::CREATED, body }
@@ -87,12 +91,27 @@ impl History {
         let is_tagged =
             |own: &Value| items(&own["tags"]).any(|tag| tag == tags::USAGE || tag == tags::PACKET_USAGE);
         let was_tagged = before.resource("ips", &change.id).is_some_and(|old| is_tagged(&old.value));
-        match change.resource.as_deref() {
-            Some(now) if is_tagged(now) => self.tagged.extend(parse_address(text(&now["address"]))),
-            Some(_) if was_tagged && change.actor == Actor::Scenario => {
-                _ = self.disowned.insert(change.id.clone())
-            }
-            _ => {}
+        let Some(now) = change.resource.as_deref() else { return };
+        let address = parse_address(text(&now["address"]));
+        if is_tagged(now) {
+            self.tagged.extend(address);
+            self.untagged.retain(|other| Some(*other) != address);
+        } else if was_tagged && change.actor == Actor::Scenario {
+            self.disowned.insert(change.id.clone());
+            self.untagged.extend(address);
+        }
+    }
+
+    /// Once the scenario has untagged an address, a controller that drops its note of it leaves it to the user.
+    fn take_hand_over(&mut self, service: &Service, before: &View) {
+        let uid = &service.metadata.uid;
+        let Some(old) = before.services.get(&service.name()).filter(|old| old.metadata.uid == *uid) else {
+            return;
+        };
+        let fields = self.settings.address_fields(service).into_iter().flatten();
+        let dropped = fields.filter(|text| drops_note(old, service, text)).filter_map(parse_address);
+        for address in dropped.filter(|address| self.untagged.contains(address)) {
+            self.named.entry(uid.clone()).or_default().insert(address);
         }
     }
 
@@ -124,13 +143,10 @@ impl History {
 
     /// Whoever removes a controller's note of the address that it wrote makes that address their own.
     fn take_request(&mut self, before: &Service, after: &Service) {
-        let notes =
-            |service: &Service, text: &str| service.metadata.annotations.values().any(|own| own == text);
         let fields =
             self.settings.address_fields(after).into_iter().zip(self.settings.address_fields(before));
-        let asked = fields.filter_map(|(now, then)| {
-            now.filter(|text| now != then || notes(before, text) && !notes(after, text))
-        });
+        let asked = fields
+            .filter_map(|(now, then)| now.filter(|text| now != then || drops_note(before, after, text)));
         self.named.entry(after.metadata.uid.clone()).or_default().extend(asked.filter_map(parse_address));
     }
 
@@ -160,6 +176,11 @@ impl History {
     pub fn places_of(&self, service: &Service) -> impl Iterator<Item = &Place> {
         self.places.get(&service.name()).into_iter().flatten()
     }
+}
+
+fn drops_note(before: &Service, after: &Service, address: &str) -> bool {
+    let notes = |service: &Service| service.metadata.annotations.values().any(|own| own == address);
+    notes(before) && !notes(after)
 }
 
 fn has(addresses: &Addresses, key: &str, address: IpAddr) -> bool {
