@@ -7,6 +7,7 @@ use std::sync::Arc;
 use http::StatusCode;
 use lbsim_fakecloud::cloud::{Actor, Change};
 use lbsim_fakecloud::equinix::Speakers;
+use lbsim_fakecloud::kubernetes::ObjectChange;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,6 +26,8 @@ pub struct History {
     pub speakers: Speakers,
     /// Whether MetalLB refused its configuration as the scenario last left it.
     pub was_broken_by_user: bool,
+    /// By UID, the resource version that the scenario last gave a part of that configuration.
+    edited_versions: BTreeMap<String, u64>,
     /// The resource version and the content of the ConfigMap, as the scenario last left it.
     pub users_config: (u64, Value),
     /// The UIDs of the MetalLB resources that the scenario made, and whether each bears the controller's label.
@@ -53,6 +56,7 @@ impl History {
             speakers: Speakers::new(settings.announcer()),
             settings,
             was_broken_by_user: false,
+            edited_versions: BTreeMap::new(),
             users_config: (0, Value::Null),
             users_objects: BTreeMap::new(),
             own_config_maps: BTreeSet::new(),
@@ -70,6 +74,7 @@ impl History {
         match &entry.event {
             Event::Object { change, read } => {
                 self.speakers.observe(change);
+                self.take_late_report(change);
                 if let Reading::Service(service) = read {
                     self.take_service(service);
                     self.take_hand_over(service, before);
@@ -138,7 +143,16 @@ impl History {
         } else if before.is_none() || self.users_objects.contains_key(uid) {
             self.users_objects.insert(uid.into(), metallb::is_labelled(after));
         }
+        self.edited_versions.insert(uid.into(), metallb::version(after));
         self.was_broken_by_user = self.speakers.rejection().is_some();
+    }
+
+    /// On a real cluster, the watch may report an edit after the scenario has.
+    fn take_late_report(&mut self, change: &ObjectChange) {
+        let edited = self.edited_versions.get(text(&change.object["metadata"]["uid"]));
+        if !change.deleted && edited.is_some_and(|version| *version == metallb::version(&change.object)) {
+            self.was_broken_by_user = self.speakers.rejection().is_some();
+        }
     }
 
     /// Whoever removes a controller's note of the address that it wrote makes that address their own.
@@ -152,6 +166,7 @@ impl History {
 
     pub fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
         self.users_objects.retain(|uid, _| uids.contains(uid));
+        self.edited_versions.retain(|uid, _| uids.contains(uid));
         self.own_config_maps.retain(|uid| uids.contains(uid));
         self.disowned.retain(|id| now.resource("ips", id).is_some());
         self.named.retain(|uid, _| uids.contains(uid));
@@ -185,4 +200,55 @@ fn drops_note(before: &Service, after: &Service, address: &str) -> bool {
 
 fn has(addresses: &Addresses, key: &str, address: IpAddr) -> bool {
     addresses.get(key).is_some_and(|own| own.contains(&address))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use serde_json::json;
+
+    use super::super::settings::{CONFIG_MAP, NAMESPACE};
+    use super::*;
+    use crate::format::{Provider, Scenario};
+
+    const BROKEN: &str = "peers: [";
+
+    fn config_map(version: &str, config: &str) -> Arc<Value> {
+        let metadata =
+            json!({ "name": CONFIG_MAP, "namespace": NAMESPACE, "uid": "u", "resourceVersion": version });
+        Arc::new(json!({ "kind": "ConfigMap", "metadata": metadata, "data": { "config": config } }))
+    }
+
+    fn edit(version: &str, config: &str) -> Event {
+        Event::Edit { before: None, after: config_map(version, config) }
+    }
+
+    fn report(version: &str, config: &str) -> Event {
+        let change = ObjectChange {
+            kind: "ConfigMap".into(),
+            namespace: Some(NAMESPACE.into()),
+            name: CONFIG_MAP.into(),
+            object: config_map(version, config),
+            deleted: false,
+        };
+        Event::Object { change, read: Reading::Other }
+    }
+
+    fn blames_user(events: impl IntoIterator<Item = Event>) -> bool {
+        let scenario = Scenario::new(Provider::Equinix, Vec::new());
+        let mut history = History::new(Arc::new(Settings::read(&scenario)));
+        for (seq, event) in events.into_iter().enumerate() {
+            history.take_in(&Entry { seq, at: Duration::ZERO, event }, &View::default());
+        }
+        history.was_broken_by_user
+    }
+
+    #[test]
+    fn blame_for_a_broken_configuration_does_not_depend_on_when_the_watch_reports() {
+        assert!(blames_user([report("1", BROKEN), edit("1", BROKEN)]));
+        assert!(blames_user([edit("1", BROKEN), report("1", BROKEN)]));
+        assert!(!blames_user([report("1", BROKEN), edit("1", BROKEN), edit("2", ""), report("2", "")]));
+        assert!(!blames_user([edit("1", ""), report("1", ""), report("2", BROKEN)]));
+    }
 }
