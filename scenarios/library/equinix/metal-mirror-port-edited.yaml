@@ -8,10 +8,10 @@ nodes: [{name: cp-1, control-plane: true}, {name: cp-2, control-plane: true}]
 steps:
   - cloud: {create: ips, with: {type: public_ipv4, quantity: 1, metro: da, tags: [api]}, save: ip}
   - settle
-  - expect: {object: service/kube-system/cloud-provider-equinix-metal-kubernetes-external, save: mirror}
+  - expect: {object: endpoints/kubernetes, save: api}
   - patch:
       object: service/kube-system/cloud-provider-equinix-metal-kubernetes-external
       merge: {spec: {ports: [{name: https, port: 443, targetPort: 6443}]}}
   - expect:
       object: service/kube-system/cloud-provider-equinix-metal-kubernetes-external
-      matches: {spec: {ports: [{port: "${mirror.spec.ports.0.port}"}]}}
+      matches: {spec: {ports: [{port: "${api.subsets.0.ports.0.port}"}]}}
