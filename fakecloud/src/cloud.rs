@@ -82,8 +82,21 @@ pub struct Route {
     pub served: BTreeSet<(String, u16)>,
     /// Why it would fail, for each way that it might: no listener, a refused source, a dead member in rotation.
     pub failures: Vec<String>,
+    /// The targets in rotation at which the project has no server any more. Whoever gets one next gets the traffic.
+    pub gone: Vec<String>,
+    /// Whether health checks that are under way will change this, although nothing else happens.
+    pub is_unsteady: bool,
     /// Whether the client's address decides which is picked. Otherwise they take turns.
     pub is_by_source: bool,
+}
+
+/// An address and port at which the provider sends connections on to a node port, from whichever clients it admits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Forward {
+    pub address: IpAddr,
+    pub port: u16,
+    pub protocol: Protocol,
+    pub node_port: u16,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -110,5 +123,13 @@ pub trait Cloud: Send + Sync {
     fn add_server(&self, spec: &ServerSpec) -> Result<Server, ServerError>;
     fn set_server_running(&self, id: &str, running: bool) -> Result<(), ServerError>;
     fn remove_server(&self, id: &str) -> Result<(), ServerError>;
+    /// Whether a server of this name runs.
+    fn runs(&self, name: &str) -> bool;
     fn route(&self, connection: Connection) -> Route;
+    /// The route once health checks have caught up with the nodes as they are now.
+    fn steady_route(&self, connection: Connection) -> Route {
+        self.route(connection)
+    }
+    /// Those at one address, or at all, whether or not a Service publishes them.
+    fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward>;
 }

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use lbsim_fakecloud::cloud::Protocol;
 use serde::Deserialize;
 
-use crate::format::ServiceName;
+use crate::format::{Port, ServiceName};
 
 pub const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
@@ -39,7 +39,7 @@ pub struct Service {
     status: ServiceStatus,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServiceSpec {
     #[serde(rename = "type")]
@@ -52,6 +52,7 @@ pub struct ServiceSpec {
     pub load_balancer_source_ranges: Vec<String>,
     pub external_traffic_policy: String,
     pub health_check_node_port: Option<u16>,
+    pub session_affinity: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -70,12 +71,6 @@ impl ServicePort {
             "UDP" => Some(Protocol::Udp),
             _ => None,
         }
-    }
-
-    /// Its protocol and node port, or why no load balancer can forward it.
-    pub fn forwarding(&self) -> Result<(Protocol, u16), String> {
-        let protocol = self.carried().ok_or_else(|| format!("port {} is {}", self.port, self.protocol))?;
-        Ok((protocol, self.node_port.ok_or_else(|| format!("port {} has no node port", self.port))?))
     }
 }
 
@@ -122,16 +117,20 @@ impl Service {
         self.spec.external_traffic_policy == "Local"
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.metadata.annotations.get(key).map(String::as_str)
+    /// Those that a provider can carry, each with its node port.
+    pub fn ports(&self) -> impl Iterator<Item = (Port, Option<u16>)> {
+        let ports = self.spec.ports.iter();
+        ports.filter_map(|own| Some((Port { number: own.port, protocol: own.carried()? }, own.node_port)))
     }
 
-    /// Empty admits all. The API server has validated both places.
-    pub fn source_ranges(&self) -> Vec<&str> {
-        let in_spec = &self.spec.load_balancer_source_ranges;
-        let annotated = self.annotation(SOURCE_RANGES).filter(|_| in_spec.is_empty()).unwrap_or_default();
-        let ranges = in_spec.iter().map(String::as_str).chain(annotated.split(','));
-        ranges.map(str::trim).filter(|range| !range.is_empty()).collect()
+    pub fn asks_the_same_as(&self, other: &Self) -> bool {
+        self.spec == other.spec
+            && self.metadata.annotations == other.metadata.annotations
+            && self.metadata.is_deleting() == other.metadata.is_deleting()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.get(key).map(String::as_str)
     }
 
     pub fn ingress(&self) -> &[Ingress] {
@@ -210,11 +209,31 @@ impl Node {
 
     /// Whether Kubernetes lets a load balancer use it. Readiness is left to the health check.
     pub fn may_be_balanced(&self) -> bool {
-        let exclude = self.metadata.labels.get("node.kubernetes.io/exclude-from-external-load-balancers");
-        exclude.is_none_or(|value| matches!(value.as_str(), "0" | "f" | "F" | "false" | "FALSE" | "False"))
-            && !self.metadata.is_deleting()
-            && !self.has_taint("ToBeDeletedByClusterAutoscaler")
+        !self.is_excluded() && !self.has_taint("ToBeDeletedByClusterAutoscaler")
     }
+
+    /// Under `Local`, a node that the autoscaler is about to drain may still have the only pod.
+    pub fn may_carry(&self, service: &Service) -> bool {
+        self.may_be_balanced() || service.is_local() && !self.is_excluded()
+    }
+
+    fn is_excluded(&self) -> bool {
+        let exclude = self.metadata.labels.get("node.kubernetes.io/exclude-from-external-load-balancers");
+        exclude.is_some_and(|value| go_bool(value) != Some(false)) || self.metadata.is_deleting()
+    }
+}
+
+/// As Go's `strconv.ParseBool` reads it.
+pub fn go_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Some(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Some(false),
+        _ => None,
+    }
+}
+
+pub fn is_dns_name(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(crate::format::is_dns_label)
 }
 
 /// Whether `labels` has every pair of `wanted`.

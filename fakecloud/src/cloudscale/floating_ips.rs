@@ -19,7 +19,7 @@ use crate::cloud::Actor;
 
 pub struct FloatingIp {
     meta: Meta,
-    network: IpNet,
+    pub network: IpNet,
     /// `None` for a global one.
     region: Option<Region>,
     pub target: Option<Target>,

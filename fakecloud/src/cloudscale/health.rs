@@ -88,6 +88,8 @@ struct Finding {
     status: MemberStatus,
     /// Further probes would not change the status.
     steady: bool,
+    /// The next probe would succeed.
+    passes: bool,
 }
 
 impl State {
@@ -97,6 +99,15 @@ impl State {
             Some(_) if !member.enabled => MemberStatus::Unknown,
             Some(monitor) => self.probe(pool, &self.monitors[monitor], member).status,
         }
+    }
+
+    /// Whether the member takes connections now, and whether it will once the monitor has caught up.
+    pub fn rotation(&self, pool: &Pool, member: &Member) -> (bool, bool) {
+        let Some(monitor) = pool.monitor.filter(|_| member.enabled) else {
+            return (member.enabled, member.enabled);
+        };
+        let finding = self.probe(pool, &self.monitors[monitor], member);
+        (finding.status == MemberStatus::Up, finding.passes)
     }
 
     /// Fixes what the monitor has found so far, so that new settings do not rewrite the past.
@@ -153,9 +164,8 @@ impl State {
         let outcomes: Vec<_> =
             answers.into_iter().map(|(at, answer)| (at, monitor.accepts(answer))).collect();
         let status = replay(member.baseline.status, monitor.timing, &outcomes);
-        let steady =
-            outcomes.last().is_some_and(|(_, passing)| status == MemberStatus::after_probes(*passing));
-        Finding { status, steady }
+        let passes = outcomes.last().is_some_and(|(_, passing)| *passing);
+        Finding { status, steady: status == MemberStatus::after_probes(passes), passes }
     }
 
     /// What the member answered at `start`, and from each later moment at which that may have changed.

@@ -41,8 +41,8 @@ pub struct Listener {
 #[derive(Clone, Serialize)]
 pub struct Config {
     name: String,
-    protocol: Protocol,
-    protocol_port: u16,
+    pub protocol: Protocol,
+    pub protocol_port: u16,
     pub allowed_cidrs: Vec<IpNet>,
     timeout_client_data_ms: u32,
     timeout_member_connect_ms: u32,

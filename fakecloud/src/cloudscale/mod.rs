@@ -26,14 +26,19 @@ mod subnets;
 mod table;
 mod traffic;
 
+use std::collections::BTreeSet;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 
 pub use self::routes::route_patterns;
 use self::state::State;
+use self::traffic::Health;
 use crate::clock::Clock;
-use crate::cloud::{Actor, Cloud, Connection, Observer, Route, Server, ServerError, ServerSpec, Settings};
+use crate::cloud::{
+    Actor, Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec, Settings,
+};
 use crate::network::Network;
 
 pub const TOKEN: &str = "lbsim-cloudscale-token";
@@ -123,7 +128,19 @@ impl Cloud for Cloudscale {
         Ok(())
     }
 
+    fn runs(&self, name: &str) -> bool {
+        self.state().servers.iter().any(|server| server.running_name() == Some(name))
+    }
+
     fn route(&self, connection: Connection) -> Route {
-        self.state().route(connection)
+        self.state().route(connection, Health::Now)
+    }
+
+    fn steady_route(&self, connection: Connection) -> Route {
+        self.state().route(connection, Health::Steady)
+    }
+
+    fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
+        self.state().forwards(at)
     }
 }

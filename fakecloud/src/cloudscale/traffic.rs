@@ -1,5 +1,6 @@
 //! Where a new connection would go.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use tokio::time::Instant;
@@ -7,19 +8,25 @@ use uuid::Uuid;
 
 use super::balancers::Balancer;
 use super::floating_ips::Target;
-use super::health::MemberStatus;
 use super::pools::Pool;
 use super::state::State;
-use crate::cloud::{Connection, Route};
+use crate::cloud::{Connection, Forward, Route};
 use crate::network::{Port, show};
 
+/// Which findings of the monitors a route follows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Health {
+    Now,
+    Steady,
+}
+
 impl State {
-    pub fn route(&self, connection: Connection) -> Route {
+    pub fn route(&self, connection: Connection, health: Health) -> Route {
         let mut route = Route::default();
         let outcome = self.holder(connection.to).and_then(|holder| match holder {
-            Target::Balancer(id) => {
-                self.admit(&self.balancers[id], connection).and_then(|pool| self.spread(pool, &mut route))
-            }
+            Target::Balancer(id) => self
+                .admit(&self.balancers[id], connection)
+                .and_then(|pool| self.spread(pool, health, &mut route)),
             Target::Server(id) => {
                 let served =
                     self.deliver(self.servers[id].running_name(), (connection.port, connection.protocol));
@@ -31,6 +38,21 @@ impl State {
         });
         route.failures.extend(outcome.err());
         route
+    }
+
+    pub fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
+        let vips = self.vips.iter().map(|(address, id)| (*address, Some(Target::Balancer(*id))));
+        let floating = self.floating_ips.iter().map(|ip| (ip.network.addr(), ip.target));
+        let mut forwards = BTreeSet::new();
+        for (address, target) in vips.chain(floating).filter(|(own, _)| at.is_none_or(|at| at == *own)) {
+            let Some(Target::Balancer(id)) = target else { continue };
+            for listener in self.balancers[id].listeners.iter().map(|listener| &self.listeners[*listener]) {
+                let (port, protocol) = (listener.config.protocol_port, listener.config.protocol);
+                let node_ports = self.pools[listener.pool].members.iter().map(|member| member.protocol_port);
+                forwards.extend(node_ports.map(|node_port| Forward { address, port, protocol, node_port }));
+            }
+        }
+        forwards
     }
 
     fn holder(&self, address: IpAddr) -> Result<Target, String> {
@@ -64,10 +86,12 @@ impl State {
     }
 
     /// Tries every member in rotation.
-    fn spread(&self, pool: &Pool, route: &mut Route) -> Result<(), String> {
+    fn spread(&self, pool: &Pool, health: Health, route: &mut Route) -> Result<(), String> {
         route.is_by_source = pool.algorithm == "source_ip";
-        for member in pool.members.iter().filter(|member| member.enabled) {
-            if !matches!(self.member_status(pool, member), MemberStatus::Up | MemberStatus::NoMonitor) {
+        for member in pool.members.iter() {
+            let (now, later) = self.rotation(pool, member);
+            route.is_unsteady |= health == Health::Now && now != later;
+            if !(if health == Health::Now { now } else { later }) {
                 continue;
             }
             let node = self.hosts.behind(member).and_then(|host| host.at(Instant::now()).as_deref());

@@ -37,7 +37,9 @@ pub use self::routes::route_patterns;
 pub use self::speakers::{Announcer, PeerAnnotations, Speakers};
 use self::state::State;
 use crate::clock::Clock;
-use crate::cloud::{Actor, Cloud, Connection, Observer, Route, Server, ServerError, ServerSpec, Settings};
+use crate::cloud::{
+    Actor, Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec, Settings,
+};
 use crate::kubernetes::ObjectChange;
 use crate::network::Network;
 
@@ -88,6 +90,11 @@ impl Equinix {
     /// As the project's owner would. The provider's review of it never ends.
     pub fn request_global_bgp(&self, asn: u32) {
         self.state().request_global_bgp(asn);
+    }
+
+    /// As MetalLB's `--lb-class` would.
+    pub fn announce_class(&self, class: Option<String>) {
+        self.peering.lock().speakers.serve_class(class);
     }
 
     /// Takes in a change in the cluster. It never calls the observer.
@@ -153,7 +160,15 @@ impl Cloud for Equinix {
         self.state().remove_device(id, Actor::Scenario).map_err(|_| ServerError::UnknownServer(id.into()))
     }
 
+    fn runs(&self, name: &str) -> bool {
+        self.state().devices.iter().any(|device| device.hostname == name && device.power == Power::Active)
+    }
+
     fn route(&self, connection: Connection) -> Route {
         self.state().route(connection)
+    }
+
+    fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
+        self.state().forwards(at)
     }
 }

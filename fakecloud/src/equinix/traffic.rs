@@ -1,5 +1,6 @@
 //! Where a new connection would go.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use super::lbaas::balancers::Balancer;
@@ -7,23 +8,23 @@ use super::metal::devices::Power;
 use super::peering::Peering;
 use super::speakers::{Inventory, ServicePort};
 use super::state::State;
-use crate::cloud::{Connection, Protocol, Route};
+use crate::cloud::{Connection, Forward, Protocol, Route};
 use crate::network::{Port, show};
 
 type Delivery = Result<(String, u16), String>;
 
 impl State {
-    pub fn route(&self, Connection { to, port, protocol, .. }: Connection) -> Route {
+    pub fn route(&self, Connection { from, to, port, protocol }: Connection) -> Route {
         let (port, mut peering) = ((port, protocol), self.peering.lock());
+        let mut route = Route::default();
         let deliveries =
             if let Some(balancer) = self.balancer_ids.get(&to).and_then(|id| self.balancers.get(id)) {
-                self.through_balancer(balancer, port, peering.speakers.cluster())
+                self.through_balancer(balancer, port, peering.speakers.cluster(), &mut route.gone)
             } else if self.assignment_covering(to).is_some() {
-                Ok(vec![self.through_assignment(to, port, peering.speakers.cluster())])
+                Ok(vec![self.through_assignment(from, to, port, peering.speakers.cluster())])
             } else {
-                self.through_bgp(to, port, &mut peering)
+                self.through_bgp(from, to, port, &mut peering)
             };
-        let mut route = Route::default();
         for delivery in deliveries.unwrap_or_else(|why| vec![Err(why)]) {
             match delivery {
                 Ok(served) => drop(route.served.insert(served)),
@@ -31,6 +32,26 @@ impl State {
             }
         }
         route
+    }
+
+    pub fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
+        let is_asked = |address: &IpAddr| at.is_none_or(|at| at == *address);
+        let mut forwards = self.peering.lock().speakers.cluster().forwards(is_asked);
+        for (&address, id) in self.balancer_ids.iter().filter(|(address, _)| is_asked(address)) {
+            for listener in self.balancers.get(id).into_iter().flat_map(|own| self.ports.each(&own.ports)) {
+                for pool in self.pools.each(&listener.pools) {
+                    let (port, protocol) = (listener.number.get(), pool.protocol);
+                    let node_ports = self.origins.each(&pool.origins).map(|origin| origin.port.get());
+                    forwards.extend(node_ports.map(|node_port| Forward {
+                        address,
+                        port,
+                        protocol,
+                        node_port,
+                    }));
+                }
+            }
+        }
+        forwards
     }
 
     pub fn running_node_at(&self, address: IpAddr) -> Result<&str, String> {
@@ -47,6 +68,7 @@ impl State {
         balancer: &Balancer,
         port: Port,
         cluster: &Inventory,
+        gone: &mut Vec<String>,
     ) -> Result<Vec<Delivery>, String> {
         let (name, shown) = (&balancer.name, show(port));
         if !balancer.is_provisioned {
@@ -57,6 +79,9 @@ impl State {
         let pools = self.pools.each(&listener.pools).filter(|pool| pool.protocol == port.1);
         let origins = pools.flat_map(|pool| self.origins.each(&pool.origins)).filter(|it| it.is_active);
         let deliveries = Vec::from_iter(origins.map(|origin| {
+            if self.assignment_covering(origin.target.into()).is_none() {
+                gone.push(origin.target.to_string());
+            }
             let node = self.running_node_at(origin.target.into());
             node.and_then(|node| self.arrive(node, (origin.port.get(), port.1), cluster))
                 .map_err(|why| format!("origin {}:{} is active, but {why}", origin.target, origin.port))
@@ -67,10 +92,13 @@ impl State {
         Ok(deliveries)
     }
 
-    fn through_assignment(&self, address: IpAddr, port: Port, cluster: &Inventory) -> Delivery {
+    fn through_assignment(&self, from: IpAddr, address: IpAddr, port: Port, cluster: &Inventory) -> Delivery {
         let node = self.running_node_at(address)?;
         match cluster.proxied_at(address, port) {
-            Some(service_port) => self.enter_service(node, service_port, cluster),
+            Some(service_port) => {
+                service_port.admit(from)?;
+                self.enter_service(node, service_port, cluster)
+            }
             None => self.arrive(node, port, cluster),
         }
     }
@@ -78,6 +106,7 @@ impl State {
     /// A speaker that is down or has no pod to send to withdraws its route, so such a node is no failure.
     fn through_bgp(
         &self,
+        from: IpAddr,
         address: IpAddr,
         port: Port,
         peering: &mut Peering,
@@ -88,6 +117,7 @@ impl State {
         let unannounced = |why: String| format!("no node announces {address}: {why}");
         let offers = peering.offers(address).map_err(unannounced)?;
         let service_port = peering.speakers.port_at(address, port)?;
+        service_port.admit(from)?;
         let deliveries = offers.into_iter().map(|(node, offer)| {
             if !reservation.reaches(offer?) {
                 return Err(format!("{node} is in another metro"));
@@ -102,7 +132,7 @@ impl State {
     }
 
     /// Only a node port tells where the pods are. Without one, any node that is up serves.
-    fn enter_service(&self, node: &str, service_port: ServicePort, cluster: &Inventory) -> Delivery {
+    fn enter_service(&self, node: &str, service_port: &ServicePort, cluster: &Inventory) -> Delivery {
         match service_port.node_port {
             Some(node_port) => self.arrive(node, (node_port, service_port.port.1), cluster),
             None if self.network.is_up(node) => Ok((node.to_owned(), service_port.port.0)),

@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use http::Method;
+use bytes::Bytes;
+use http::request::Parts;
+use http::{Method, Uri};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
-use super::{Api, Effect, Fault, Trigger, WatchEffect};
+use super::distort::{self, Replies};
+use super::watch::Watch;
+use super::{Api, Distortion, Effect, Fault, Trigger, WatchEffect};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FaultId(u64);
@@ -28,12 +33,15 @@ struct State {
     next_id: u64,
     fired: BTreeSet<FaultId>,
     held: usize,
+    replies: Replies,
 }
 
 struct Armed {
     id: FaultId,
     /// `skip` and `times` count down.
     fault: Fault,
+    /// When the rate limit that it last imposed ends.
+    limited_until: Option<Instant>,
 }
 
 impl Armed {
@@ -57,7 +65,14 @@ impl Armed {
 impl Faults {
     pub fn new(seed: u64) -> Self {
         let rng = ChaCha8Rng::seed_from_u64(seed);
-        let state = State { rng, armed: Vec::new(), next_id: 0, fired: BTreeSet::new(), held: 0 };
+        let state = State {
+            rng,
+            armed: Vec::new(),
+            next_id: 0,
+            fired: BTreeSet::new(),
+            held: 0,
+            replies: Replies::default(),
+        };
         Self { state: Arc::new(Mutex::new(state)), changed: Arc::default() }
     }
 
@@ -65,12 +80,13 @@ impl Faults {
         let mut state = self.lock();
         let id = FaultId(state.next_id);
         state.next_id += 1;
-        state.armed.push(Armed { id, fault });
+        state.armed.push(Armed { id, fault, limited_until: None });
         self.changed.notify_waiters();
         id
     }
 
-    /// Disarms everything. Lagging watches catch up at once; a late request still arrives when it is due.
+    /// Disarms everything. Lagging watches catch up at once, and silent ones are reset. A late request still arrives
+    /// when it is due.
     pub fn heal(&self) {
         self.lock().armed.clear();
         self.changed.notify_waiters();
@@ -85,19 +101,63 @@ impl Faults {
         self.lock().held > 0
     }
 
-    /// A request meets at most one fault: the first armed that fires.
-    pub(super) fn meet_request(&self, api: Api, method: &Method, path: &str) -> Option<Effect> {
-        let State { armed, rng, fired, held, .. } = &mut *self.lock();
+    /// Whether a watch may be behind for as long as nobody heals, so that its process only looks idle.
+    pub fn may_hold_back_events(&self) -> bool {
+        let State { armed, fired, .. } = &*self.lock();
+        armed.iter().filter(|armed| fired.contains(&armed.id)).any(|armed| {
+            matches!(
+                armed.fault.trigger,
+                Trigger::Watch { effect: WatchEffect::Lag(_) | WatchEffect::Silent, .. }
+            )
+        })
+    }
+
+    /// A request meets at most one fault: the first armed that fires. A rate limit comes with the time that is left.
+    pub(super) fn meet_request(&self, api: Api, request: &Parts) -> Option<Effect> {
+        let Parts { method, uri, .. } = request;
+        let State { armed, rng, fired, held, replies, .. } = &mut *self.lock();
         for armed in armed.iter_mut().filter(|armed| armed.fault.api == api) {
             let Trigger::Request { pattern, effect } = &armed.fault.trigger else { continue };
             let effect = *effect;
-            if pattern.matches(method, path) && armed.fires(rng) {
+            let applies = match effect {
+                Effect::Distort(Distortion::Stale) => {
+                    method == Method::GET && replies.last(api, uri).is_some()
+                }
+                Effect::Distort(_) => method == Method::GET && Watch::asked_by(api, request).is_none(),
+                _ => true,
+            };
+            if !applies || !pattern.matches(method, uri.path()) {
+                continue;
+            }
+            if let Some(end) = armed.limited_until.filter(|end| *end > Instant::now()) {
+                return Some(Effect::RateLimit(end - Instant::now()));
+            }
+            if armed.fires(rng) {
+                if let Effect::RateLimit(by) = effect {
+                    armed.limited_until = Some(Instant::now() + by);
+                }
                 fired.insert(armed.id);
                 *held += usize::from(matches!(effect, Effect::Late(_)));
                 return Some(effect);
             }
         }
         None
+    }
+
+    /// What the process gets in place of `body`, the reply to a read that succeeded.
+    pub(super) fn reply_to_read(&self, api: Api, uri: &Uri, body: Bytes, effect: Option<Effect>) -> Bytes {
+        let State { replies, rng, .. } = &mut *self.lock();
+        let untrue = match effect {
+            Some(Effect::Distort(Distortion::Stale)) => replies.last(api, uri).cloned(),
+            Some(Effect::Distort(other)) => {
+                distort::rewrite(&body, other, |count| rng.random_range(0..count))
+            }
+            _ => {
+                replies.keep(api, uri, &body);
+                None
+            }
+        };
+        untrue.unwrap_or(body)
     }
 
     pub(super) fn late_request_arrived(&self) {

@@ -13,7 +13,7 @@ use serde_json::json;
 use tower::util::BoxCloneSyncService;
 use tower::{Layer, Service, ServiceExt, service_fn};
 
-use super::{Api, Effect, Faults, WatchEffect, protobuf, watch};
+use super::{Api, Distortion, Effect, Faults, WatchEffect, protobuf, watch};
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -28,6 +28,8 @@ pub fn backend(router: axum::Router) -> Backend {
 const REQUEST_BYTES_MAX: usize = 16 << 20;
 
 const GARBLED: &str = "<html><head><title>Please wait</title></head><body><h1>Please wait</h1></body></html>";
+const NOT_FOUND: &str =
+    "<html><head><title>404 Not Found</title></head><body><h1>404 Not Found</h1></body></html>";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Latency {
@@ -94,7 +96,7 @@ impl Link {
         if !self.witness.is_alive() {
             return pending().await;
         }
-        let effect = self.faults.meet_request(self.api, &head.method, head.uri.path());
+        let effect = self.faults.meet_request(self.api, &head);
         let id = self.witness.sent(Sent {
             api: self.api,
             method: &head.method,
@@ -123,20 +125,22 @@ impl Link {
         effect: Option<Effect>,
     ) -> Option<Result<Response<Body>, BoxError>> {
         pause(self.one_way()).await;
+        let in_place = |reply: Response<Bytes>| {
+            self.witness.answered(id, reply.status(), reply.body());
+            Ok(reply.map(Body::from))
+        };
         let reply = match effect {
             Some(Effect::LoseRequest) => Err(broken_connection()),
-            Some(Effect::Status(status)) => {
-                let reply = refusal(self.api, status);
-                self.witness.answered(id, status, reply.body());
-                Ok(reply.map(Body::from))
-            }
+            Some(Effect::Status(status)) => in_place(refusal(self.api, status)),
+            Some(Effect::Html404) => in_place(answer(StatusCode::NOT_FOUND, "text/html", NOT_FOUND.into())),
+            Some(Effect::RateLimit(left)) => in_place(rate_limited(self.api, left)),
             Some(Effect::Late(by)) => {
                 pause(by).await;
-                let reply = self.apply(server, id, head, body).await;
+                let reply = self.apply(server, id, head, body, effect).await;
                 self.faults.late_request_arrived();
                 reply
             }
-            _ => self.apply(server, id, head, body).await,
+            _ => self.apply(server, id, head, body, effect).await,
         };
         let reply = match effect {
             Some(Effect::Hang) => return None,
@@ -162,12 +166,16 @@ impl Link {
         id: usize,
         mut head: Parts,
         body: Bytes,
+        effect: Option<Effect>,
     ) -> Result<Response<Body>, BoxError> {
         let watched = watch::Watch::asked_by(self.api, &head);
-        // The reply to a write tells the witness what was stored. Reads stay in the encoding that was asked for.
-        if !head.method.is_safe() {
+        // The reply to a write tells the witness what was stored. Reads stay in the encoding that was asked for,
+        // unless they are to be rewritten.
+        if !head.method.is_safe() || matches!(effect, Some(Effect::Distort(how)) if how != Distortion::Stale)
+        {
             protobuf::accept_json_instead(&mut head.headers);
         }
+        let read = (head.method == Method::GET).then(|| head.uri.clone());
         let (mut head, body) =
             server.oneshot(Request::from_parts(head, Body::from(body))).await?.into_parts();
         if let Some(watch) = watched.filter(|_| head.status.is_success()) {
@@ -175,8 +183,12 @@ impl Link {
             let events = watch.relay(self.clone(), &head.headers, body);
             return Ok(Response::from_parts(head, events));
         }
-        let body = axum::body::to_bytes(body, usize::MAX).await?;
+        let mut body = axum::body::to_bytes(body, usize::MAX).await?;
         self.witness.answered(id, head.status, &protobuf::legible(&body));
+        if let Some(uri) = read.filter(|_| head.status.is_success()) {
+            body = self.faults.reply_to_read(self.api, &uri, body, effect);
+            head.headers.remove(header::CONTENT_LENGTH);
+        }
         head.headers.remove(header::TRANSFER_ENCODING);
         Ok(Response::from_parts(head, Body::from(body)))
     }
@@ -211,6 +223,18 @@ fn refusal(api: Api, status: StatusCode) -> Response<Bytes> {
     if status == StatusCode::TOO_MANY_REQUESTS {
         reply.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(2));
     }
+    reply
+}
+
+/// With the headers of RFC 9110 and of the IETF's draft on rate limits, in which a reset is a number of seconds.
+fn rate_limited(api: Api, left: Duration) -> Response<Bytes> {
+    let seconds = HeaderValue::from(left.as_millis().div_ceil(1000) as u64);
+    let mut reply = refusal(api, StatusCode::TOO_MANY_REQUESTS);
+    let headers = reply.headers_mut();
+    headers.insert(header::RETRY_AFTER, seconds.clone());
+    headers.insert("ratelimit-limit", HeaderValue::from(3600));
+    headers.insert("ratelimit-remaining", HeaderValue::from(0));
+    headers.insert("ratelimit-reset", seconds);
     reply
 }
 

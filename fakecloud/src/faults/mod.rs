@@ -3,6 +3,7 @@
 //! [`Faults`] holds what is armed for a whole run. A [`Link`] joins one start of one process to one API.
 
 mod armed;
+mod distort;
 mod link;
 mod pattern;
 mod protobuf;
@@ -63,6 +64,40 @@ pub enum Effect {
     Late(Duration),
     CrashBefore,
     CrashAfter,
+    /// Not applied; answered with a proxy's 404 page.
+    Html404,
+    /// Not applied. Every match is answered 429 until this long after the first.
+    RateLimit(Duration),
+    /// A read is answered 200, with something other than the truth.
+    Distort(Distortion),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distortion {
+    /// A list has no items, and a single resource no fields.
+    Empty,
+    /// A list lacks one item, and a single resource one field.
+    Omit,
+    /// The previous reply to the same request comes again.
+    Stale,
+    /// A list also holds a stranger's item, in which each field but the id is null.
+    NullFields,
+    /// The same, but the fields are left out.
+    MissingFields,
+}
+
+impl Distortion {
+    pub const ALL: [Self; 5] = [Self::Empty, Self::Omit, Self::Stale, Self::NullFields, Self::MissingFields];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Empty => "empty",
+            Self::Omit => "omit",
+            Self::Stale => "stale",
+            Self::NullFields => "null-fields",
+            Self::MissingFields => "missing-fields",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +105,8 @@ pub enum WatchEffect {
     Lag(Duration),
     Drop,
     Expire,
+    /// The connection stays open and carries nothing, not even its end.
+    Silent,
 }
 
 impl fmt::Display for Api {
@@ -94,6 +131,9 @@ impl fmt::Display for Effect {
             Self::Late(_) => "late",
             Self::CrashBefore => "crash-before",
             Self::CrashAfter => "crash-after",
+            Self::Html404 => "html-404",
+            Self::RateLimit(_) => "rate-limit",
+            Self::Distort(distortion) => distortion.name(),
         })
     }
 }
@@ -104,6 +144,7 @@ impl fmt::Display for WatchEffect {
             Self::Lag(_) => "lag",
             Self::Drop => "drop",
             Self::Expire => "expire",
+            Self::Silent => "silent",
         })
     }
 }

@@ -42,6 +42,10 @@ impl RequestPattern {
         self.takes(method) && self.fits(route, |wanted, found| wanted == found || found == "*")
     }
 
+    pub fn may_read(&self) -> bool {
+        self.takes(&Method::GET)
+    }
+
     fn takes(&self, method: &Method) -> bool {
         match &self.methods {
             Methods::Any => true,

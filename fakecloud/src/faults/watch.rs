@@ -46,6 +46,7 @@ impl Watch {
             client,
             met: None,
             lag: None,
+            silence: None,
             partial_event: BytesMut::new(),
             waiting: VecDeque::new(),
         };
@@ -110,6 +111,7 @@ struct Relay {
     client: mpsc::UnboundedSender<Result<Bytes, BoxError>>,
     met: Option<FaultId>,
     lag: Option<(FaultId, Duration)>,
+    silence: Option<FaultId>,
     /// Only whole events go out, so that an error can be put between any two.
     partial_event: BytesMut,
     /// Events with the time that each came from the server.
@@ -129,8 +131,11 @@ impl Relay {
                 let _ = self.client.send(last_words);
                 return;
             }
+            if self.silence.is_some() {
+                self.waiting.clear();
+            }
             let next_due = self.deliver_what_is_due();
-            if !server_is_open && next_due.is_none() {
+            if !server_is_open && next_due.is_none() && self.silence.is_none() {
                 return;
             }
             tokio::select! { biased;
@@ -150,11 +155,18 @@ impl Relay {
         if self.watch.is_listing {
             return None;
         }
+        if let Some(id) = self.silence {
+            return (!self.link.faults.is_armed(id)).then(|| Err(broken_connection()));
+        }
         self.lag = self.lag.filter(|(id, _)| self.link.faults.is_armed(*id));
         while let Some((id, effect)) = self.link.faults.meet_watch(&self.watch.resource, &mut self.met) {
             self.link.witness.watch_harmed(&self.watch.resource, effect);
             match effect {
                 WatchEffect::Lag(by) => self.lag = Some((id, by)),
+                WatchEffect::Silent => {
+                    self.silence = Some(id);
+                    break;
+                }
                 WatchEffect::Drop => return Some(Err(broken_connection())),
                 WatchEffect::Expire => return Some(Ok(self.encoding.expiry())),
             }

@@ -21,6 +21,7 @@ mod rules;
 mod selector;
 mod shape;
 mod shapes;
+mod snapshot;
 mod store;
 mod strict;
 mod table;
@@ -33,6 +34,8 @@ use serde_json::Value;
 use self::cluster::Cluster;
 pub use self::kinds::{BuiltinKind, builtin_kinds};
 pub(crate) use self::rules::names::{LABEL_VALUE, QUALIFIED_NAME};
+pub use self::selector::LabelSelector;
+pub use self::snapshot::{Reversal, Snapshot};
 pub use self::wire::route_patterns;
 use crate::clock::Clock;
 
@@ -73,6 +76,19 @@ impl ApiServer {
     /// The API. Each watch event is one body frame, holding a line of JSON.
     pub fn router(&self) -> axum::Router {
         axum::Router::new().fallback(wire::serve).with_state(self.clone())
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.lock().snapshot()
+    }
+
+    /// What [`restore`](Self::restore) would do.
+    pub fn reversals(&self, snapshot: &Snapshot) -> Vec<Reversal> {
+        self.lock().reversals(snapshot)
+    }
+
+    pub fn restore(&self, snapshot: &Snapshot) {
+        self.lock().restore(snapshot);
     }
 
     fn lock(&self) -> MutexGuard<'_, Cluster> {

@@ -1,5 +1,7 @@
 //! Label and field selectors.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::error::{ApiError, Result};
@@ -13,6 +15,20 @@ pub struct Filter {
     pub namespace: String,
     labels: Vec<LabelTerm>,
     fields: Vec<FieldTerm>,
+}
+
+/// A label selector in its text form, such as `zone in (a, b), !spot`. The default selects everything.
+#[derive(Default)]
+pub struct LabelSelector(Vec<LabelTerm>);
+
+impl LabelSelector {
+    pub fn parse(text: &str) -> Option<Self> {
+        label_terms(text).map(|term| LabelTerm::parse(term.trim())).collect::<Option<_>>().map(Self)
+    }
+
+    pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
+        self.0.iter().all(|term| term.accepts(labels.get(&term.key).map(String::as_str)))
+    }
 }
 
 struct LabelTerm {
@@ -60,7 +76,7 @@ impl Filter {
 
     pub fn matches(&self, object: &Value) -> bool {
         (self.namespace.is_empty() || object.namespace() == self.namespace)
-            && self.labels.iter().all(|term| term.matches(&object["metadata"]["labels"]))
+            && self.labels.iter().all(|term| term.accepts(object["metadata"]["labels"][&term.key].as_str()))
             && self.fields.iter().all(|term| term.matches(object))
     }
 }
@@ -87,8 +103,7 @@ impl LabelTerm {
         QUALIFIED_NAME.accepts(key).then(|| Self { key: key.into(), test })
     }
 
-    fn matches(&self, labels: &Value) -> bool {
-        let value = labels[&self.key].as_str();
+    fn accepts(&self, value: Option<&str>) -> bool {
         let among =
             |values: &[String]| value.is_some_and(|value| values.iter().any(|listed| listed == value));
         let number = || value.and_then(|value| value.parse::<i64>().ok());

@@ -194,6 +194,18 @@ impl Store {
         }
     }
 
+    pub fn end_all_watches(&mut self) {
+        self.tables.values_mut().for_each(|table| table.watchers.clear());
+    }
+
+    /// Forgets all history, so that no watch can resume.
+    pub fn compact(&mut self) {
+        self.revision += 1;
+        for table in self.tables.values_mut() {
+            (table.history, table.compacted) = (VecDeque::new(), self.revision);
+        }
+    }
+
     fn report(&self, stored: &Stored, deleted: bool) {
         let Some(observer) = &self.observer else { return };
         let object = &stored.object;

@@ -63,6 +63,15 @@ impl Hosts {
         self.machines.remove(id).map(drop).ok_or_else(|| ServerError::UnknownServer(id.into()))
     }
 
+    pub fn runs(&self, node: &str) -> bool {
+        self.ids.get(node).and_then(|id| self.machines.get(id)).is_some_and(|machine| machine.is_running)
+    }
+
+    /// Whether a machine has the address, running or not.
+    pub fn has(&self, address: IpAddr) -> bool {
+        self.addresses.get(&address).is_some_and(|id| self.machines.contains_key(id))
+    }
+
     /// The name of the node.
     pub fn running_at(&self, address: IpAddr) -> Option<&str> {
         let machine = self.machines.get(self.addresses.get(&address)?)?;

@@ -8,7 +8,7 @@ mod backend;
 mod hosts;
 mod proxy;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -19,7 +19,7 @@ pub use self::backend::Backend;
 use self::hosts::Hosts;
 pub use self::hosts::address_of;
 use self::proxy::Proxy;
-use crate::cloud::{Cloud, Connection, Observer, Route, Server, ServerError, ServerSpec};
+use crate::cloud::{Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec};
 use crate::network::Network;
 
 /// The one collection: each backend's last accepted request, with its `updater` and whether it is `serving`.
@@ -106,8 +106,21 @@ impl State {
                 Some(Err(failure)) => route.failures.push(failure),
                 None => route.failures.push(format!("no running node has the address {host}")),
             }
+            route.gone.extend((!self.hosts.has(address_of(host))).then(|| host.to_owned()));
         }
         route
+    }
+
+    fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
+        let mut forwards = BTreeSet::new();
+        for (&address, updaters) in self.fronts.iter().filter(|(own, _)| at.is_none_or(|at| at == **own)) {
+            for backend in updaters.iter().filter_map(|name| self.proxies.get(name)).flat_map(Proxy::loaded) {
+                let (port, protocol) = backend.listens_on();
+                let node_ports = backend.servers().map(|(_, node_port)| node_port);
+                forwards.extend(node_ports.map(|node_port| Forward { address, port, protocol, node_port }));
+            }
+        }
+        forwards
     }
 }
 
@@ -136,7 +149,15 @@ impl Cloud for Paperlb {
         self.state().hosts.remove(id)
     }
 
+    fn runs(&self, name: &str) -> bool {
+        self.state().hosts.runs(name)
+    }
+
     fn route(&self, connection: Connection) -> Route {
         self.state().route(connection)
+    }
+
+    fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
+        self.state().forwards(at)
     }
 }

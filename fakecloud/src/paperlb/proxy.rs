@@ -70,6 +70,10 @@ impl Proxy {
         self.loaded.get(self.listeners.get(&port)?.first()?).map(Arc::as_ref)
     }
 
+    pub fn loaded(&self) -> impl Iterator<Item = &Backend> {
+        self.loaded.values().map(Arc::as_ref)
+    }
+
     fn is_serving(&self, name: &str) -> bool {
         self.files.get(name).is_some_and(|file| self.listener(file.listens_on()) == Some(file))
     }

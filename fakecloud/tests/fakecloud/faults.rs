@@ -11,6 +11,7 @@ use bytes::Bytes;
 use futures::{StreamExt, stream};
 use http::{HeaderMap, Request, Response, StatusCode};
 use lbsim_fakecloud::faults::*;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 use tower::{Layer, ServiceExt};
 
@@ -70,8 +71,15 @@ impl Rig {
             ([("content-type", format!("{PROTOBUF};stream=watch"))], Body::from_stream(pieces))
         };
         let echo = |headers: HeaderMap, body: Bytes| async move { (headers, body) };
+        // It grows by one item with each create.
+        let created = applied.clone();
+        let list = move || async move {
+            let items = (0..created.load(SeqCst)).map(|id| json!({ "id": id.to_string(), "name": "a" }));
+            json!({ "items": Vec::from_iter(items) }).to_string()
+        };
         let server = axum::Router::new()
             .route("/echo", any(echo))
+            .route("/list", get(list))
             .route("/protobuf/things", get(frames))
             .route("/things", post(move || async move { counter.fetch_add(1, SeqCst).to_string() }))
             .route("/things", get(events));
@@ -89,6 +97,14 @@ impl Rig {
     async fn create(&self) -> Option<Result<Response<Body>, BoxError>> {
         let request = Request::post("/things").body(Body::empty()).unwrap();
         timeout(10 * SECOND, self.link.clone().oneshot(request)).await.ok()
+    }
+
+    async fn list(&self) -> Value {
+        let reply =
+            self.link.clone().oneshot(Request::get("/list").body(Body::empty()).unwrap()).await.unwrap();
+        assert_eq!(reply.status(), StatusCode::OK);
+        let body = axum::body::to_bytes(reply.into_body(), usize::MAX).await.unwrap();
+        serde_json::from_slice::<Value>(&body).unwrap()["items"].take()
     }
 
     async fn watch(&self) -> axum::body::BodyDataStream {
@@ -241,4 +257,56 @@ async fn a_protobuf_write_arrives_unchanged_and_is_witnessed_and_answered_in_jso
         let seen: serde_json::Value = serde_json::from_slice(&rig.process.bodies.lock().unwrap()[0]).unwrap();
         assert_eq!((&seen["kind"], &seen["metadata"]["name"]), (&"Service".into(), &"web".into()));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_distorted_list_is_well_formed_and_the_next_is_true_again() {
+    for distortion in Distortion::ALL {
+        let rig = Rig::new();
+        rig.create().await;
+        let earlier = rig.list().await;
+        rig.create().await;
+        rig.arm(on_requests(Effect::Distort(distortion)), 0, 1);
+        let (wrong, right) = (rig.list().await, rig.list().await);
+        let [wrong, right] = [wrong, right].map(|items| items.as_array().unwrap().clone());
+        let holds = match distortion {
+            Distortion::Empty => wrong.is_empty(),
+            Distortion::Omit => wrong.len() == 1 && right.contains(&wrong[0]),
+            Distortion::Stale => json!(wrong) == earlier,
+            Distortion::NullFields => wrong[..2] == right && wrong[2].get("name") == Some(&Value::Null),
+            Distortion::MissingFields => wrong[..2] == right && wrong[2].get("name").is_none(),
+        };
+        assert!(holds && right.len() == 2, "{distortion:?}: {wrong:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_proxys_404_is_a_page_and_applies_nothing() {
+    let rig = Rig::new();
+    rig.arm(on_requests(Effect::Html404), 0, 1);
+    let reply = rig.create().await.unwrap().unwrap();
+    assert_eq!((reply.status(), rig.applied.load(SeqCst)), (StatusCode::NOT_FOUND, 0));
+    assert!(reply.headers()["content-type"].to_str().unwrap().starts_with("text/html"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rate_limit_refuses_for_as_long_as_its_header_says() {
+    let rig = Rig::new();
+    rig.arm(on_requests(Effect::RateLimit(10 * SECOND)), 0, 1);
+    for left in ["10", "6", "2"] {
+        let reply = rig.create().await.unwrap().unwrap();
+        assert_eq!((reply.status().as_u16(), reply.headers()["retry-after"].to_str().unwrap()), (429, left));
+        sleep(4 * SECOND).await;
+    }
+    assert!(rig.create().await.unwrap().unwrap().status().is_success());
+    assert_eq!(rig.applied.load(SeqCst), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_watch_stays_open_and_a_new_one_works() {
+    let rig = Rig::new();
+    let mut events = rig.watch().await;
+    rig.arm(on_watches(WatchEffect::Silent), 0, 1);
+    assert!(timeout(3600 * SECOND, events.next()).await.is_err());
+    assert!(rig.watch().await.next().await.unwrap().is_ok());
 }

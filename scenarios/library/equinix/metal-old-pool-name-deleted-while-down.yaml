@@ -13,5 +13,6 @@ steps:
         data:
           config: |
             address-pools: [{name: web, protocol: bgp, addresses: ["${ip.address}/32"], auto-assign: false}]
+  - hand-over: configmap/metallb-system/config
   - delete: service/web
   - controller: start

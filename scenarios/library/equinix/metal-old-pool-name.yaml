@@ -13,6 +13,7 @@ steps:
         data:
           config: |
             address-pools: [{name: web, protocol: bgp, addresses: ["${ip.address}/32"], auto-assign: false}]
+  - hand-over: configmap/metallb-system/config
   - controller: start
   - settle
   - delete: service/web

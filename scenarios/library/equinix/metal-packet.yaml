@@ -23,6 +23,7 @@ steps:
                node-selectors: [{match-labels: {kubernetes.io/hostname: long-gone}}]}
             address-pools:
             - {name: default/web, protocol: bgp, addresses: ["${old.address}/32"], auto-assign: false}
+  - hand-over: configmap/metallb-system/pools
   - service: {name: web, ports: [80], spec: {loadBalancerIP: "${old.address}"}}
   - controller: start
   - service: {name: new, ports: [80]}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Failure, Scenario, Simulation};
 use crate::explore::{Cause, Findings, Recipe, Search, Trial};
 use crate::format::{self, Keyword, Loaded};
-use crate::report::{Status, Summary};
+use crate::report::{KnownFailures, Status, Summary};
 use crate::runner::{Testbed, default_jobs};
 
 /// Something that generated scenarios can be about. All of them create and delete Services, and use names again.
@@ -16,7 +16,7 @@ use crate::runner::{Testbed, default_jobs};
 pub enum Topic {
     /// Ports are added, removed, renamed and renumbered, and may be UDP or SCTP.
     Ports,
-    /// Valid and invalid annotations, source ranges and traffic policies.
+    /// Valid, invalid and misspelt annotations, source ranges and traffic policies.
     Settings,
     /// Services change their type and class.
     Types,
@@ -30,6 +30,11 @@ pub enum Topic {
     Faults,
     /// Several replicas run, and the leader is killed.
     Replicas,
+    /// Servers answer wrongly: short, stale and odd lists, a proxy's 404, refused tokens, rate limits, silent watches,
+    /// and a token of another project.
+    WrongAnswers,
+    /// The cluster is put back to a snapshot, while the cloud stays as it is.
+    Restores,
 }
 
 impl Keyword for Topic {
@@ -42,6 +47,8 @@ impl Keyword for Topic {
         Self::Cloud,
         Self::Faults,
         Self::Replicas,
+        Self::WrongAnswers,
+        Self::Restores,
     ];
 
     fn word(self) -> &'static str {
@@ -54,6 +61,8 @@ impl Keyword for Topic {
             Self::Cloud => "cloud",
             Self::Faults => "faults",
             Self::Replicas => "replicas",
+            Self::WrongAnswers => "wrong-answers",
+            Self::Restores => "restores",
         }
     }
 }
@@ -140,8 +149,8 @@ impl Simulation {
         self.search(|search, findings| {
             for given in search.survey(std::slice::from_ref(&scenario.0), seed, findings) {
                 search.run(
-                    given.faults(false).into_iter(),
-                    |(step, fault)| given.with_fault(step, fault),
+                    given.additions(false).into_iter(),
+                    |(step, addition)| given.with(step, addition),
                     findings,
                     drop,
                 );
@@ -151,7 +160,13 @@ impl Simulation {
 
     fn search(&self, make_runs: impl FnOnce(&Search, &mut Findings)) -> Report {
         let (setup, jobs) = (self.setup.clone(), default_jobs());
-        let search = Search { testbed: &Testbed::Simulated, setup, jobs, stops_at_failure: false };
+        let search = Search {
+            testbed: &Testbed::Simulated,
+            setup,
+            jobs,
+            stops_at_failure: false,
+            known: KnownFailures::default(),
+        };
         let mut findings = Findings::default();
         make_runs(&search, &mut findings);
         let causes = search.causes(&findings);
@@ -203,7 +218,7 @@ impl fmt::Display for Report {
             match &record.status {
                 Status::Skipped(reason) => writeln!(f, "{} was skipped: {reason}", record.scenario)?,
                 Status::Broken(error) => writeln!(f, "{} could not be run: {error}", record.scenario)?,
-                Status::Passed | Status::Failed { .. } => {}
+                Status::Passed | Status::Failed { .. } | Status::Known { .. } => {}
             }
         }
         write!(f, "{} passed, {} failed", self.summary.passed(), self.summary.failed())

@@ -56,6 +56,10 @@ impl Check for ForeignObjects {
                 self.cluster_nodes.insert(node.metadata.name.clone());
             }
             Event::Step { .. } => self.has_begun = true,
+            Event::Trespass(change) => {
+                let expected = "nothing is written in a project that has none of the cluster's servers";
+                return Err(Violation { expected: expected.into(), ..touched(change) });
+            }
             Event::Reply { request, status, body }
                 if status.is_success() && request.is_write() && request.is_from_controller() =>
             {

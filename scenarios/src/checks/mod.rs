@@ -1,16 +1,21 @@
 //! What must hold in every run. Checks see only the journal, so they hold for any controller.
 
 mod addresses;
+pub mod exemptions;
+pub mod explained;
 pub mod foreign;
 mod node_kept;
+mod orphans;
 mod process;
 pub mod settled;
+pub mod traffic;
 mod waivers;
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+pub use exemptions::Exemptions;
 pub use waivers::Waivers;
 
 use crate::journal::{Entry, View};
@@ -32,6 +37,10 @@ pub mod names {
     pub const NO_LEAK: &str = "no-leak";
     pub const DELETES_FINISH: &str = "deletes-finish";
     pub const EXPLAINED: &str = "explained";
+    pub const REACHABLE: &str = "reachable";
+    pub const RESTRICTED: &str = "restricted";
+    pub const NO_OUTAGE: &str = "no-outage";
+    pub const ORPHANS_KEPT: &str = "orphans-kept";
     pub const QUIET: &str = "quiet";
     pub const FRONT_EXACT: &str = "front-exact";
     pub const FRONT_STABLE: &str = "front-stable";
@@ -73,17 +82,18 @@ pub trait Check: Send {
     fn forget_all_but(&mut self, _now: &View, _uids: &BTreeSet<String>) {}
 }
 
-pub fn at_each_change(rules: &Arc<dyn Rules>, pace: &Pace) -> Vec<Box<dyn Check>> {
+pub fn at_each_change(rules: &Arc<dyn Rules>, pace: &Pace, exemptions: &Exemptions) -> Vec<Box<dyn Check>> {
     let mut checks: Vec<Box<dyn Check>> = vec![
         Box::new(foreign::ForeignObjects::new(rules.clone())),
         Box::new(node_kept::NodeKept::new(rules.clone())),
+        Box::new(orphans::OrphansKept::new(rules.clone())),
         Box::new(process::NoCrash { lease_doubt: pace.lease_doubt }),
         Box::new(process::NoSpin::new(pace.resync)),
         Box::new(process::Permitted),
     ];
     if !rules.gives_out_ports() {
-        checks.push(Box::new(addresses::Addresses::new(rules.clone())));
+        checks.push(Box::new(addresses::Addresses::new(rules.clone(), exemptions.clone())));
     }
-    checks.extend(rules.own_checks());
+    checks.extend(rules.own_checks(exemptions));
     checks
 }

@@ -1,11 +1,14 @@
-//! `served`, `no-leak`, `deletes-finish` and `explained`: what must hold once things have settled.
+//! What must hold once things have settled, in the order in which it is judged.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use super::Violation;
-use super::names::{DELETES_FINISH, EXPLAINED};
+use super::exemptions::Exemption;
+use super::explained::{self, Trouble};
+use super::names::{DELETES_FINISH, EXPLAINED, NO_LEAK, REACHABLE};
+use super::orphans::TOGETHER;
+use super::traffic::{DataPath, reachable, restricted};
 use crate::journal::{View, finalizers};
-use crate::objects::Service;
 use crate::providers::Rules;
 
 /// A provider's judgement of cluster and cloud as they are now.
@@ -13,36 +16,63 @@ use crate::providers::Rules;
 pub struct Assessment {
     /// Failures of `served`, `ip-mode` and `no-leak`.
     pub violations: Vec<Violation>,
+    /// The failures of `no-leak` that are about something billed which no Service has any more.
+    pub orphans: Vec<Violation>,
     pub troubles: Vec<Trouble>,
 }
 
-/// Something that a Service asks for and that no controller could give it.
-pub struct Trouble {
-    pub service: Arc<Service>,
-    pub reason: String,
-    pub cause: Cause,
+#[derive(Default)]
+pub struct Judgement {
+    pub troubles: Vec<Trouble>,
+    /// Those of waived checks.
+    pub waived: Vec<Violation>,
+    pub exemptions: Vec<(&'static str, Exemption)>,
+    /// The orphans that are rightly kept.
+    pub held: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Cause {
-    /// The Service alone is enough to tell.
-    Service,
-    /// Nodes or the cloud play a part.
-    World,
-}
+/// Ends at the first violation that is not waived. `is_hindered` says that something other than the Services may have
+/// given the controller cause to warn.
+pub fn judge(
+    path: &DataPath,
+    is_hindered: bool,
+    is_waived: impl Fn(&str) -> bool,
+) -> Result<Judgement, Violation> {
+    let (view, mut judgement) = (path.view, Judgement::default());
+    let mut waived = Vec::new();
+    let mut fail = |violation: Violation| {
+        if is_waived(violation.check) { Ok(waived.push(violation)) } else { Err(violation) }
+    };
+    let Assessment { violations, orphans, troubles } = path.rules.assess(view);
+    let by_service = explained::by_service(&troubles);
+    let troubles_of = |uid: &str| by_service.get(uid).map_or(&[][..], Vec::as_slice);
+    let services = || view.services.values().filter(|service| path.rules.serves(service));
 
-/// Each Service that cannot be served in full must have been told so.
-pub fn violations<'a>(
-    view: &'a View,
-    rules: &dyn Rules,
-    assessment: &'a Assessment,
-) -> impl Iterator<Item = Violation> + use<'a> {
-    let unexplained = assessment.troubles.iter().filter_map(|trouble| explained(view, trouble).err());
-    deletes_finish(view, rules)
-        .err()
-        .into_iter()
-        .chain(assessment.violations.iter().cloned())
-        .chain(unexplained)
+    deletes_finish(view, path.rules).or_else(&mut fail)?;
+    services().try_for_each(|service| restricted::check_settled(path, service).or_else(&mut fail))?;
+    violations.into_iter().try_for_each(&mut fail)?;
+    for orphan in orphans {
+        if view.recent.vanished >= TOGETHER || view.held.contains(&orphan.found) {
+            judgement.exemptions.push((NO_LEAK, Exemption::HeldOrphan));
+            judgement.held.insert(orphan.found);
+        } else {
+            fail(orphan)?;
+        }
+    }
+    for service in services() {
+        let own = troubles_of(&service.metadata.uid);
+        let unreached = reachable::check(path, service, own).or_else(|it| fail(it).map(|()| Vec::new()))?;
+        // Traffic that does not arrive is cause enough for a Warning, whoever is to blame.
+        if unreached.is_empty() {
+            let untrue = explained::check_true(view, service, own, is_hindered);
+            let excused = untrue.or_else(|violation| fail(violation).map(|()| None))?;
+            judgement.exemptions.extend(excused.map(|cause| (EXPLAINED, cause)));
+        }
+        judgement.exemptions.extend(unreached.into_iter().map(|cause| (REACHABLE, cause)));
+    }
+    by_service.values().try_for_each(|own| explained::check_told(view, own).or_else(&mut fail))?;
+    let owed = troubles.into_iter().filter(|trouble| !trouble.reason.is_optional);
+    Ok(Judgement { troubles: owed.collect(), waived, ..judgement })
 }
 
 fn deletes_finish(view: &View, rules: &dyn Rules) -> Result<(), Violation> {
@@ -68,19 +98,4 @@ fn deletes_finish(view: &View, rules: &dyn Rules) -> Result<(), Violation> {
         }
         None => Ok(()),
     }
-}
-
-fn explained(view: &View, Trouble { service, reason, cause }: &Trouble) -> Result<(), Violation> {
-    let edited = view.service_edited(&service.metadata.uid);
-    let caused = match cause {
-        Cause::Service => edited,
-        Cause::World => edited.max(view.world_edited),
-    };
-    let found = match view.warned(&service.metadata.uid) {
-        Some(warned) if warned > caused => return Ok(()),
-        Some(_) => "only a Warning from before that",
-        None => "no Warning with its UID",
-    };
-    let expected = format!("a Warning Event on service {}, because {reason}", service.name());
-    Err(Violation::new(EXPLAINED, expected, found).about(&service.metadata.name))
 }

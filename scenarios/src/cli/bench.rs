@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<(), Error> {
                 reports.tell(&format!("FAIL  {check}\n{}", indented(message)))
             }
             Status::Skipped(reason) => reports.tell(&format!("skip  {reason}")),
-            Status::Passed | Status::Broken(_) => {}
+            Status::Passed | Status::Known { .. } | Status::Broken(_) => {}
         }
         results.push(json!({ "name": name, "phases": phases }));
         summary.records.push(record);

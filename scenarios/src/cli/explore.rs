@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_parser = keyword::<Provider>, conflicts_with = "inputs")]
     provider: Option<Provider>,
     /// Beyond creating and deleting Services, generate only these: ports, settings, types, tampering, nodes, cloud,
-    /// faults, replicas
+    /// faults, replicas, wrong-answers, restores
     #[arg(long, value_name = "TOPIC,...", value_parser = keyword::<Topic>, value_delimiter = ',', conflicts_with = "inputs")]
     only: Vec<Topic>,
     /// Run the nodeport updater too, and generate mostly what concerns it

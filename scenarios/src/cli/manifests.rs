@@ -106,7 +106,7 @@ fn load_balancer_service(object: &Value) -> Option<ObjectRef> {
 
 /// Describes what was built, and fails the outcome if a Service could not be served.
 pub fn review(outcome: &mut Outcome) -> String {
-    let Some(built) = outcome.snapshots.get(1) else { return String::new() };
+    let Some(built) = outcome.measured.snapshots.get(1) else { return String::new() };
     let mut lines = Vec::new();
     for (name, service) in &built.services {
         lines.push(format!("service {name}: {}", listed(&service.ingress)));

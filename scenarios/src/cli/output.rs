@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::Error;
 use super::folder::{claim, make_folder};
 use crate::format::{self, Vocabulary};
-use crate::report::{Gallery, Summary};
+use crate::objects::listed;
+use crate::report::{Gallery, KnownFailures, Summary};
 
 static UNPRINTED: OnceLock<io::Error> = OnceLock::new();
 
@@ -53,21 +54,31 @@ pub struct ReportArgs {
     /// Print one JSON object; everything else goes to standard error
     #[arg(long)]
     json: bool,
+    /// Report the failures that this file lists without failing; `run` fails for one that no longer happens
+    #[arg(long, value_name = "FILE")]
+    known_failures: Option<PathBuf>,
 }
 
 /// Opened before the first run, so that a bad path costs no time.
 pub struct Reports {
     html: Option<(ReportFile, Arc<Gallery>)>,
     junit: Option<ReportFile>,
+    pub known: KnownFailures,
     json: bool,
 }
 
 impl ReportArgs {
     pub fn open(&self) -> Result<Reports, Error> {
+        let mut known = KnownFailures::default();
+        if let Some(path) = &self.known_failures {
+            known.entries = format::load_known_failures(path, &Vocabulary::of_this_build())?;
+            known.path = path.display().to_string();
+        }
         let html =
             self.report.as_deref().map(ReportFile::create).transpose()?.map(|file| (file, Arc::default()));
         Ok(Reports {
             html,
+            known,
             junit: self.junit.as_deref().map(ReportFile::create).transpose()?,
             json: self.json,
         })
@@ -83,6 +94,15 @@ impl Reports {
     /// Prints what is meant for people.
     pub fn tell(&self, text: &str) {
         if self.json { warn(text) } else { say(text) }
+    }
+
+    /// The totals, after how often each exemption was used.
+    pub fn tell_totals(&self, summary: &Summary, about_failures: &str) {
+        let exemptions = summary.exemptions().into_iter().map(|(check, causes)| {
+            let causes = causes.into_iter().map(|(cause, count)| format!("{count} {cause}"));
+            format!("exempt from {check}: {}\n", listed(causes))
+        });
+        self.tell(&format!("\n{}{}", String::from_iter(exemptions), summary.totals(about_failures)));
     }
 
     /// Writes the reports, with `extra` among the JSON keys, and turns the summary into an exit status.
@@ -104,7 +124,7 @@ impl Reports {
         match summary.error() {
             Some(error) => Err(Error::Environment(error.into())),
             None if summary.failed() > 0 => Err(Error::ChecksFailed),
-            None if summary.passed() == 0 => Err(Error::Usage("nothing was run".into())),
+            None if summary.passed() + summary.known() == 0 => Err(Error::Usage("nothing was run".into())),
             None => Ok(()),
         }
     }

@@ -8,8 +8,9 @@ use serde_json::json;
 use super::inputs::{self, Named};
 use super::output::{ReportArgs, ReportFile, Reports, counted, indented};
 use super::{Error, cluster, manifests};
-use crate::report::{self, Exhibit, Gallery, Record, Status, Summary, printable_line};
-use crate::runner::{Run, Testbed, in_order};
+use crate::checks::traffic::Loss;
+use crate::report::{self, Exhibit, Record, Status, Summary, printable_line, traffic};
+use crate::runner::{PortLoss, Run, Testbed, in_order};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,14 +69,22 @@ pub fn run(args: Args) -> Result<(), Error> {
 
     let (mut summary, mut traced) =
         (Summary { waived: args.cluster.setup().waived, ..Summary::default() }, Ok(()));
-    let mut tally = Tally { reports: &reports, seeds: seeds.clone(), failures: 0 };
+    let shows_every_port = args.verbose || scenarios.len() == 1;
+    let mut tally = Tally {
+        reports: &reports,
+        seeds: seeds.clone(),
+        shows_every_port,
+        failures: 0,
+        known: 0,
+        worst: Vec::new(),
+    };
     let runs = scenarios.iter().flat_map(|named| seeds.clone().map(move |seed| (named, seed)));
     let jobs = if args.keep { 1 } else { args.cluster.jobs() };
     let gallery = reports.gallery().map(AsRef::as_ref);
     in_order(
         jobs,
         runs,
-        |(named, seed)| args.play(&testbed, named, seed, gallery),
+        |(named, seed)| args.play(&testbed, named, seed, &reports),
         |finished| {
             if let (Some(file), Some(lines)) = (&mut trace, &finished.trace) {
                 traced = file.append(lines);
@@ -84,7 +93,7 @@ pub fn run(args: Args) -> Result<(), Error> {
             let must_stop = match finished.record.status {
                 Status::Broken(_) => true,
                 Status::Failed { .. } => args.fail_fast || args.keep,
-                Status::Passed | Status::Skipped(_) => false,
+                Status::Passed | Status::Known { .. } | Status::Skipped(_) => false,
             };
             summary.records.push(finished.record);
             if let Some((gallery, exhibit)) = gallery.zip(finished.exhibit) {
@@ -94,13 +103,19 @@ pub fn run(args: Args) -> Result<(), Error> {
         },
     );
     traced?;
-    let (passed, failed, skipped) = (summary.passed(), summary.failed(), summary.skipped());
-    reports.tell(&format!("\n{passed} passed, {failed} failed, {skipped} skipped"));
+    // The seed that fails in the listed way may be one that was never reached.
+    if summary.records.len() as u64 == scenarios.len() as u64 * args.seeds {
+        for place in reports.known.fail_mended(&mut summary.records, &summary.waived) {
+            tally.show_failure(&summary.records[place]);
+            tally.failures = 0;
+        }
+    }
+    reports.tell_totals(&summary, "");
     reports.finish(&summary, json!({}))
 }
 
 impl Args {
-    fn play(&self, testbed: &Testbed, named: &Named, seed: u64, gallery: Option<&Gallery>) -> Finished {
+    fn play(&self, testbed: &Testbed, named: &Named, seed: u64, reports: &Reports) -> Finished {
         let is_manifest = self.manifests.provider.is_some();
         let run = Run {
             takes_snapshots: is_manifest,
@@ -114,9 +129,10 @@ impl Args {
             story += &built;
         }
         let replay = format!("lbsim run {} --seed {seed} -v{}", named.argument, self.cluster.replay_flags());
-        let record = Record::new(&outcome, &replay);
+        let mut record = Record::new(&outcome, &replay);
+        reports.known.excuse(&mut record, &outcome, false);
         Finished {
-            exhibit: gallery.and_then(|gallery| gallery.prepare(&outcome, &record)),
+            exhibit: reports.gallery().and_then(|gallery| gallery.prepare(&outcome, &record)),
             record,
             story,
             trace: self.trace.as_ref().map(|_| report::trace(&outcome)),
@@ -124,12 +140,16 @@ impl Args {
     }
 }
 
-/// Prints a line for each scenario, and its first failure in full.
+/// Prints a line for each scenario, its first failure in full, and what its ports lost.
 struct Tally<'a> {
     reports: &'a Reports,
     seeds: RangeInclusive<u64>,
+    /// Otherwise only those that lost something are shown.
+    shows_every_port: bool,
     /// Of the current scenario.
     failures: usize,
+    known: usize,
+    worst: Vec<PortLoss>,
 }
 
 impl Tally<'_> {
@@ -138,24 +158,42 @@ impl Tally<'_> {
         if !story.is_empty() {
             self.reports.tell(story);
         }
-        if let Status::Failed { check, message } = &record.status {
-            let details = if self.failures == 0 { indented(message) } else { String::new() };
-            self.reports.tell(&format!("FAIL  {name} (seed {seed}): {check}\n{details}"));
-            self.failures += 1;
+        self.show_failure(record);
+        if let Status::Known { check, message, .. } = &record.status {
+            if self.known == 0 {
+                let lines = message.lines().take(if self.shows_every_port { usize::MAX } else { 2 });
+                let details = indented(&Vec::from_iter(lines).join("\n"));
+                self.reports.tell(&format!("known {name} (seed {seed}): {check}\n{details}"));
+            }
+            self.known += 1;
         }
-        if seed != *self.seeds.end() || std::mem::take(&mut self.failures) > 0 {
+        traffic::keep_worst(&mut self.worst, &record.traffic);
+        if seed != *self.seeds.end() {
             return;
         }
         let extent = match self.seeds.clone().count() {
             1 => format!("{}, {:.0?}", counted(record.requests, "request"), record.duration),
             count => counted(count, "seed"),
         };
-        match &record.status {
-            Status::Passed => self.reports.tell(&format!("ok    {name} ({extent})")),
-            Status::Skipped(reason) => {
+        match (&record.status, std::mem::take(&mut self.failures) + std::mem::take(&mut self.known)) {
+            (Status::Passed, 0) => self.reports.tell(&format!("ok    {name} ({extent})")),
+            (Status::Skipped(reason), 0) => {
                 self.reports.tell(&format!("skip  {name}: {}", printable_line(reason)))
             }
-            Status::Failed { .. } | Status::Broken(_) => {}
+            _ => {}
+        }
+        for port in self.worst.drain(..).filter(|port| self.shows_every_port || port.loss != Loss::default())
+        {
+            self.reports.tell(&format!("      {}", traffic::line(&port)));
+        }
+    }
+
+    fn show_failure(&mut self, Record { scenario, seed, status, .. }: &Record) {
+        if let Status::Failed { check, message } = status {
+            let details = if self.failures == 0 { indented(message) } else { String::new() };
+            self.reports
+                .tell(&format!("FAIL  {} (seed {seed}): {check}\n{details}", printable_line(scenario)));
+            self.failures += 1;
         }
     }
 }

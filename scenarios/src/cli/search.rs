@@ -86,7 +86,13 @@ impl Args {
         }
         let (reports, testbed) = (self.reports.open()?, self.cluster.open()?);
         let (setup, jobs) = (self.cluster.setup(), self.cluster.jobs());
-        let search = Search { testbed: &testbed, setup, jobs, stops_at_failure: self.fail_fast };
+        let search = Search {
+            testbed: &testbed,
+            setup,
+            jobs,
+            stops_at_failure: self.fail_fast,
+            known: reports.known.clone(),
+        };
         let (mut findings, bar) = (Findings::default(), Bar(ProgressBar::no_length()));
         findings.summary.waived = search.setup.waived.clone();
         findings.gallery = reports.gallery().cloned();
@@ -98,9 +104,11 @@ impl Args {
         let Findings { mut summary, coverage, .. } = findings;
         let report = |cause| self.report(cause, &mut summary, &reports);
         let failures: Vec<Value> = causes.into_iter().map(report).collect();
-        let (passed, failed, skipped) = (summary.passed(), summary.failed(), summary.skipped());
-        let causes =
-            if failed > 0 { format!(" ({})", counted(failures.len(), "cause")) } else { String::new() };
+        let causes = if summary.failed() > 0 {
+            format!(" ({})", counted(failures.len(), "cause"))
+        } else {
+            String::new()
+        };
         if summary.requests() > 0 {
             reports.tell(&format!("Faults that struck, by route and effect:\n{coverage}"));
         }
@@ -109,7 +117,15 @@ impl Args {
             _ => None,
         });
         reasons.collect::<BTreeSet<_>>().iter().for_each(|reason| reports.tell(reason));
-        reports.tell(&format!("\n{passed} passed, {failed} failed{causes}, {skipped} skipped"));
+        for entry in &reports.known.entries {
+            let count =
+                summary.count(|status| matches!(status, Status::Known { line, .. } if *line == entry.line));
+            if count > 0 {
+                let (check, count) = (&entry.check, counted(count, "run"));
+                reports.tell(&printable(&format!("known {check} in {count}, as in {}", entry.scenario)));
+            }
+        }
+        reports.tell_totals(&summary, &causes);
         reports.finish(&summary, json!({ "failures": failures, "coverage": coverage.json() }))
     }
 

@@ -26,10 +26,10 @@ pub fn run(args: Args) -> Result<(), Error> {
     args.search.search(|search, findings, bar| {
         let given = search.survey(&scenarios, args.seed, findings);
         let faults =
-            given.iter().flat_map(|one| one.faults(args.all).into_iter().map(move |fault| (one, fault)));
+            given.iter().flat_map(|one| one.additions(args.all).into_iter().map(move |fault| (one, fault)));
         let faults: Vec<_> = args.search.shard.of(faults).collect();
         bar.expect(Some(faults.len()));
         let show = |progress| bar.show(progress);
-        search.run(faults.into_iter(), |(one, (step, fault))| one.with_fault(step, fault), findings, show);
+        search.run(faults.into_iter(), |(one, (step, fault))| one.with(step, fault), findings, show);
     })
 }

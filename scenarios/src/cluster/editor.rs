@@ -103,6 +103,15 @@ impl Editor {
         self.applied.borrow().keys().cloned().collect()
     }
 
+    pub(super) fn last_applied(&self) -> BTreeMap<String, Value> {
+        self.applied.borrow().clone()
+    }
+
+    pub(super) fn rewind(&self, applied: BTreeMap<String, Value>) {
+        self.applied.replace(applied);
+        self.namespaces.borrow_mut().clear();
+    }
+
     /// Whether this run applied the object, rather than inheriting it.
     pub fn has_applied(&self, path: &str) -> bool {
         self.applied.borrow().get(path).is_some_and(|object| !object.is_null())

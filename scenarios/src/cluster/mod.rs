@@ -6,7 +6,7 @@ mod merge;
 mod pods;
 pub mod real;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use client::{ApiError, Client, exchange, items, json_body, text};
@@ -14,7 +14,7 @@ pub use editor::{Applied, Editor};
 use http::{Method, StatusCode};
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::{Api, backend};
-use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer};
+use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer, Reversal};
 use lbsim_fakecloud::network::Network;
 use pods::Pods;
 use serde_json::Value;
@@ -27,6 +27,15 @@ pub struct Cluster {
     pods: Arc<Mutex<Pods>>,
     /// The in-memory server needs none: it reports each change as it makes it.
     mirror: Option<real::Mirror>,
+    /// Only that one can be put back to an earlier state.
+    in_memory: Option<ApiServer>,
+}
+
+/// A snapshot of the store, and of what `kubectl apply` would remember in it.
+#[derive(Clone)]
+pub struct Backup {
+    store: kubernetes::Snapshot,
+    applied: BTreeMap<String, Value>,
 }
 
 impl Cluster {
@@ -39,7 +48,25 @@ impl Cluster {
             clock,
             observer: Some(observer),
         });
-        Self { editor: Editor::new(Client::new(backend(server.router())), journal, None), pods, mirror: None }
+        Self {
+            editor: Editor::new(Client::new(backend(server.router())), journal, None),
+            pods,
+            mirror: None,
+            in_memory: Some(server),
+        }
+    }
+
+    /// `None` on a real cluster.
+    pub fn back_up(&self) -> Option<Backup> {
+        Some(Backup { store: self.in_memory.as_ref()?.snapshot(), applied: self.editor.last_applied() })
+    }
+
+    /// `announce` hears of what is about to change.
+    pub fn restore(&self, backup: Backup, announce: impl FnOnce(Vec<Reversal>)) {
+        let Some(server) = &self.in_memory else { return };
+        announce(server.reversals(&backup.store));
+        server.restore(&backup.store);
+        self.editor.rewind(backup.applied);
     }
 
     pub fn pods(&self) -> MutexGuard<'_, Pods> {

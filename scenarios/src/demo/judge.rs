@@ -13,6 +13,18 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 impl Session<'_> {
     pub async fn keep_judging(&self) -> Result<Infallible, Halt> {
+        let watch = async {
+            loop {
+                self.show_broken(&self.world.watch_traffic().await);
+            }
+        };
+        tokio::select! { biased;
+            never = watch => never,
+            ended = self.keep_settling() => ended,
+        }
+    }
+
+    async fn keep_settling(&self) -> Result<Infallible, Halt> {
         let world = self.world;
         loop {
             let settled = world.settle(Some(2 * world.pace.calm)).await;

@@ -48,7 +48,7 @@ impl Session<'_> {
         let world = self.world;
         let ended = tokio::select! { biased;
             violation = world.journal.violation() => Err(violation.into()),
-            violation = world.first_interruption() => Err(violation.into()),
+            halt = world.oversee() => Err(halt),
             ended = self.take_steps() => ended,
         };
         self.catch_up();

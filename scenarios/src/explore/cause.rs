@@ -3,37 +3,67 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use lbsim_fakecloud::faults::{Distortion, Effect};
+
 use super::Trial;
 use crate::checks::Violation;
-use crate::checks::names::{SAME_OUTCOME, STEP};
-use crate::format::{FaultKind, Loaded, NodeAction, Scenario, Step};
+use crate::checks::names::{NO_OUTAGE, REACHABLE, SAME_OUTCOME, STEP};
+use crate::format::{FaultKind, Loaded, NodeAction, Step};
+use crate::journal::{Entry, Event};
 use crate::report::{self, Status, Summary};
 use crate::runner::Outcome;
 
-/// A failure's wording, without names, numbers, addresses and ids.
+/// A failure's wording, without names, numbers, addresses and ids, and what last misled the controller.
 #[derive(PartialEq)]
 pub struct Symptom {
     pub check: &'static str,
     words: BTreeSet<String>,
+    deception: Option<Deception>,
+}
+
+#[derive(PartialEq)]
+enum Deception {
+    Answer(Distortion),
+    Token,
+    Restore,
+}
+
+impl Deception {
+    /// The last one that had not settled when the run ended.
+    fn last_in(entries: &[Entry]) -> Option<Self> {
+        let unsettled = entries.iter().rev().take_while(|own| !matches!(own.event, Event::Settled { .. }));
+        unsettled.into_iter().find_map(|entry| match &entry.event {
+            Event::Request(request) => match request.fault {
+                Some(Effect::Distort(distortion)) => Some(Self::Answer(distortion)),
+                _ => None,
+            },
+            Event::Token(_) => Some(Self::Token),
+            Event::Restore(_) => Some(Self::Restore),
+            _ => None,
+        })
+    }
 }
 
 impl Symptom {
-    pub fn new(violation: &Violation, scenario: &Scenario) -> Self {
+    pub fn new(violation: &Violation, outcome: &Outcome) -> Self {
+        let scenario = &outcome.loaded.scenario;
         let is_name = |word: &str| {
             scenario
                 .steps
                 .iter()
                 .any(|step| matches!(step, Step::Service(service) if word.ends_with(&service.name.name)))
         };
-        // Any step that is refused is expected to be accepted, so only the refusal tells them apart.
-        let found = if violation.check == STEP { &violation.found } else { "" };
+        // These expect the same of every step and every port, so only what they find tells failures apart.
+        let found =
+            if [STEP, REACHABLE, NO_OUTAGE].contains(&violation.check) { &violation.found } else { "" };
         let words = [&violation.expected, found]
             .into_iter()
             .flat_map(str::split_whitespace)
             .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
         let words =
             words.filter(|word| *word != "none" && !word.contains(char::is_numeric) && !is_name(word));
-        Self { check: violation.check, words: words.map(String::from).collect() }
+        let deception = Deception::last_in(&outcome.entries);
+        Self { check: violation.check, words: words.map(String::from).collect(), deception }
     }
 }
 

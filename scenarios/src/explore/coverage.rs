@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
+use std::ops::Range;
 use std::time::Duration;
 
 use lbsim_fakecloud::faults;
@@ -13,8 +14,10 @@ use crate::journal::Event;
 use crate::providers;
 use crate::runner::Outcome;
 
-/// In the order of `routes::effects`.
-const EFFECTS: [&str; 11] = [
+/// Where the wrong answers begin among `EFFECTS`. They get a table of their own.
+const FIRST_WRONG_ANSWER: usize = 11;
+/// In the order of `routes::effects`, and then of `routes::wrong_answers`.
+const EFFECTS: [&str; 20] = [
     "409",
     "429",
     "5xx",
@@ -26,6 +29,15 @@ const EFFECTS: [&str; 11] = [
     "late",
     "crash-before",
     "crash-after",
+    "401",
+    "403",
+    "html-404",
+    "rate-limit",
+    "empty",
+    "omit",
+    "stale",
+    "null-fields",
+    "missing-fields",
 ];
 
 #[derive(Default)]
@@ -88,8 +100,9 @@ impl Coverage {
                 let applies = routes::may_meet(generator, route.api, &route.pattern(), effect);
                 (applies || count > 0).then_some(count)
             };
-            let effects = routes::effects(500, Duration::ZERO, Duration::ZERO);
-            (*provider, route, tally.requests, effects.into_iter().zip(tally.faults).map(cell).collect())
+            let effects = routes::effects(500, Duration::ZERO, Duration::ZERO).into_iter();
+            let effects = effects.chain(routes::wrong_answers(Duration::ZERO));
+            (*provider, route, tally.requests, effects.zip(tally.faults).map(cell).collect())
         })
     }
 
@@ -113,14 +126,14 @@ impl Coverage {
     }
 }
 
-impl fmt::Display for Coverage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Coverage {
+    fn table(&self, f: &mut fmt::Formatter<'_>, columns: Range<usize>) -> fmt::Result {
         // Two lines of headings keep the table narrow.
-        let halves = EFFECTS.map(|effect| effect.split_once('-').unwrap_or(("", effect)));
-        let widths = halves.map(|(upper, lower)| upper.len().max(lower.len()).max(4));
+        let halves = &EFFECTS.map(|effect| effect.split_once('-').unwrap_or(("", effect)))[columns.clone()];
+        let widths = halves.iter().map(|(upper, lower)| upper.len().max(lower.len()).max(4));
         let line = |first: &str, cells: Vec<String>, last: &str| {
             let mut line = format!("{first:>9}");
-            cells.iter().zip(widths).for_each(|(cell, width)| _ = write!(line, " {cell:>width$}"));
+            cells.iter().zip(widths.clone()).for_each(|(cell, width)| _ = write!(line, " {cell:>width$}"));
             format!("{line}  {last}").trim_end().to_owned()
         };
         writeln!(f, "{}", line("", halves.iter().map(|(upper, _)| upper.to_string()).collect(), ""))?;
@@ -136,12 +149,23 @@ impl fmt::Display for Coverage {
             if has_several && headings.remove(&provider) {
                 writeln!(f, "{provider}:")?;
             }
+            let cells = &cells[columns.clone()];
             pairs += cells.iter().flatten().count();
             struck += cells.iter().flatten().filter(|count| **count > 0).count();
             let cells = cells.iter().map(|cell| cell.map_or("-".into(), |count| count.to_string()));
             writeln!(f, "{}", line(&requests.to_string(), cells.collect(), &route.pattern().to_string()))?;
         }
-        writeln!(f, "{struck} of these {pairs} pairs of route and effect were reached")?;
+        writeln!(f, "{struck} of these {pairs} pairs of route and effect were reached")
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.table(f, 0..FIRST_WRONG_ANSWER)?;
+        if self.routes.values().any(|tally| tally.faults[FIRST_WRONG_ANSWER..].iter().any(|count| *count > 0))
+        {
+            self.table(f, FIRST_WRONG_ANSWER..EFFECTS.len())?;
+        }
         for (resource, effects) in &self.watches {
             let effects: Vec<String> =
                 effects.iter().map(|(effect, count)| format!("{count} {effect}")).collect();

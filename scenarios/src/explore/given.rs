@@ -8,14 +8,26 @@ use super::hindrances::Hindrances;
 use super::routes::{self, Site};
 use super::{Generator, Search, Trial, scaled};
 use crate::format::{
-    Connect, Expect, Expectation, Fault, FaultKind, Keyword, Loaded, Process, Scenario, Step, Times,
-    WatchEffect,
+    CloudAction, Connect, Expect, Expectation, Fault, FaultKind, Keyword, Loaded, NodeAction, NodeChange,
+    Process, Project, Scenario, Step, Times, WatchEffect,
 };
 use crate::providers;
 use crate::runner::{Outcome, Snapshot, Verdict};
 
 /// Comes before the fault that a sweep added. A sweep of a file that has it tries that one fault again.
 const ADDED_FAULT: &str = "added-fault";
+
+const ADDED_SNAPSHOT: &str = "added-snapshot";
+
+/// What a sweep adds to a scenario, before one of its steps.
+#[derive(Clone)]
+pub enum Addition {
+    Fault(Fault),
+    /// A snapshot, which is restored at the end.
+    Restore,
+    /// A while with the token of another project.
+    OtherProject,
+}
 
 /// A scenario that passed as it is, and what it did then.
 pub struct Given {
@@ -61,7 +73,7 @@ impl Given {
             generator: providers::find(trial.scenario.provider).generator(),
             sites: routes::sites(trial.scenario.provider, &outcome.entries),
             watched_changes: Process::ALL.iter().flat_map(watched_by).collect(),
-            end: outcome.snapshots.last().cloned().map(Arc::new),
+            end: outcome.measured.snapshots.last().cloned().map(Arc::new),
             is_simulated: search.is_simulated(),
             plain: trial,
             marked,
@@ -69,40 +81,70 @@ impl Given {
     }
 
     /// Each effect at each request, or only at the first of each route in each step. Each comes with its step.
-    pub fn faults(&self, at_every_request: bool) -> Vec<(usize, Fault)> {
-        if let Some(marked) = &self.marked {
-            return vec![marked.clone()];
+    pub fn additions(&self, at_every_request: bool) -> Vec<(usize, Addition)> {
+        if let Some((step, fault)) = &self.marked {
+            return vec![(*step, Addition::Fault(fault.clone()))];
         }
         let time = |millis| scaled(millis, self.is_simulated);
         let sites = self.sites.iter().filter(|site| site.is_first || at_every_request && !site.was_faulted);
         let on_requests = sites.zip([500, 502, 503, 504].into_iter().cycle()).flat_map(|(site, status)| {
             let fits =
                 |effect: &_| routes::may_meet(self.generator, site.route.api, &site.route.pattern(), *effect);
-            let effects = routes::effects(status, time(10_000), time(45_000)).into_iter().filter(fits);
+            let effects = routes::effects(status, time(10_000), time(45_000)).into_iter();
+            let effects = effects.chain(routes::wrong_answers(time(20_000))).filter(fits);
             effects.map(|effect| (site.step, site.fault(effect))).collect::<Vec<_>>()
         });
         let on_watches = self.watched_changes.iter().flat_map(|(process, (step, resource))| {
-            [WatchEffect::Lag(time(3_000)), WatchEffect::Drop, WatchEffect::Expire].map(|effect| {
-                let kind = FaultKind::Watch { resource: resource.clone(), effect };
-                (*step, Fault { process: *process, optional: true, ..Fault::once(kind) })
-            })
+            [WatchEffect::Lag(time(3_000)), WatchEffect::Drop, WatchEffect::Expire, WatchEffect::Silent].map(
+                |effect| {
+                    let kind = FaultKind::Watch { resource: resource.clone(), effect };
+                    (*step, Fault { process: *process, optional: true, ..Fault::once(kind) })
+                },
+            )
         });
-        on_requests.chain(on_watches).collect()
+        let faults = on_requests.chain(on_watches).map(|(step, fault)| (step, Addition::Fault(fault)));
+        faults.chain(self.detours()).collect()
     }
 
-    /// The scenario with one more fault, which must not change how it ends.
-    pub fn with_fault(&self, step: usize, fault: Fault) -> Trial {
-        let fault = Step::Fault(fault);
-        let name = format!("{}, step {}, {fault}", self.plain.name, step + 1);
-        let mut trial = Trial { name, end: self.end.clone(), ..self.plain.clone() };
-        trial.scenario.steps.splice(step..step, [Step::Mark(ADDED_FAULT.into()), fault]);
+    /// A snapshot at the start and wherever the run has settled, and the wrong token at the end.
+    fn detours(&self) -> impl Iterator<Item = (usize, Addition)> {
+        let Scenario { steps, provider, nodes, .. } = &self.plain.scenario;
+        let has_settled = move |step: &usize| *step == 0 || matches!(steps[step - 1], Step::Settle { .. });
+        let can_restore = self.is_simulated && self.generator.allows_restore();
+        let snapshots = (0..steps.len()).filter(move |step| can_restore && has_settled(step));
+        // Only its servers tell a controller which project is the cluster's.
+        let keeps_servers = nodes.iter().any(|node| node.server) && !steps.iter().any(may_take_a_server);
+        let other_project = keeps_servers && providers::find(*provider).has_projects();
+        let other_project = other_project.then_some((steps.len(), Addition::OtherProject));
+        snapshots.map(|step| (step, Addition::Restore)).chain(other_project)
+    }
+
+    /// The scenario with one addition. A fault must not change how it ends.
+    pub fn with(&self, step: usize, addition: Addition) -> Trial {
+        let mut trial = Trial { end: self.end.clone(), ..self.plain.clone() };
+        let added = match addition {
+            Addition::Fault(fault) => vec![Step::Mark(ADDED_FAULT.into()), Step::Fault(fault)],
+            Addition::Restore => {
+                trial.scenario.steps.extend([Step::Release, Step::Restore(ADDED_SNAPSHOT.into())]);
+                trial.end = None;
+                vec![Step::Snapshot(ADDED_SNAPSHOT.into())]
+            }
+            Addition::OtherProject => {
+                let stay = Step::Wait(scaled(90_000, self.is_simulated));
+                trial.end = None;
+                vec![Step::Token(Project::Other), stay, Step::Token(Project::Own)]
+            }
+        };
+        let shown = added.iter().find(|own| !matches!(own, Step::Mark(_))).map(ToString::to_string);
+        trial.name = format!("{}, step {}, {}", self.plain.name, step + 1, shown.unwrap_or_default());
+        trial.scenario.steps.splice(step..step, added);
         trial
     }
 
     /// The scenario with this seed's faults and pauses among its steps.
     pub fn varied(&self, seed: u64) -> Trial {
         let dice = &mut Dice::new(seed);
-        let mix = FaultMix::new(dice, self.generator, self.is_simulated);
+        let mix = FaultMix::new(dice, self.generator, self.is_simulated).with_wrong_answers(dice);
         let mut trial = Trial { seed, ..self.plain.clone() };
         let mut added = Vec::new();
         // Lease renewals would outnumber everything else.
@@ -125,6 +167,15 @@ impl Given {
         added.sort_by_key(|(step, _)| std::cmp::Reverse(*step));
         added.into_iter().for_each(|(index, step)| trial.scenario.steps.insert(index, step));
         trial
+    }
+}
+
+fn may_take_a_server(step: &Step) -> bool {
+    match step {
+        Step::Node(NodeAction::Change(change, _)) => *change == NodeChange::Remove,
+        Step::Cloud(step) => matches!(step.action, CloudAction::Delete { .. }),
+        Step::Delete(object) => object.kind == "node",
+        _ => false,
     }
 }
 

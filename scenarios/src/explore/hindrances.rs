@@ -1,12 +1,12 @@
 //! What a scenario has put in the controller's way. Waiting for a controller that cannot act would fail any of them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
 use crate::format::{
-    DEFAULT_NAMESPACE, Fault, FaultKind, ObjectRef, Process, ProcessAction, ServiceName, Step, Times,
-    WatchEffect,
+    DEFAULT_NAMESPACE, Fault, FaultKind, ObjectRef, Process, ProcessAction, Project, ServiceName, Step,
+    Times, WatchEffect,
 };
 
 #[derive(Default)]
@@ -19,6 +19,9 @@ pub struct Hindrances {
     deleted: BTreeSet<ServiceName>,
     /// Services on which the scenario has put a finalizer.
     held: BTreeSet<ServiceName>,
+    /// By snapshot, `deleted` and `held` as they were.
+    snapshots: BTreeMap<String, (BTreeSet<ServiceName>, BTreeSet<ServiceName>)>,
+    is_in_other_project: bool,
 }
 
 impl Hindrances {
@@ -51,6 +54,13 @@ impl Hindrances {
                 self.has_lasting_fault |= lasts(fault);
                 self.has_long_fault |= matches!(fault.times, Times::Count(times) if times > BRIEF_TIMES_MAX);
             }
+            Step::Token(project) => self.is_in_other_project = *project == Project::Other,
+            Step::Snapshot(name) => {
+                _ = self.snapshots.insert(name.clone(), (self.deleted.clone(), self.held.clone()))
+            }
+            Step::Restore(name) => {
+                (self.deleted, self.held) = self.snapshots.get(name).cloned().unwrap_or_default()
+            }
             Step::Heal => (self.has_lasting_fault, self.has_long_fault) = (false, false),
             Step::Settle { .. } => self.has_long_fault = false,
             Step::Delete(object) => self.deleted.extend(service_name(object)),
@@ -78,6 +88,7 @@ impl Hindrances {
             _ => return remedies,
         }
         remedies.extend((self.has_lasting_fault || self.has_long_fault).then_some(Step::Heal));
+        remedies.extend(self.is_in_other_project.then_some(Step::Token(Project::Own)));
         remedies.extend(self.stopped.iter().map(|process| Step::Process(*process, ProcessAction::Start)));
         remedies
     }
@@ -89,7 +100,7 @@ const BRIEF_TIMES_MAX: u32 = 3;
 /// A watch that lags goes on lagging, and makes a controller that is behind look idle.
 fn lasts(fault: &Fault) -> bool {
     !matches!(fault.times, Times::Count(_))
-        || matches!(fault.kind, FaultKind::Watch { effect: WatchEffect::Lag(_), .. })
+        || matches!(fault.kind, FaultKind::Watch { effect: WatchEffect::Lag(_) | WatchEffect::Silent, .. })
 }
 
 pub fn drop_finalizers(name: &ServiceName) -> Step {

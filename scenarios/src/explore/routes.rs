@@ -7,7 +7,7 @@ use http::Method;
 use lbsim_fakecloud::faults;
 
 use super::Generator;
-use crate::format::{Api, Effect, Fault, FaultKind, Process, Provider, RequestPattern};
+use crate::format::{Api, Distortion, Effect, Fault, FaultKind, Process, Provider, RequestPattern};
 use crate::journal::{Entry, Event, Request};
 use crate::providers;
 
@@ -25,7 +25,7 @@ pub const KUBERNETES_ROUTES: &[&str] = &[
 
 const CONFLICT: Effect = Effect::Status(409);
 
-/// Every effect, with one status for all of the server's errors.
+/// Every way to fail honestly, with one status for all of the server's errors.
 pub fn effects(server_error: u16, delay: Duration, lateness: Duration) -> [Effect; 11] {
     [
         CONFLICT,
@@ -42,13 +42,35 @@ pub fn effects(server_error: u16, delay: Duration, lateness: Duration) -> [Effec
     ]
 }
 
-/// A conflict is only honest on a write to Kubernetes.
+/// Every way to answer wrongly.
+pub fn wrong_answers(limited_for: Duration) -> [Effect; 9] {
+    let [empty, omit, stale, null_fields, missing_fields] = Distortion::ALL.map(Effect::Distort);
+    let (unauthorized, forbidden) = (Effect::Status(401), Effect::Status(403));
+    [
+        unauthorized,
+        forbidden,
+        Effect::Html404,
+        Effect::RateLimit(limited_for),
+        empty,
+        omit,
+        stale,
+        null_fields,
+        missing_fields,
+    ]
+}
+
+/// A conflict is only honest on a write to Kubernetes. That server is all that a controller knows of its Services, so
+/// its replies are not distorted; and a field that one of its own resources lacks is a lie that nobody could see through.
 pub fn may_meet(generator: &dyn Generator, api: Api, request: &RequestPattern, effect: Effect) -> bool {
-    match api {
-        Api::Cloud => effect != CONFLICT && generator.allows(effect),
-        Api::Kubernetes => {
-            effect != CONFLICT || !["GET ", "ANY "].iter().any(|read| request.to_string().starts_with(read))
+    match (api, effect) {
+        (Api::Kubernetes, CONFLICT) => !request.may_read(),
+        (Api::Kubernetes, Effect::Distort(_)) | (Api::Cloud, CONFLICT) => false,
+        (Api::Kubernetes, _) => true,
+        (Api::Cloud, Effect::Distort(Distortion::Empty | Distortion::Stale)) => {
+            request.may_read() && !generator.lists().is_empty()
         }
+        (Api::Cloud, Effect::Distort(_)) => generator.lists().contains(&request.to_string().as_str()),
+        (Api::Cloud, _) => generator.allows(effect),
     }
 }
 

@@ -8,7 +8,7 @@ use super::cause::{self, Cause, Symptom};
 use super::given::Plain;
 use super::{Coverage, Given, Trial, same_outcome, shrink};
 use crate::format::{Loaded, Scenario};
-use crate::report::{Exhibit, Gallery, Record, Status, Summary};
+use crate::report::{Exhibit, Gallery, KnownFailures, Record, Status, Summary};
 use crate::runner::{Outcome, Pace, Run, Setup, Testbed, Verdict, in_order};
 
 pub struct Search<'a> {
@@ -16,6 +16,8 @@ pub struct Search<'a> {
     pub setup: Setup,
     pub jobs: usize,
     pub stops_at_failure: bool,
+    /// These are neither shrunk nor counted as failures.
+    pub known: KnownFailures,
 }
 
 /// What a search has come to so far.
@@ -51,9 +53,12 @@ struct Tried {
 }
 
 impl Tried {
-    fn new(trial: Trial, outcome: &Outcome, gallery: Option<&Gallery>) -> Self {
-        let failure = outcome.violation().map(|violation| (Symptom::new(violation, &trial.scenario), trial));
-        let record = Record::new(outcome, "");
+    fn new(trial: Trial, outcome: &Outcome, gallery: Option<&Gallery>, known: &KnownFailures) -> Self {
+        // Thousands of unrelated stories have no figure in common.
+        let mut record = Record { traffic: Vec::new(), ..Record::new(outcome, "") };
+        known.excuse(&mut record, outcome, true);
+        let violation = outcome.violation().filter(|_| matches!(record.status, Status::Failed { .. }));
+        let failure = violation.map(|violation| (Symptom::new(violation, outcome), trial));
         let exhibit =
             gallery.filter(|_| failure.is_none()).and_then(|gallery| gallery.prepare(outcome, &record));
         Self { record, coverage: Coverage::of(outcome), failure, exhibit }
@@ -77,7 +82,10 @@ impl Search<'_> {
         let work = |loaded: &Arc<Loaded>| {
             let plain = Plain::new(loaded, seed, self);
             let outcome = self.play_taking(&plain.trial, true);
-            (Tried::new(plain.trial.clone(), &outcome, gallery.as_deref()), Given::new(plain, &outcome, self))
+            (
+                Tried::new(plain.trial.clone(), &outcome, gallery.as_deref(), &self.known),
+                Given::new(plain, &outcome, self),
+            )
         };
         let mut passed = Vec::new();
         in_order(self.jobs, scenarios.iter(), work, |(tried, given)| {
@@ -102,7 +110,7 @@ impl Search<'_> {
         let work = |item| {
             let trial = trial(item);
             let outcome = self.play(&trial);
-            Tried::new(trial, &outcome, gallery.as_deref())
+            Tried::new(trial, &outcome, gallery.as_deref(), &self.known)
         };
         let mut runs = 0;
         in_order(self.jobs, items, work, |tried| {
@@ -137,7 +145,7 @@ impl Search<'_> {
         let run = Run { takes_snapshots, ..Run::new(loaded.into(), trial.seed, self.setup.clone()) };
         let mut outcome = self.testbed.run(&run);
         if let (Verdict::Passed, Some(plain), Some(end)) =
-            (&outcome.verdict, &trial.end, outcome.snapshots.last())
+            (&outcome.verdict, &trial.end, outcome.measured.snapshots.last())
             && let Err(violation) = same_outcome::check(plain, end)
             && !self.setup.waived.contains(&violation.check)
         {

@@ -27,8 +27,7 @@ struct Shrinker<'a> {
 /// `None` if the trial does not fail that check again.
 pub fn shrink(search: &Search, trial: &Trial, check: &str) -> Option<(Trial, Outcome)> {
     let outcome = search.play(trial);
-    let symptom =
-        Symptom::new(outcome.violation().filter(|violation| violation.check == check)?, &trial.scenario);
+    let symptom = Symptom::new(outcome.violation().filter(|violation| violation.check == check)?, &outcome);
     let runs_left = if search.is_simulated() { SIMULATED_RUNS } else { REAL_RUNS };
     let mut shrinker = Shrinker { search, symptom, best: trial.clone(), outcome, other_seeds: 0, runs_left };
     // A sweep adds one fault, and the rest is what the end is compared by.
@@ -130,9 +129,11 @@ impl Shrinker<'_> {
         let outcome = self.search.play(&trial);
         // Many things can make a step fail, so there the check's name is not enough.
         let is_same = outcome.violation().is_some_and(|violation| match violation.check {
-            STEP => Symptom::new(violation, &trial.scenario) == self.symptom,
+            STEP => Symptom::new(violation, &outcome) == self.symptom,
             check => check == self.symptom.check,
         });
+        // A new failure must not shrink into one that is known.
+        let is_same = is_same && self.search.known.find(&outcome, true).is_none();
         if is_same {
             (self.best, self.outcome) = (trial, outcome);
         }

@@ -2,7 +2,7 @@
 
 use Shape::*;
 
-use super::{Api, EventType, Keyword, Process, ProcessAction, Provider, Requirement, TaintEffect};
+use super::{Api, EventType, Keyword, Process, ProcessAction, Project, Provider, Requirement, TaintEffect};
 
 pub struct Key {
     pub name: &'static str,
@@ -113,13 +113,17 @@ pub const STEPS: Keys = &[
     may("cloud", Variants(CLOUD_STEP), "Acts as another user of the provider's API."),
     may("controller", Words(ProcessAction::words), "Stops, starts or swaps the controller."),
     may("nodeport", Words(ProcessAction::words), "Stops, starts or swaps the nodeport updater."),
+    may("token", Words(Project::words), "Restarts the controller with a token of this project."),
+    may("snapshot", Scalar, "Copies the cluster's store, under this name."),
+    may("restore", Scalar, "Puts a snapshot back. The cloud stays as it is."),
+    may("hand-over", Text, "What steps wrote into this object stands for an earlier controller's work."),
     may("fault", Record(FAULT), "Arms a fault."),
     may("wait", Time, "Lets time pass."),
     may("settle", Record(SETTLE), "Waits until the controller has nothing left to do."),
     may("mark", Scalar, "Names this moment, for `since`."),
     may("expect", Variants(EXPECT), "Waits until something holds."),
     may("connect", Record(CONNECT), "Waits until a new connection would reach exactly these nodes."),
-    may("keep", Record(KEEP), "Until `release`, a new connection must always reach some node."),
+    may("keep", Record(KEEP), "Until `release`, new connections may fail only within these budgets."),
 ];
 
 pub const SERVICE: Keys = &[
@@ -165,9 +169,24 @@ pub const CLOUD_STEP: &[Keys] = &[
     &[must("delete", Collection, "Deletes every match."), MATCHES, OPTIONAL, SAVE],
 ];
 
-pub const EFFECTS: &[&str] =
-    &["lose-request", "lose-reply", "hang", "garble", "delay", "late", "crash-before", "crash-after"];
-pub const WATCH_EFFECTS: &[&str] = &["lag", "drop", "expire"];
+pub const EFFECTS: &[&str] = &[
+    "lose-request",
+    "lose-reply",
+    "hang",
+    "garble",
+    "delay",
+    "late",
+    "crash-before",
+    "crash-after",
+    "html-404",
+    "rate-limit",
+    "empty",
+    "omit",
+    "stale",
+    "null-fields",
+    "missing-fields",
+];
+pub const WATCH_EFFECTS: &[&str] = &["lag", "drop", "expire", "silent"];
 
 pub const FAULT: Keys = &[
     API,
@@ -179,7 +198,7 @@ pub const FAULT: Keys = &[
         Either(&[Whole, Words(|| [EFFECTS, WATCH_EFFECTS].concat())]),
         "An HTTP status, or a name.",
     ),
-    may("by", Time, "For delay, late and lag."),
+    may("by", Time, "For delay, late, rate-limit and lag."),
     may("skip", Whole, "How many matching requests pass first (0)."),
     may("times", Either(&[Whole, Words(|| vec!["always"])]), "How often it fires (1)."),
     may("chance", Fraction, "The probability of firing at each match."),
@@ -223,7 +242,22 @@ const PORT: Key = must("port", Scalar, "The Service's port, such as 80 or 53/udp
 const FROM: Key = may("from", Text, "The client's address.");
 const TO: Key = may("to", Text, "The address to connect to (the published one).");
 
-pub const KEEP: Keys = &[PROBED, PORT, FROM, TO];
+pub const KEEP: Keys = &[
+    PROBED,
+    PORT,
+    FROM,
+    TO,
+    may("downtime", Time, "How long in all no target may answer (0s)."),
+    may("degraded", Time, "How long in all some targets may be dead (any time)."),
+];
+
+pub const KNOWN_FAILURE: Keys = &[
+    must("scenario", Text, "The name of the scenario that fails."),
+    must("check", Check, "The check that it fails."),
+    may("message", Scalar, "A substring of what was expected or found."),
+    may("explored", Words(Provider::words), "Also covers this provider's runs of explore and sweep."),
+    may("sometimes", Flag, "Whether it fails under some seeds only."),
+];
 
 pub const CONNECT: Keys = &[
     PROBED,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::error::{Error, Problem, Span, suggest};
 use super::source::{Source, read_file};
 use super::yaml::{self, Node};
-use super::{Scenario, Vocabulary, manifest, read};
+use super::{KnownFailure, Scenario, Vocabulary, manifest, read};
 
 #[derive(Clone, Debug)]
 pub struct Loaded {
@@ -71,6 +71,11 @@ pub fn parse(name: &str, bytes: &[u8], files: &dyn Files, vocabulary: &Vocabular
 
 pub fn load_manifests(path: &Path) -> Result<Vec<Value>, Error> {
     with_documents(&path.display().to_string(), &bytes_of(path)?, manifest::file)
+}
+
+pub fn load_known_failures(path: &Path, vocabulary: &Vocabulary) -> Result<Vec<KnownFailure>, Error> {
+    let read = |documents: &[Node]| read::known_failures(documents, vocabulary);
+    with_documents(&path.display().to_string(), &bytes_of(path)?, read)
 }
 
 /// Reads a file as whichever it turns out to be.

@@ -23,7 +23,9 @@ mod write;
 mod yaml;
 
 pub use error::{Error, suggest};
-pub use load::{Files, Input, Loaded, NoFiles, files_in, load, load_any, load_manifests, parse};
+pub use load::{
+    Files, Input, Loaded, NoFiles, files_in, load, load_any, load_known_failures, load_manifests, parse,
+};
 pub use matching::matches;
 pub use model::*;
 pub use schema::json_schema;

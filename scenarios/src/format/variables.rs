@@ -142,7 +142,7 @@ impl Step {
             }
             Self::Apply(objects) => objects.iter_mut().try_for_each(|object| variables.fill(object))?,
             Self::Patch { object, merge } => variables.fill_object(object).and(variables.fill(merge))?,
-            Self::Delete(object) => variables.fill_object(object)?,
+            Self::Delete(object) | Self::HandOver(object) => variables.fill_object(object)?,
             Self::Node(NodeAction::Add(node)) => {
                 variables.fill_texts(
                     node.labels.values_mut().chain(&mut node.zone).chain(&mut node.provider_id),
@@ -163,9 +163,12 @@ impl Step {
             }
             Self::Expect(expect) => variables.fill_expectation(&mut expect.what)?,
             Self::Connect(connect) => variables.fill_probe(&mut connect.probe)?,
-            Self::Keep(probe) => variables.fill_probe(probe)?,
+            Self::Keep(keep) => variables.fill_probe(&mut keep.probe)?,
             Self::Node(NodeAction::Change(..))
             | Self::Process(..)
+            | Self::Token(_)
+            | Self::Snapshot(_)
+            | Self::Restore(_)
             | Self::Heal
             | Self::Wait(_)
             | Self::Settle { .. }

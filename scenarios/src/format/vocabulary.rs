@@ -20,6 +20,7 @@ pub struct ProviderVocabulary {
     pub routes: Vec<(Method, String)>,
     /// The controller's environment variables that say where its requests go.
     pub reserved_env: Vec<&'static str>,
+    pub has_projects: bool,
 }
 
 impl Vocabulary {
@@ -39,6 +40,10 @@ impl Vocabulary {
                 names::NO_LEAK,
                 names::DELETES_FINISH,
                 names::EXPLAINED,
+                names::REACHABLE,
+                names::RESTRICTED,
+                names::NO_OUTAGE,
+                names::ORPHANS_KEPT,
                 names::QUIET,
                 names::FRONT_EXACT,
                 names::FRONT_STABLE,
@@ -66,5 +71,11 @@ fn of_provider(name: Provider) -> ProviderVocabulary {
             (lbsim_fakecloud::equinix::COLLECTIONS.to_vec(), providers::equinix::URL_VARIABLES.to_vec())
         }
     };
-    ProviderVocabulary { collections, routes: providers::find(name).routes(), reserved_env }
+    let provider = providers::find(name);
+    ProviderVocabulary {
+        collections,
+        routes: provider.routes(),
+        reserved_env,
+        has_projects: provider.has_projects(),
+    }
 }

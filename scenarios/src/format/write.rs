@@ -120,6 +120,10 @@ fn step(step: &Step) -> Out {
         }
         Step::Cloud(step) => Record::of("cloud", cloud_step(step)),
         Step::Process(process, action) => Record::of(process.word(), Out::text(action)),
+        Step::Token(project) => Record::of("token", Out::text(project)),
+        Step::Snapshot(name) => Record::of("snapshot", Out::text(name)),
+        Step::Restore(name) => Record::of("restore", Out::text(name)),
+        Step::HandOver(object) => Record::of("hand-over", Out::text(object)),
         Step::Fault(step) => Record::of("fault", fault(step)),
         Step::Wait(duration) => Record::of("wait", time(*duration)),
         Step::Mark(name) => Record::of("mark", Out::text(name)),
@@ -130,7 +134,10 @@ fn step(step: &Step) -> Out {
         Step::Connect(step) => {
             Record::of("connect", timed(probe(&step.probe).and("reaches", texts(&step.reaches)), step.timing))
         }
-        Step::Keep(step) => Record::of("keep", probe(step)),
+        Step::Keep(step) => {
+            let record = probe(&step.probe).and_if(!step.downtime.is_zero(), "downtime", time(step.downtime));
+            Record::of("keep", record.and_some("degraded", step.degraded.map(time)))
+        }
     })
 }
 
@@ -196,6 +203,9 @@ fn request_effect(effect: Effect) -> (Out, Option<Duration>) {
         Effect::Late(by) => (Out::bare("late"), Some(by)),
         Effect::CrashBefore => (Out::bare("crash-before"), None),
         Effect::CrashAfter => (Out::bare("crash-after"), None),
+        Effect::Html404 => (Out::bare("html-404"), None),
+        Effect::RateLimit(by) => (Out::bare("rate-limit"), Some(by)),
+        Effect::Distort(how) => (Out::bare(how.name()), None),
     }
 }
 
@@ -204,6 +214,7 @@ fn watch_effect(effect: WatchEffect) -> (Out, Option<Duration>) {
         WatchEffect::Lag(by) => (Out::bare("lag"), Some(by)),
         WatchEffect::Drop => (Out::bare("drop"), None),
         WatchEffect::Expire => (Out::bare("expire"), None),
+        WatchEffect::Silent => (Out::bare("silent"), None),
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use lbsim_fakecloud::cloud::Actor;
 
 use super::{Entry, Event, Life, Start};
-use crate::format;
+use crate::format::{self, Project};
 
 #[derive(Default)]
 pub struct Activity {
@@ -17,6 +17,7 @@ pub struct Activity {
     pub last_work: Duration,
     pub last_fault: Option<Duration>,
     pub last_start: Duration,
+    pub is_in_other_project: bool,
 }
 
 #[derive(Default)]
@@ -39,6 +40,9 @@ impl Activity {
             // A write takes effect a moment before its reply, and the run must not settle in between.
             Event::Cloud(change) if change.actor == Actor::Controller => self.last_work = entry.at,
             Event::WatchFault { .. } => self.last_fault = Some(entry.at),
+            Event::Token(project) => {
+                (self.last_fault, self.is_in_other_project) = (Some(entry.at), *project == Project::Other)
+            }
             Event::Request(request) => {
                 if request.fault.is_some() {
                     self.last_fault = Some(entry.at);
@@ -78,6 +82,10 @@ impl Activity {
             processes.find_map(|(start, process)| Some((*start, process.first_request?)))
         };
         self.holder.filter(|(holder, _)| self.running.contains_key(holder)).or_else(without_lease)
+    }
+
+    pub fn has_controller(&self) -> bool {
+        self.starts_of(format::Process::Controller).next().is_some()
     }
 
     /// The running nodeport updater, and when it sent its first request.

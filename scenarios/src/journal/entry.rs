@@ -1,5 +1,6 @@
 //! What can happen in a run.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -9,11 +10,11 @@ use bytes::Bytes;
 use http::{Method, StatusCode, Uri};
 use lbsim_fakecloud::cloud::Change;
 use lbsim_fakecloud::faults::{Api, Effect, WatchEffect};
-use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::kubernetes::{ObjectChange, Reversal};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::format::Process;
+use crate::format::{Process, Project};
 use crate::objects::{Node, Service};
 
 #[derive(Clone)]
@@ -65,7 +66,22 @@ pub enum Event {
     },
     /// The scenario is about to write a Service's status, or to delete a resource, that has these addresses.
     Tampering(Vec<IpAddr>),
-    /// The scenario lets the controller have a resource that the scenario made.
+    /// The scenario is about to change something through the provider's API.
+    Drift,
+    /// The scenario is about to put a snapshot back, which is then reported as `Object`s.
+    Restore(Vec<Reversal>),
+    /// The controller restarts with a token of this project.
+    Token(Project),
+    /// The controller changed something in the other project.
+    Trespass(Change),
+    /// The settled checks hold, and the controller has no cause left to act on what it saw before. Exemptions end here.
+    Settled {
+        /// The UIDs of the Services that cannot be served in full. Their exemptions go on.
+        troubled: BTreeSet<String>,
+        /// What is rightly kept although it serves no Service.
+        held: BTreeSet<String>,
+    },
+    /// The scenario lets the controller have what the scenario made: a resource, or by kind and UID an object's content.
     HandOver {
         collection: String,
         id: String,

@@ -3,6 +3,7 @@
 mod activity;
 mod entry;
 mod live;
+mod recent;
 mod view;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use http::StatusCode;
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::Sent;
 use tokio::sync::Notify;
-pub use view::{Origin, View, finalizers};
+pub use view::{Origin, View, Warning, finalizers};
 
 use crate::checks::{Check, Violation};
 use crate::providers::Rules;

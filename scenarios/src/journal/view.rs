@@ -4,21 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::Method;
 use lbsim_fakecloud::cloud::{Actor, Change};
 use lbsim_fakecloud::kubernetes::ObjectChange;
 use serde_json::Value;
 
 use super::activity::Activity;
+use super::recent::Recent;
 use super::{Entry, Event, Reading};
-use crate::cluster::items;
-use crate::format::{Process, ServiceName};
+use crate::cluster::{items, text};
+use crate::format::{Port, Process, ServiceName};
 use crate::objects::{Node, Service};
+
+const RANGES_FIELD: &str = "loadBalancerSourceRanges";
 
 #[derive(Default)]
 pub struct View {
     pub services: BTreeMap<ServiceName, Arc<Service>>,
     pub nodes: BTreeMap<String, Arc<Node>>,
     pub activity: Activity,
+    pub recent: Recent,
+    /// What the controller rightly keeps although it serves no Service, as it was when things last settled.
+    pub held: BTreeSet<String>,
+    /// Each port that a Service of each name has ever had.
+    ports_seen: BTreeMap<ServiceName, BTreeSet<Port>>,
     /// Finalizers that the scenario put on some object itself.
     pub scenario_finalizers: BTreeSet<String>,
     /// How many writes to the cluster the scenario has made.
@@ -35,8 +44,17 @@ pub struct View {
     written: BTreeMap<(&'static str, String), Arc<Value>>,
     /// By UID, the scenario's last change to a Service's spec or annotations.
     service_edited: BTreeMap<String, usize>,
-    /// By UID, the last time that a Warning Event about an object was written.
-    warned: BTreeMap<String, usize>,
+    /// By UID, the values that a controller has patched into a Service's source ranges, and the scenario has not.
+    copied_ranges: BTreeMap<String, BTreeSet<Vec<String>>>,
+    /// By the UID of an object, each different Warning about it.
+    warnings: BTreeMap<String, Vec<Warning>>,
+}
+
+pub struct Warning {
+    /// The Event's reason and message.
+    pub text: String,
+    /// Where in the journal it was last written.
+    pub seq: usize,
 }
 
 pub struct Resource {
@@ -55,6 +73,7 @@ impl View {
     /// Returns whether a waiting step should look again.
     pub fn take_in(&mut self, entry: &Entry) -> bool {
         self.activity.take_in(entry);
+        self.recent.take_in(entry, self.activity.has_controller());
         match &entry.event {
             Event::Object { change, read } => {
                 self.take_object(entry.seq, change, read);
@@ -62,6 +81,23 @@ impl View {
             }
             Event::Cloud(change) => self.take_resource(entry, change),
             Event::Edit { before, after } => self.take_edit(entry, before.as_deref(), after),
+            Event::Restore(_) => {
+                (self.last_drift, self.world_edited) = (Some((entry.seq, entry.at)), entry.seq)
+            }
+            Event::Reply { request, status, body }
+                if status.is_success() && request.method == Method::PATCH =>
+            {
+                if str::from_utf8(&request.body).is_ok_and(|sent| sent.contains(RANGES_FIELD))
+                    && let Ok(Service { metadata, spec, .. }) = serde_json::from_slice(body)
+                {
+                    self.copied_ranges
+                        .entry(metadata.uid)
+                        .or_default()
+                        .insert(spec.load_balancer_source_ranges);
+                }
+                return false;
+            }
+            Event::Settled { held, .. } => self.held.clone_from(held),
             Event::HandOver { collection, id } => {
                 if let Some(resource) =
                     self.resources.get_mut(collection.as_str()).and_then(|all| all.get_mut(id))
@@ -78,13 +114,22 @@ impl View {
 
     fn take_object(&mut self, seq: usize, change: &ObjectChange, read: &Reading) {
         match read {
-            Reading::Service(service) => store(&mut self.services, service.name(), service, change.deleted),
+            Reading::Service(service) => {
+                self.ports_seen
+                    .entry(service.name())
+                    .or_default()
+                    .extend(service.ports().map(|(port, _)| port));
+                store(&mut self.services, service.name(), service, change.deleted);
+            }
             Reading::Node(node) => store(&mut self.nodes, change.name.clone(), node, change.deleted),
             Reading::Other => {}
         }
         let is_warning = change.kind == "Event" && !change.deleted && change.object["type"] == "Warning";
         if is_warning && let Some(uid) = change.object["involvedObject"]["uid"].as_str() {
-            self.warned.insert(uid.into(), seq);
+            let text = format!("{}: {}", text(&change.object["reason"]), text(&change.object["message"]));
+            let warnings = self.warnings.entry(uid.into()).or_default();
+            warnings.retain(|earlier| earlier.text != text);
+            warnings.push(Warning { text, seq });
         }
         let key = (change.namespace.clone().unwrap_or_default(), change.name.clone());
         store(self.objects.entry(change.kind.clone()).or_default(), key, &change.object, change.deleted);
@@ -115,13 +160,19 @@ impl View {
     fn take_edit(&mut self, entry: &Entry, before: Option<&Value>, after: &Value) {
         let seq = entry.seq;
         if before.into_iter().chain([after]).any(configures_metallb) {
-            self.last_drift = Some((seq, entry.at));
+            (self.last_drift, self.recent.has_drift) = (Some((seq, entry.at)), true);
         }
+        self.recent.has_drift |= before.is_some_and(|object| {
+            object["kind"] == "LoadBalancerConfig" || object["metadata"]["ownerReferences"].is_array()
+        });
         self.edit_count += 1;
         let before = before.unwrap_or(&Value::Null);
         let had: Vec<&str> = finalizers(before).collect();
         self.scenario_finalizers
             .extend(finalizers(after).filter(|name| !had.contains(name)).map(String::from));
+        if before["spec"][RANGES_FIELD] != after["spec"][RANGES_FIELD] {
+            self.copied_ranges.remove(text(&after["metadata"]["uid"]));
+        }
         let asks_anew = before["spec"] != after["spec"]
             || before["metadata"]["annotations"] != after["metadata"]["annotations"];
         match (after["kind"].as_str(), after["metadata"]["uid"].as_str()) {
@@ -149,7 +200,9 @@ impl View {
 
     pub(super) fn forget_all_but(&mut self, uids: &BTreeSet<String>) {
         self.service_edited.retain(|uid, _| uids.contains(uid));
-        self.warned.retain(|uid, _| uids.contains(uid));
+        self.warnings.retain(|uid, _| uids.contains(uid));
+        self.copied_ranges.retain(|uid, _| uids.contains(uid));
+        self.ports_seen.retain(|name, _| self.services.contains_key(name));
     }
 
     pub fn resource(&self, collection: &str, id: &str) -> Option<&Resource> {
@@ -178,8 +231,19 @@ impl View {
         self.service_edited.get(uid).copied().unwrap_or(0)
     }
 
-    pub fn warned(&self, uid: &str) -> Option<usize> {
-        self.warned.get(uid).copied()
+    pub fn has_copied_ranges(&self, service: &Service) -> bool {
+        let copies = self.copied_ranges.get(&service.metadata.uid);
+        copies.is_some_and(|copies| copies.contains(&service.spec.load_balancer_source_ranges))
+    }
+
+    /// Oldest first.
+    pub fn warnings(&self, uid: &str) -> &[Warning] {
+        self.warnings.get(uid).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each port that a Service of this name has had, or `None` if there never was one.
+    pub fn ports_seen(&self, name: &ServiceName) -> Option<&BTreeSet<Port>> {
+        self.ports_seen.get(name)
     }
 }
 

@@ -50,6 +50,8 @@ struct Replica {
     blueprint: Arc<Blueprint>,
     starts: AtomicUsize,
     is_handed_over: AtomicBool,
+    /// What answers each later start in the provider's place.
+    cloud: Mutex<Backend>,
     latest: Mutex<Option<Arc<Process>>>,
 }
 
@@ -68,6 +70,7 @@ impl Supervisor {
             blueprint: blueprint.clone(),
             starts: 0.into(),
             is_handed_over: false.into(),
+            cloud: blueprint.cloud.0.clone().into(),
             latest: None.into(),
         };
         Self {
@@ -98,6 +101,17 @@ impl Supervisor {
             self.replicas.iter().for_each(|replica| replica.is_handed_over.store(to_ours, Ordering::Relaxed));
         }
         self.start();
+    }
+
+    /// From the next start on, as a new token would.
+    pub fn use_cloud(&self, cloud: &Backend) {
+        for replica in &self.replicas {
+            *replica.cloud.lock().unwrap_or_else(PoisonError::into_inner) = cloud.clone();
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.tasks.borrow().is_empty()
     }
 
     /// The cloud, for a listener that all starts share. It cannot tell them apart, and takes each for the leader.
@@ -157,7 +171,10 @@ impl Replica {
         };
         Context {
             kubernetes: link(Api::Kubernetes, kubernetes),
-            cloud: link(Api::Cloud, cloud),
+            cloud: link(
+                Api::Cloud,
+                &(self.cloud.lock().unwrap_or_else(PoisonError::into_inner).clone(), cloud.1),
+            ),
             args: args.clone(),
             env: env.clone(),
             hostname: format!("{}-{}", process.start.process, self.index + 1),

@@ -146,6 +146,10 @@ fn kind(step: &Step) -> String {
         | Step::Apply(_)
         | Step::Patch { .. }
         | Step::Delete(_)
+        | Step::Token(_)
+        | Step::Snapshot(_)
+        | Step::Restore(_)
+        | Step::HandOver(_)
         | Step::Heal
         | Step::Wait(_)
         | Step::Settle { .. }

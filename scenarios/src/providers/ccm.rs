@@ -1,7 +1,7 @@
 //! What a cloud controller manager is responsible for, read from its command line.
 
-use super::flag_value;
-use crate::objects::Service;
+use super::{flag_value, flag_values};
+use crate::objects::{Service, go_bool};
 use crate::runner::Pace;
 
 const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
@@ -27,16 +27,24 @@ pub struct Duties {
 }
 
 impl Duties {
+    /// As pflag and k8s.io/controller-manager define it: a list flag adds up over its repeats, the last boolean counts,
+    /// and the first mention of a controller decides.
     pub fn read(args: &[String]) -> Self {
         let class = flag_value(args, "load-balancer-class").filter(|class| !class.is_empty());
-        let is_dry = args.iter().any(|arg| matches!(arg.trim_start_matches('-'), "dry-run" | "dry-run=true"));
-        // One with a class runs beside another controller, and leaves the Nodes to that.
-        let default = if class.is_some() { "service" } else { "*" };
-        let listed: Vec<&str> = flag_value(args, "controllers").unwrap_or(default).split(',').collect();
+        let switch = |arg: &String| match arg.trim_start_matches('-').strip_prefix("dry-run")? {
+            "" => Some(true),
+            rest => go_bool(rest.strip_prefix('=')?),
+        };
+        let is_dry = args.iter().rev().find_map(switch) == Some(true);
+        let mut listed: Vec<&str> =
+            flag_values(args, "controllers").flat_map(|list| list.split(',')).collect();
+        if listed.is_empty() {
+            // One with a class runs beside another controller, and leaves the Nodes to that.
+            listed.push(if class.is_some() { "service" } else { "*" });
+        }
         let runs = |names: [&str; 2]| {
-            let is_off =
-                listed.iter().filter_map(|item| item.strip_prefix('-')).any(|item| names.contains(&item));
-            !is_dry && !is_off && listed.iter().any(|item| *item == "*" || names.contains(item))
+            let mention = listed.iter().find(|item| names.contains(&item.trim_start_matches('-')));
+            !is_dry && mention.map_or(listed.contains(&"*"), |item| !item.starts_with('-'))
         };
         Self {
             serves_services: runs(["service-lb-controller", "service"]),

@@ -6,7 +6,6 @@ pub mod equinix;
 pub mod nodeport;
 mod nodes;
 mod paperlb;
-mod selector;
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -18,12 +17,12 @@ use lbsim_fakecloud::cloud::{self, Cloud};
 use lbsim_fakecloud::network::Network;
 use serde_json::Value;
 
-use crate::checks::Check;
 use crate::checks::settled::Assessment;
+use crate::checks::traffic::{self, Place, Restriction};
+use crate::checks::{Check, Exemptions};
 use crate::explore::Generator;
-use crate::format::{self, Keyword, Scenario};
-use crate::journal::View;
-use crate::objects::ServicePort;
+use crate::format::{self, Keyword, Port, Scenario};
+use crate::journal::{Event, View};
 use crate::objects::{Node, Service};
 use crate::runner::Pace;
 use crate::view::Painter;
@@ -108,6 +107,10 @@ pub trait Provider: Sync {
     fn stray_destination(&self, _scenario: &Scenario) -> Option<String> {
         None
     }
+    /// Whether a token stands for one project among others.
+    fn has_projects(&self) -> bool {
+        true
+    }
     fn routes(&self) -> Vec<(Method, String)>;
     /// The scenario's own variables go on top.
     fn controller_env(&self, scenario: &Scenario) -> BTreeMap<String, String>;
@@ -128,6 +131,10 @@ pub trait Provider: Sync {
 pub trait Rules: Send + Sync {
     /// Whether this Service is the controller's to serve.
     fn claims(&self, service: &Service) -> bool;
+    /// Whether it is, and is not being deleted.
+    fn serves(&self, service: &Service) -> bool {
+        self.claims(service) && !service.metadata.is_deleting()
+    }
     /// Whether it is not, but bears a finalizer that the controller has to lift.
     fn cleans_up_unclaimed(&self, service: &Service) -> bool;
     /// Whether Nodes join uninitialised, for the controller to finish.
@@ -145,12 +152,38 @@ pub trait Rules: Send + Sync {
     fn addresses_of(&self, collection: &str, resource: &Value) -> Vec<IpAddr>;
     /// Where clients arrive for a Service that publishes only a hostname.
     fn addresses_behind_hostname(&self, service: &Service, view: &View) -> Vec<IpAddr>;
+    /// Where clients arrive for a Service, by what it publishes.
+    fn dialled(&self, service: &Service, view: &View) -> Vec<IpAddr> {
+        let mut addresses: Vec<IpAddr> = service.addresses().collect();
+        if addresses.len() < service.ingress().len() {
+            addresses.extend(self.addresses_behind_hostname(service, view));
+        }
+        addresses
+    }
+    fn is_public(&self, _address: IpAddr, _view: &View) -> bool {
+        true
+    }
+    fn restriction(&self, service: &Service, view: &View) -> Restriction;
+    /// Those of `nodes` that the Service allows as targets and that the provider can reach, ready or not.
+    fn eligible<'a>(&self, service: &Service, nodes: Vec<&'a Node>, view: &View) -> Vec<&'a Node>;
+    /// Whether the provider's API has no way to follow this edit without a gap in traffic.
+    fn forces_gap(&self, _before: &Service, _after: &Service) -> bool {
+        false
+    }
+    /// Whether a health check or an announcement of the user's own decides which nodes get the Service's traffic.
+    fn leaves_routing_to_user(&self, _service: &Service, _view: &View) -> bool {
+        false
+    }
+    /// Where a change of an object or a resource may change routes. `None` is anywhere.
+    fn touched_by(&self, event: &Event, _before: &View) -> Option<Vec<Place>> {
+        traffic::touched_by(event)
+    }
     fn server_may_exist(&self, node: &Node, view: &View) -> bool;
     /// What else runs at each change, `foreign-untouched` for the cloud among it.
-    fn own_checks(&self) -> Vec<Box<dyn Check>>;
+    fn own_checks(&self, exemptions: &Exemptions) -> Vec<Box<dyn Check>>;
     /// The port that clients dial to reach this port of the Service, if it has one.
-    fn front_port(&self, _service: &Service, port: &ServicePort, _view: &View) -> Option<u16> {
-        Some(port.port)
+    fn front_port(&self, _service: &Service, port: Port, _view: &View) -> Option<u16> {
+        Some(port.number)
     }
     /// For a server that cannot be read back: the thing that this write is about. A write with the same body as
     /// the last one about it is a repeat, which is no unrest and may happen once in each resync period.
@@ -166,7 +199,11 @@ pub trait Rules: Send + Sync {
 
 /// The last value of a Go-style flag.
 pub fn flag_value<'a>(args: &'a [String], flag: &str) -> Option<&'a str> {
-    args.iter().enumerate().rev().find_map(|(index, arg)| {
+    flag_values(args, flag).last()
+}
+
+fn flag_values<'a>(args: &'a [String], flag: &str) -> impl Iterator<Item = &'a str> {
+    args.iter().enumerate().filter_map(move |(index, arg)| {
         match arg.strip_prefix('-')?.trim_start_matches('-').strip_prefix(flag)? {
             "" => args.get(index + 1).map(String::as_str),
             rest => rest.strip_prefix('='),

@@ -1,8 +1,11 @@
 //! `served`, for Nodes. Without it a controller could leave every Node ineligible and call its work complete.
 
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
 use crate::checks::Violation;
 use crate::checks::names::SERVED;
-use crate::objects::Node;
+use crate::objects::{Node, listed};
 
 /// With this annotation, initialisation fails by design unless the cloud lists the addresses in it.
 pub const PROVIDED_ADDRESS: &str = "alpha.kubernetes.io/provided-node-ip";
@@ -24,6 +27,35 @@ pub fn check_initialised(node: &Node, server: &str, names_it: bool) -> Result<()
         false if !names_it => Err(unserved(node, &format!("names server {server}"), "it has no provider ID")),
         _ => Ok(()),
     }
+}
+
+/// What an initialised Node has to say of its server. Each address comes with whether it is public.
+pub fn check_facts(
+    node: &Node,
+    labels: &[(&str, &str)],
+    addresses: &[(IpAddr, bool)],
+) -> Result<(), Violation> {
+    if node.metadata.annotations.contains_key(PROVIDED_ADDRESS) {
+        return Ok(());
+    }
+    for (key, value) in labels {
+        let found = node.metadata.labels.get(*key);
+        if found.is_none_or(|found| found != value) {
+            return Err(unserved(node, &format!("has the label {key}: {value}"), &listed(found)));
+        }
+    }
+    for (kind, is_public) in [("ExternalIP", true), ("InternalIP", false)] {
+        let wanted: BTreeSet<IpAddr> =
+            addresses.iter().filter(|own| own.1 == is_public).map(|own| own.0).collect();
+        if wanted != node.addresses(kind).collect() {
+            return Err(unserved(
+                node,
+                &format!("has the {kind} {}", listed(wanted)),
+                &listed(node.addresses(kind)),
+            ));
+        }
+    }
+    Ok(())
 }
 
 pub fn check_life_cycle(node: &Node, fate: Fate) -> Result<(), Violation> {

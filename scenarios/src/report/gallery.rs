@@ -7,13 +7,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Record, Status, Summary};
-use crate::runner::{Outcome, Verdict};
+use super::{Record, Status, Summary, traffic};
+use crate::runner::Outcome;
 use crate::view::{Film, report_page};
 
-/// These hold for failed and for passed runs apart, so that passes cannot crowd a failure out.
+/// These hold for failures and for the other runs apart, so that those cannot crowd a failure out.
 const RUNS_MAX: usize = 300;
 const RUNS_OF_A_SCENARIO_MAX: usize = 3;
 const BYTES_MAX: usize = 8 << 20;
@@ -47,6 +47,8 @@ pub struct Exhibit {
     /// JavaScript's numbers are too small for a seed.
     seed: String,
     failed: bool,
+    /// Whether its failure is a known one.
+    known: bool,
     /// The check that failed, or that the scenario expects to.
     check: Option<String>,
     /// As the terminal shows it.
@@ -55,6 +57,9 @@ pub struct Exhibit {
     count: Option<usize>,
     /// Deflated, in base64. A failure that did not happen again has none.
     film: Option<String>,
+    traffic: Vec<Value>,
+    /// Each a check, a cause and a count.
+    exemptions: Vec<(&'static str, &'static str, usize)>,
 }
 
 impl Exhibit {
@@ -71,13 +76,19 @@ impl Exhibit {
             description: outcome.loaded.scenario.description.clone(),
             check: outcome.loaded.scenario.expect_failure.clone(),
             film: Some(BASE64_STANDARD.encode(film)),
+            traffic: outcome.measured.traffic.iter().map(traffic::json).collect(),
+            exemptions: (outcome.measured.exemptions.iter())
+                .map(|((check, cause), count)| (*check, cause.name(), *count))
+                .collect(),
             ..Self::default()
         }
     }
 
     fn told_as(self, record: &Record) -> Self {
         let (failed, check, message) = match &record.status {
-            Status::Failed { check, message } => (true, Some((*check).into()), message.clone()),
+            Status::Failed { check, message } | Status::Known { check, message, .. } => {
+                (true, Some((*check).into()), message.clone())
+            }
             Status::Broken(error) => (true, None, error.clone()),
             Status::Passed | Status::Skipped(_) => (false, self.check, String::new()),
         };
@@ -85,6 +96,7 @@ impl Exhibit {
             scenario: record.scenario.clone(),
             seed: record.seed.to_string(),
             failed,
+            known: matches!(record.status, Status::Known { .. }),
             check,
             message,
             ..self
@@ -95,10 +107,10 @@ impl Exhibit {
 impl Gallery {
     /// Does the costly part, on any thread, unless it is clear already that there will be no room.
     pub fn prepare(&self, outcome: &Outcome, record: &Record) -> Option<Exhibit> {
-        let failed = match outcome.verdict {
-            Verdict::Skipped(_) => return None,
-            Verdict::Passed => false,
-            Verdict::Failed(_) | Verdict::Broken(_) => true,
+        let failed = match record.status {
+            Status::Skipped(_) => return None,
+            Status::Passed | Status::Known { .. } => false,
+            Status::Failed { .. } | Status::Broken(_) => true,
         };
         let has_room = self.wall(failed).has_room_for(&record.scenario);
         has_room.then(|| Exhibit::of(outcome).told_as(record))
@@ -106,7 +118,7 @@ impl Gallery {
 
     /// Call it in the order of the runs, so that the number of threads does not show.
     pub fn hang(&self, exhibit: Exhibit) {
-        let mut wall = self.wall(exhibit.failed);
+        let mut wall = self.wall(exhibit.failed && !exhibit.known);
         // Causes differ, although they all bear their provider's name.
         if wall.has_room_for(if exhibit.count.is_some() { "" } else { &exhibit.scenario }) {
             *wall.by_scenario.entry(exhibit.scenario.clone()).or_default() += 1;
@@ -118,13 +130,15 @@ impl Gallery {
     pub fn html(&self, summary: &Summary) -> String {
         let (failed, passed) = (self.wall(true), self.wall(false));
         let shown: usize = failed.exhibits.iter().map(|exhibit| exhibit.count.unwrap_or(1)).sum();
-        let unwell = summary.records.len() - summary.passed() - summary.skipped();
+        let unwell = summary.records.len() - summary.passed() - summary.skipped() - summary.known();
+        let shown_known = passed.exhibits.iter().filter(|exhibit| exhibit.known).count();
         report_page(&json!({
             "passed": summary.passed(), "failed": unwell, "skipped": summary.skipped(),
-            "waived": summary.waived,
+            "known": summary.known(), "waived": summary.waived,
             "left_out": {
                 "failed": unwell.saturating_sub(shown),
-                "passed": summary.passed().saturating_sub(passed.exhibits.len()),
+                "passed": summary.passed().saturating_sub(passed.exhibits.len() - shown_known),
+                "known": summary.known().saturating_sub(shown_known),
             },
             "runs": Vec::from_iter(failed.exhibits.iter().chain(&passed.exhibits)),
         }))

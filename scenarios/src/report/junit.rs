@@ -24,6 +24,9 @@ pub fn render(records: &[Record], waived: &[&str]) -> String {
                     let headline = escaped(message.lines().next().unwrap_or_default());
                     format!("<failure type=\"{check}\" message=\"{headline}\">{}</failure>", escaped(message))
                 }
+                Status::Known { check, message, .. } => {
+                    format!("<skipped message=\"known failure of {check}\">{}</skipped>", escaped(message))
+                }
                 Status::Skipped(reason) => format!("<skipped message=\"{}\"/>", escaped(reason)),
                 Status::Broken(error) => format!("<error message=\"{}\"/>", escaped(error)),
             };
@@ -45,7 +48,7 @@ fn totals(records: &[Record]) -> String {
         records.len(),
         count(|status| matches!(status, Status::Failed { .. })),
         count(|status| matches!(status, Status::Broken(_))),
-        count(|status| matches!(status, Status::Skipped(_))),
+        count(|status| matches!(status, Status::Skipped(_) | Status::Known { .. })),
     )
 }
 

@@ -3,12 +3,15 @@
 mod failure;
 mod gallery;
 mod junit;
+mod known;
 mod summary;
 mod timeline;
 mod trace;
+pub mod traffic;
 
 pub use failure::explain;
 pub use gallery::{Exhibit, Gallery};
+pub use known::KnownFailures;
 pub use summary::{Record, Status, Summary};
 pub use timeline::timeline;
 pub use trace::{line as trace_line, trace};

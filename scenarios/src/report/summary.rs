@@ -1,11 +1,13 @@
 //! The totals of many runs, which keeps nothing of their journals.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{explain, junit, printable_line};
-use crate::runner::{Outcome, Verdict};
+use super::{explain, junit, printable_line, traffic};
+use crate::checks::exemptions::Counts;
+use crate::runner::{Outcome, PortLoss, Verdict};
 
 #[derive(Clone)]
 pub struct Record {
@@ -15,12 +17,23 @@ pub struct Record {
     /// On the run's own clock.
     pub duration: Duration,
     pub status: Status,
+    pub traffic: Vec<PortLoss>,
+    pub exemptions: Counts,
 }
 
 #[derive(Clone)]
 pub enum Status {
     Passed,
-    Failed { check: &'static str, message: String },
+    Failed {
+        check: &'static str,
+        message: String,
+    },
+    /// A failure that this line of the known failures lists.
+    Known {
+        check: &'static str,
+        message: String,
+        line: usize,
+    },
     Skipped(String),
     Broken(String),
 }
@@ -38,7 +51,16 @@ impl Record {
             Verdict::Broken(error) => Status::Broken(error.clone()),
         };
         let (requests, duration) = (outcome.request_count(), outcome.duration());
-        Self { scenario: outcome.loaded.name.clone(), seed: outcome.seed, requests, duration, status }
+        let (traffic, exemptions) = (outcome.measured.traffic.clone(), outcome.measured.exemptions.clone());
+        Self {
+            scenario: outcome.loaded.name.clone(),
+            seed: outcome.seed,
+            requests,
+            duration,
+            status,
+            traffic,
+            exemptions,
+        }
     }
 }
 
@@ -59,6 +81,31 @@ impl Summary {
 
     pub fn failed(&self) -> usize {
         self.count(|status| matches!(status, Status::Failed { .. }))
+    }
+
+    pub fn known(&self) -> usize {
+        self.count(|status| matches!(status, Status::Known { .. }))
+    }
+
+    /// `passed, failed, skipped`, with `about_failures` after the second.
+    pub fn totals(&self, about_failures: &str) -> String {
+        let known =
+            if self.known() > 0 { format!(", {} known to fail", self.known()) } else { String::new() };
+        format!(
+            "{} passed, {} failed{about_failures}, {} skipped{known}",
+            self.passed(),
+            self.failed(),
+            self.skipped()
+        )
+    }
+
+    /// By check and by the name of the cause, how often an exemption was used.
+    pub fn exemptions(&self) -> BTreeMap<&'static str, BTreeMap<&'static str, usize>> {
+        let mut all = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for ((check, cause), count) in self.records.iter().flat_map(|record| &record.exemptions) {
+            *all.entry(*check).or_default().entry(cause.name()).or_default() += count;
+        }
+        all
     }
 
     pub fn skipped(&self) -> usize {
@@ -84,7 +131,24 @@ impl Summary {
             }
             _ => None,
         };
+        let known = |Record { scenario, seed, status, .. }: &Record| match status {
+            Status::Known { check, line, .. } => {
+                Some(json!({ "scenario": scenario, "seed": seed, "check": check, "line": line }))
+            }
+            _ => None,
+        };
+        let traffic = self.records.iter().flat_map(|record| {
+            record.traffic.iter().map(|loss| {
+                let mut port = traffic::json(loss);
+                (port["scenario"], port["seed"]) = (json!(record.scenario), json!(record.seed));
+                port
+            })
+        });
         json!({
+            "known": self.known(),
+            "known_failures": self.records.iter().filter_map(known).collect::<Value>(),
+            "traffic": traffic.collect::<Value>(),
+            "exemptions": self.exemptions(),
             "runs": self.records.len(),
             "passed": self.passed(),
             "failed": self.failed(),

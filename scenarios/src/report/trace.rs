@@ -60,7 +60,14 @@ pub fn line(entry: &Entry) -> Option<Value> {
             json!({ "type": "process", "process": start.to_string(), "change": change, "reason": reason })
         }
         Event::Log(process, text) => json!({ "type": "log", "process": process.to_string(), "text": text }),
-        Event::Edit { .. } | Event::Tampering(_) | Event::HandOver { .. } => return None,
+        Event::Edit { .. }
+        | Event::Tampering(_)
+        | Event::HandOver { .. }
+        | Event::Drift
+        | Event::Restore(_)
+        | Event::Token(_)
+        | Event::Trespass(_)
+        | Event::Settled { .. } => return None,
     };
     line["seq"] = entry.seq.into();
     line["ms"] = json!(entry.at.as_millis());

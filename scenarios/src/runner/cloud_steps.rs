@@ -19,6 +19,7 @@ impl World<'_> {
         &self,
         CloudStep { collection, action, save, optional }: &CloudStep,
     ) -> Result<(), Halt> {
+        self.journal.record(Event::Drift);
         let subject = match action {
             CloudAction::Create { with, owner } => {
                 let call = self.provider.create(collection, with);

@@ -56,6 +56,7 @@ pub fn to_fault(fault: &Fault) -> faults::Fault {
                 WatchEffect::Lag(by) => faults::WatchEffect::Lag(by),
                 WatchEffect::Drop => faults::WatchEffect::Drop,
                 WatchEffect::Expire => faults::WatchEffect::Expire,
+                WatchEffect::Silent => faults::WatchEffect::Silent,
             };
             (Api::Kubernetes, Trigger::Watch { resource: resource.clone(), effect })
         }
@@ -80,5 +81,8 @@ fn to_effect(effect: Effect) -> faults::Effect {
         Effect::Late(by) => faults::Effect::Late(by),
         Effect::CrashBefore => faults::Effect::CrashBefore,
         Effect::CrashAfter => faults::Effect::CrashAfter,
+        Effect::Html404 => faults::Effect::Html404,
+        Effect::RateLimit(by) => faults::Effect::RateLimit(by),
+        Effect::Distort(how) => faults::Effect::Distort(how),
     }
 }

@@ -10,20 +10,21 @@ mod pace;
 mod parallel;
 mod probe;
 mod processes;
+mod restore;
 mod settle;
 mod setup;
 mod simulated;
 mod steps;
 mod testbed;
+mod traffic;
 mod world;
 
 use std::sync::Arc;
 
 pub use faults::to_fault;
-pub use outcome::{Outcome, ServiceSnapshot, Snapshot, Verdict};
+pub use outcome::{Measurements, Outcome, PortLoss, ServiceSnapshot, Snapshot, Verdict};
 pub use pace::{Pace, Windows};
 pub use parallel::{default_jobs, in_order};
-pub use probe::client_of;
 pub use processes::own_program;
 pub use setup::Setup;
 pub use simulated::simulate;
@@ -99,7 +100,7 @@ impl Run {
         }
     }
 
-    fn outcome(&self, verdict: Verdict, journal: &Journal, snapshots: Vec<Snapshot>) -> Outcome {
+    fn outcome(&self, verdict: Verdict, journal: &Journal, measured: Measurements) -> Outcome {
         journal.end();
         Outcome {
             loaded: self.loaded.clone(),
@@ -107,7 +108,7 @@ impl Run {
             verdict,
             waived: self.setup.waived.clone(),
             entries: journal.take_entries(),
-            snapshots,
+            measured,
         }
     }
 }

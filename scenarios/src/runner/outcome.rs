@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::checks::Violation;
-use crate::format::{Loaded, ServiceName};
+use crate::checks::exemptions::Counts;
+use crate::checks::traffic::Loss;
+use crate::format::{Loaded, Port, ServiceName};
 use crate::journal::{Entry, Event};
 
 pub struct Outcome {
@@ -14,8 +16,23 @@ pub struct Outcome {
     pub verdict: Verdict,
     pub waived: Vec<&'static str>,
     pub entries: Vec<Entry>,
+    pub measured: Measurements,
+}
+
+#[derive(Default)]
+pub struct Measurements {
     /// One for each time that the run settled, if it was asked for them.
     pub snapshots: Vec<Snapshot>,
+    /// For each port that served at some time.
+    pub traffic: Vec<PortLoss>,
+    pub exemptions: Counts,
+}
+
+#[derive(Clone)]
+pub struct PortLoss {
+    pub service: ServiceName,
+    pub port: Port,
+    pub loss: Loss,
 }
 
 pub enum Verdict {

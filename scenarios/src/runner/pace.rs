@@ -35,6 +35,8 @@ pub struct Pace {
     /// How often to look at what changes without notice, such as a member's health.
     pub tick: Duration,
     pub lease_doubt: Duration,
+    /// How long after a write the testbed's own watch may report it.
+    pub watch_lag: Duration,
     provisioning: Duration,
     delete_lag: Duration,
 }
@@ -49,6 +51,7 @@ impl Pace {
         within: Duration::from_mins(15),
         tick: Duration::from_millis(500),
         lease_doubt: Duration::from_secs(5),
+        watch_lag: Duration::ZERO,
         provisioning: Duration::from_secs(20),
         delete_lag: Duration::from_secs(2),
     };
@@ -62,6 +65,7 @@ impl Pace {
         within: Duration::from_mins(2),
         tick: Duration::from_millis(100),
         lease_doubt: Duration::from_millis(1500),
+        watch_lag: Duration::from_millis(250),
         provisioning: Duration::from_millis(500),
         delete_lag: Duration::from_millis(100),
     };

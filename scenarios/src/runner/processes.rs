@@ -4,19 +4,21 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
+use lbsim_fakecloud::cloud::{Actor, Change};
 use lbsim_fakecloud::faults::{BoxError, Faults};
 use lbsim_fakecloud::front_door::FrontDoor;
+use lbsim_fakecloud::network::Network;
 use tokio::net::TcpListener;
 
-use super::world::World;
+use super::world::{World, front_door};
 use super::{Halt, Pace, Run};
 use crate::checks::Violation;
 use crate::checks::names::STEP;
 use crate::cluster::Cluster;
-use crate::format::{Process, ProcessAction, Provider, Timing};
-use crate::journal::Journal;
+use crate::format::{Process, ProcessAction, Project, Provider, Timing};
+use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Confine, Launch, Role, Subject, Supervisor};
-use crate::providers;
+use crate::providers::{self, CloudSetup};
 use crate::seeds::derive;
 
 /// The name of our own program for a process, and what confines it as a child.
@@ -86,6 +88,33 @@ impl World<'_> {
             Process::Nodeport => {
                 self.updater.as_ref().ok_or_else(|| Violation::new(STEP, "a nodeport updater", "none runs"))
             }
+        }
+    }
+
+    /// The other project is empty, and new each time.
+    pub fn change_token(&self, project: Project) {
+        let (was_running, journal) = (!self.controller.is_stopped(), self.journal.clone());
+        self.controller.stop();
+        let other = (project == Project::Other).then(|| {
+            let observer = move |change: Change| {
+                if change.actor == Actor::Controller {
+                    journal.record(Event::Trespass(change));
+                }
+            };
+            self.provider.start_cloud(CloudSetup {
+                scenario: self.scenario(),
+                seed: derive(self.run.seed, "other project"),
+                clock: self.clock,
+                settings: self.pace.cloud_settings(self.scenario()),
+                network: Network::default(),
+                observer: Arc::new(observer),
+            })
+        });
+        let answering = other.as_ref().map_or(&self.cloud, |other| &other.cloud);
+        self.controller.use_cloud(&front_door(self.provider, &**answering, &*self.cloud));
+        self.journal.record(Event::Token(project));
+        if was_running {
+            self.controller.start();
         }
     }
 

@@ -9,24 +9,26 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use super::world::World;
 use super::{Halt, ServiceSnapshot, Snapshot};
 use crate::checks::Violation;
+use crate::checks::explained::Trouble;
 use crate::checks::names::{QUIET, SETTLES};
-use crate::checks::settled::{self, Trouble};
+use crate::checks::settled::{self, Judgement};
+use crate::format::Probe;
 use crate::format::duration::Human;
-use crate::format::{Port, Probe};
 use crate::journal::{Entry, Event, Request, View};
 use crate::objects::listed;
 
 /// The longest that a controller is expected to wait for a reply that never comes.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(60);
 
-/// The settled checks hold, but for these that are waived.
-struct Judgement {
-    troubles: Vec<Trouble>,
-    waived: Vec<Violation>,
-}
-
 impl World<'_> {
     pub async fn settle(&self, within: Option<Duration>) -> Result<(), Halt> {
+        self.is_settling.set(true);
+        let settled = self.await_settling(within).await;
+        self.is_settling.set(false);
+        settled
+    }
+
+    async fn await_settling(&self, within: Option<Duration>) -> Result<(), Halt> {
         let (began, deadline) = (self.clock.elapsed(), Instant::now() + within.unwrap_or(self.pace.within));
         loop {
             let is_overdue = Instant::now() >= deadline;
@@ -37,22 +39,69 @@ impl World<'_> {
             self.cluster.catch_up().await?;
             let changed = self.journal.changed();
             match (self.judge(), self.unrest(began)) {
-                (Ok(Judgement { troubles, waived }), unrest) if unrest.is_none() || is_overdue => {
+                (Ok(mut judgement), unrest) if unrest.is_none() || is_overdue => {
                     let unrest = unrest.map(|(why, _)| Violation::new(SETTLES, "things calm down", why));
-                    waived
+                    std::mem::take(&mut judgement.waived)
                         .into_iter()
                         .chain(unrest)
                         .try_for_each(|violation| self.waivers.excuse(violation))?;
                     self.journal.view(|view| self.rules.settled(view));
                     if self.run.takes_snapshots {
-                        self.snapshots.borrow_mut().push(self.snapshot(&troubles));
+                        self.snapshots.borrow_mut().push(self.snapshot(&judgement.troubles));
                     }
+                    self.take_stock(judgement);
                     return Ok(());
                 }
                 (Err(violation), _) if is_overdue => return Err(violation.into()),
                 (Err(_), _) => drop(timeout_at(deadline, changed).await),
                 (Ok(_), _) => {}
             }
+        }
+    }
+
+    /// Ends exemptions when things settle while no step waits for that. It returns only if the cluster fails.
+    pub async fn notice_settling(&self) -> Halt {
+        let mut has_news = false;
+        loop {
+            let changed = self.journal.changed();
+            if !has_news {
+                changed.await;
+            }
+            sleep(self.pace.calm).await;
+            let Some(disturbed_at) = self.journal.view(|view| view.recent.disturbed_at) else {
+                has_news = false;
+                continue;
+            };
+            has_news = self.is_settling.get() || self.may_be_behind() || self.unrest(disturbed_at).is_some();
+            if has_news {
+                continue;
+            }
+            if let Err(error) = self.cluster.catch_up().await {
+                return error.into();
+            }
+            let is_as_it_was = self.journal.view(|view| view.recent.disturbed_at) == Some(disturbed_at);
+            has_news = !is_as_it_was;
+            if let Some(judgement) = self.judge().ok().filter(|_| is_as_it_was) {
+                self.take_stock(judgement);
+            }
+        }
+    }
+
+    /// Whether the controller may yet act on an earlier state, although all is as it should be.
+    fn may_be_behind(&self) -> bool {
+        let is_hindered = |view: &View| {
+            view.activity.is_in_other_project
+                || view.activity.last_fault.is_some_and(|at| self.clock.elapsed() < at + REQUEST_PATIENCE)
+        };
+        self.journal.view(is_hindered)
+            || self.processes().any(|process| process.faults.may_hold_back_events())
+    }
+
+    fn take_stock(&self, Judgement { troubles, exemptions, held, .. }: Judgement) {
+        exemptions.into_iter().for_each(|(check, cause)| self.exemptions.grant(check, cause));
+        if !self.may_be_behind() {
+            let troubled = troubles.iter().map(|trouble| trouble.service.metadata.uid.clone()).collect();
+            self.journal.record(Event::Settled { troubled, held });
         }
     }
 
@@ -71,16 +120,20 @@ impl World<'_> {
     }
 
     fn judge(&self) -> Result<Judgement, Violation> {
+        let is_waived = |check: &str| self.waivers.cover(check);
         let front = self.front.as_ref().and_then(|front| front.check_settled(&self.journal).err());
-        self.journal.view(|view| {
-            let assessment = self.rules.assess(view);
-            let violations = front.into_iter().chain(settled::violations(view, &*self.rules, &assessment));
-            let sift = |violation: Violation| {
-                if self.waivers.cover(violation.check) { Ok(violation) } else { Err(violation) }
-            };
-            let waived = violations.map(sift).collect::<Result<_, _>>()?;
-            Ok(Judgement { troubles: assessment.troubles, waived })
-        })
+        if let Some(violation) = front.clone().filter(|violation| !is_waived(violation.check)) {
+            return Err(violation);
+        }
+        // A cloud that takes this long may well be reported as stuck.
+        let cloud = self.pace.cloud_settings(self.scenario());
+        let is_slow = cloud.provisioning.max(cloud.delete_lag).max(cloud.child_changing) >= self.pace.resync
+            || self.scenario().cloud.latency >= Some(self.pace.calm);
+        let mut judgement = self.journal.view(|view| {
+            settled::judge(&self.data_path(view), is_slow || view.recent.has_fault, is_waived)
+        })?;
+        judgement.waived.extend(front);
+        Ok(judgement)
     }
 
     /// Why things are not calm, and how long to wait before looking again.
@@ -154,22 +207,21 @@ impl World<'_> {
         });
         let describe = |(name, outline)| {
             let service = services.get(&name)?;
-            let ports = service
-                .spec
-                .ports
-                .iter()
-                .filter_map(|own| Some(Port { number: own.port, protocol: own.carried()? }));
-            let lead = |port: Port| {
-                let nodes = self.follow(&Probe { service: service.name(), port, from: None, to: None });
-                (port.to_string(), nodes.map(Vec::from_iter))
+            let lead = |(port, _)| {
+                let delivery = self.follow(&Probe { service: service.name(), port, from: None, to: None });
+                let why = delivery.why();
+                (
+                    port.to_string(),
+                    Some(Vec::from_iter(delivery.nodes)).filter(|own| !own.is_empty()).ok_or(why),
+                )
             };
             let trouble =
                 troubles.iter().find(|trouble| trouble.service.metadata.uid == service.metadata.uid);
             let snapshot = ServiceSnapshot {
                 ingress: service.ingress().iter().map(ToString::to_string).collect(),
                 outline,
-                leads: ports.map(lead).collect(),
-                trouble: trouble.map(|trouble| trouble.reason.clone()),
+                leads: service.ports().map(lead).collect(),
+                trouble: trouble.map(|trouble| trouble.reason.text.clone()),
             };
             Some((name, snapshot))
         };

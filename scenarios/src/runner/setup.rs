@@ -1,5 +1,6 @@
 //! What is under test and on what terms, which decides whether a scenario can be run at all.
 
+use super::restore::NEEDS_MEMORY;
 use super::{Pace, Windows};
 use crate::format::{Process, ProcessAction, Requirement, Scenario, Step};
 use crate::launcher::Subject;
@@ -41,7 +42,9 @@ impl Setup {
         });
         let cannot_fail =
             scenario.expect_failure.as_deref().is_some_and(|check| self.waived.contains(&check));
+        let takes_snapshot = scenario.steps.iter().any(|step| matches!(step, Step::Snapshot(_)));
         let reason = unmet
+            .or((takes_snapshot && !pace.is_in_memory).then_some(NEEDS_MEMORY))
             .or(lacks_other.then_some("it hands over to another controller, and there is none"))
             .or(cannot_fail.then_some("it expects a check to fail that is waived"));
         reason.map(String::from).or_else(|| {

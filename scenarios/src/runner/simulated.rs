@@ -9,7 +9,7 @@ use lbsim_fakecloud::clock::Clock;
 use tokio_util::sync::CancellationToken;
 
 use super::world::{Stage, World};
-use super::{Halt, Outcome, Pace, Run, Snapshot, Verdict};
+use super::{Halt, Measurements, Outcome, Pace, Run, Verdict};
 use crate::checks::Violation;
 use crate::checks::names::NO_SPIN;
 use crate::journal::Journal;
@@ -21,26 +21,26 @@ const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
 /// In real seconds. Counted in ticks, so that a machine that was suspended does not look stalled.
 const STALL_SECONDS: u32 = 10;
 
-type Ending = (Result<(), Halt>, Vec<Snapshot>);
+type Ending = (Result<(), Halt>, Measurements);
 
 pub fn simulate(run: &Run) -> Outcome {
     let (journal, abandoned) = (Journal::default(), CancellationToken::new());
     if let Some(skipped) = run.reason_to_skip(&Pace::SIMULATED) {
-        return run.outcome(skipped, &journal, Vec::new());
+        return run.outcome(skipped, &journal, Measurements::default());
     }
     let (finished, ending) = mpsc::channel();
     let play = {
         let (run, journal, abandoned) = (run.clone(), journal.clone(), abandoned.clone());
         move || capture_logs(&journal, || play_on_this_thread(&run, &journal, &abandoned, &finished))
     };
-    let (ended, snapshots) = match thread::Builder::new().name("simulation".into()).spawn(play) {
+    let (ended, measured) = match thread::Builder::new().name("simulation".into()).spawn(play) {
         Ok(_) => watch_over(&journal, &ending),
-        Err(error) => (Err(Halt::Broken(format!("cannot start a thread: {error}"))), Vec::new()),
+        Err(error) => (Err(Halt::Broken(format!("cannot start a thread: {error}"))), Measurements::default()),
     };
     // A task that spins but yields ends with this. One that never yields keeps its thread until the process exits.
     abandoned.cancel();
     let verdict: Verdict = run.verdict(ended);
-    run.outcome(verdict, &journal, snapshots)
+    run.outcome(verdict, &journal, measured)
 }
 
 fn play_on_this_thread(
@@ -53,11 +53,13 @@ fn play_on_this_thread(
     {
         Ok(runtime) => runtime.block_on(abandoned.run_until_cancelled(async {
             match World::new(run, journal, Clock::starting_at(EPOCH), Stage::Simulated).await {
-                Ok(world) => (world.play().await, world.snapshots.take()),
-                Err(halt) => (Err(halt), Vec::new()),
+                Ok(world) => (world.play().await, world.measurements()),
+                Err(halt) => (Err(halt), Measurements::default()),
             }
         })),
-        Err(error) => Some((Err(Halt::Broken(format!("cannot start a runtime: {error}"))), Vec::new())),
+        Err(error) => {
+            Some((Err(Halt::Broken(format!("cannot start a runtime: {error}"))), Measurements::default()))
+        }
     };
     // Nobody listens any more if the run was abandoned.
     let _ = ending.map(|ending| finished.send(ending));
@@ -69,7 +71,7 @@ fn watch_over(journal: &Journal, ending: &mpsc::Receiver<Ending>) -> Ending {
         match ending.recv_timeout(Duration::from_secs(1)) {
             Ok(ending) => return ending,
             Err(RecvTimeoutError::Disconnected) => {
-                return (Err(Halt::Broken("the testbed panicked".into())), Vec::new());
+                return (Err(Halt::Broken("the testbed panicked".into())), Measurements::default());
             }
             Err(RecvTimeoutError::Timeout) => {
                 let before = std::mem::replace(&mut recorded, journal.progress());
@@ -78,5 +80,8 @@ fn watch_over(journal: &Journal, ending: &mpsc::Receiver<Ending>) -> Ending {
         }
     }
     let found = format!("it kept its thread busy for {STALL_SECONDS}s of real time without a request");
-    (Err(Violation::new(NO_SPIN, "the controller waits, so that time can pass", found).into()), Vec::new())
+    (
+        Err(Violation::new(NO_SPIN, "the controller waits, so that time can pass", found).into()),
+        Measurements::default(),
+    )
 }

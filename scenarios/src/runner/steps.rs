@@ -1,5 +1,7 @@
 //! Which code takes each step, and the steps on Kubernetes objects.
 
+use std::time::Duration;
+
 use lbsim_fakecloud::cloud::Protocol;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,7 +19,23 @@ use crate::providers::Rules;
 impl World<'_> {
     pub async fn take_step(&self, step: &Step) -> Result<(), Halt> {
         let step = step.interpolated(&self.memory.borrow().variables);
-        match &step.map_err(|error| Violation::new(STEP, "each variable has a value", error))? {
+        let step = step.map_err(|error| Violation::new(STEP, "each variable has a value", error))?;
+        let edits_cluster = matches!(
+            step,
+            Step::Service(_) | Step::Apply(_) | Step::Patch { .. } | Step::Delete(_) | Step::Node(_)
+        );
+        if edits_cluster {
+            self.memory.borrow_mut().edited_until = Duration::MAX;
+        }
+        let taken = self.dispatch(&step).await;
+        if edits_cluster {
+            self.memory.borrow_mut().edited_until = self.clock.elapsed() + self.pace.watch_lag;
+        }
+        taken
+    }
+
+    async fn dispatch(&self, step: &Step) -> Result<(), Halt> {
+        match step {
             Step::Service(service) => {
                 self.cluster.pods().place(&service.name, service.pods.clone());
                 self.apply(&service_object(service)).await?;
@@ -30,6 +48,10 @@ impl World<'_> {
             Step::Node(action) => self.change_nodes(action).await?,
             Step::Cloud(step) => self.change_cloud(step).await?,
             Step::Process(process, action) => self.control(*process, *action).await?,
+            Step::Token(project) => self.change_token(*project),
+            Step::Snapshot(name) => self.take_snapshot(name)?,
+            Step::Restore(name) => self.restore(name),
+            Step::HandOver(object) => self.hand_over(object).await?,
             Step::Fault(fault) => self.arm(fault)?,
             Step::Heal => self.heal(),
             Step::Wait(duration) => tokio::time::sleep(*duration).await,
@@ -39,8 +61,8 @@ impl World<'_> {
             }
             Step::Expect(expect) => self.expect(expect).await?,
             Step::Connect(connect) => self.connect(connect).await?,
-            Step::Keep(probe) => self.keep(probe).await?,
-            Step::Release => self.memory.borrow_mut().keeps.clear(),
+            Step::Keep(keep) => self.keep(keep).await?,
+            Step::Release => self.release()?,
         }
         Ok(())
     }
@@ -83,6 +105,14 @@ impl World<'_> {
             }
         };
         self.until(Timing::default(), attempt).await
+    }
+
+    async fn hand_over(&self, object: &ObjectRef) -> Result<(), Halt> {
+        let client = &self.cluster.editor.client;
+        let live = client.call(http::Method::GET, &client.path_of(object).await?, None).await?;
+        let (collection, id) = (text(&live["kind"]).into(), text(&live["metadata"]["uid"]).into());
+        self.journal.record(Event::HandOver { collection, id });
+        Ok(())
     }
 
     async fn patch(&self, object: &ObjectRef, merge: &Value) -> Result<(), Halt> {

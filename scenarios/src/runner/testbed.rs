@@ -10,7 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::world::{Stage, World};
-use super::{Halt, Outcome, Pace, Run, Verdict, simulate};
+use super::{Halt, Measurements, Outcome, Pace, Run, Verdict, simulate};
 use crate::cluster::real::{RealCluster, Settings};
 use crate::journal::{Event, Journal};
 use crate::launcher::Supervisor;
@@ -56,9 +56,11 @@ impl Testbed {
         let Self::Real(pool) = self else { return simulate(run) };
         let journal = Journal::default();
         match (run.reason_to_skip(&Pace::REAL), runtime()) {
-            (Some(skipped), _) => run.outcome(skipped, &journal, Vec::new()),
+            (Some(skipped), _) => run.outcome(skipped, &journal, Measurements::default()),
             (None, Ok(runtime)) => runtime.block_on(pool.play(run, &journal)),
-            (None, Err(error)) => run.outcome(Verdict::Broken(error.to_string()), &journal, Vec::new()),
+            (None, Err(error)) => {
+                run.outcome(Verdict::Broken(error.to_string()), &journal, Measurements::default())
+            }
         }
     }
 }
@@ -66,7 +68,7 @@ impl Testbed {
 impl Pool {
     async fn play(&self, run: &Run, journal: &Journal) -> Outcome {
         if self.stopped.is_cancelled() {
-            return run.outcome(Verdict::Broken("interrupted".into()), journal, Vec::new());
+            return run.outcome(Verdict::Broken("interrupted".into()), journal, Measurements::default());
         }
         let idle = self.idle().pop();
         let opened = match idle {
@@ -78,7 +80,7 @@ impl Pool {
             Err(halt) => {
                 // The next run may have been handed out already, and would only fail in the same way.
                 self.stopped.cancel();
-                return run.outcome(run.verdict(Err(halt)), journal, Vec::new());
+                return run.outcome(run.verdict(Err(halt)), journal, Measurements::default());
             }
         };
         #[expect(clippy::disallowed_methods, reason = "a real cluster runs in real time")]
@@ -88,7 +90,7 @@ impl Pool {
                 Ok(world) => world,
                 Err(halt) => {
                     self.idle().push(cluster);
-                    return run.outcome(run.verdict(Err(halt)), journal, Vec::new());
+                    return run.outcome(run.verdict(Err(halt)), journal, Measurements::default());
                 }
             };
         let mut verdict = run.verdict(self.unless_interrupted(world.play()).await);
@@ -103,7 +105,7 @@ impl Pool {
             }
             self.idle().push(cluster);
         }
-        run.outcome(verdict, journal, world.snapshots.take())
+        run.outcome(verdict, journal, world.measurements())
     }
 
     async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T, Halt>>) -> Result<T, Halt> {

@@ -1,8 +1,8 @@
 //! Everything that one run is made of, and the order in which it is played.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,11 +17,13 @@ use serde_json::json;
 use tokio::sync::Notify;
 use tower::{ServiceExt, service_fn};
 
-use super::{Halt, Pace, Run, Snapshot, processes};
-use crate::checks::{self, Waivers};
+use super::traffic::Kept;
+use super::{Halt, Measurements, Pace, PortLoss, Run, Snapshot, processes};
+use crate::checks::traffic::{Changes, Watch};
+use crate::checks::{self, Exemptions, Waivers};
 use crate::cluster::real::RealCluster;
-use crate::cluster::{Audience, Cluster};
-use crate::format::{Probe, Process, Scenario, Variables};
+use crate::cluster::{Audience, Backup, Cluster};
+use crate::format::{Process, Project, Scenario, Variables};
 use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Supervisor};
 use crate::providers::{self, CloudSetup, Provider, Rules, StartedCloud, nodeport};
@@ -43,6 +45,7 @@ pub struct World<'a> {
     pub provider: &'static dyn Provider,
     pub rules: Arc<dyn Rules>,
     pub cloud: Arc<dyn Cloud>,
+    pub network: Network,
     /// What `${cloud.url}` stands for.
     pub cloud_url: String,
     _lasting_door: Option<FrontDoor>,
@@ -51,6 +54,10 @@ pub struct World<'a> {
     pub updater: Option<Supervisor>,
     pub front: Option<nodeport::Settings>,
     pub waivers: Waivers,
+    pub exemptions: Exemptions,
+    pub traffic: RefCell<Watch>,
+    /// Whether a step waits for things to settle.
+    pub is_settling: Cell<bool>,
     pub memory: RefCell<Memory>,
     pub keeps_changed: Notify,
     pub snapshots: RefCell<Vec<Snapshot>>,
@@ -64,7 +71,10 @@ pub struct Memory {
     pub marks: BTreeMap<String, usize>,
     /// Faults that must fire, each with the step that armed it.
     pub awaited_faults: Vec<(Faults, FaultId, String)>,
-    pub keeps: Vec<Probe>,
+    pub keeps: Vec<Kept>,
+    pub backups: BTreeMap<String, Backup>,
+    /// Until when a change in the cluster may be a step's doing, although the journal has it without its edit.
+    pub edited_until: Duration,
     /// By node name.
     pub servers: BTreeMap<String, Server>,
     /// What `${nodes}` shows. A removed node stays, so that a step can expect its address to be gone.
@@ -83,7 +93,9 @@ impl<'a> World<'a> {
         let pace = pace.adjusted_to(scenario, &run.setup);
         let rules = provider.rules(scenario, kubernetes_minor);
         let front = nodeport::Settings::of(scenario);
-        let mut checks = checks::at_each_change(&rules, &pace);
+        let (exemptions, changes) = (Exemptions::default(), Changes::new(rules.clone()));
+        let mut checks = checks::at_each_change(&rules, &pace, &exemptions);
+        checks.push(Box::new(changes.clone()));
         checks.extend(front.clone().map(|front| Box::new(nodeport::Writes::new(front)) as _));
         let waivers = Waivers::new(&run.setup.waived);
         journal.begin(
@@ -103,7 +115,8 @@ impl<'a> World<'a> {
         });
         // Half of all seeds make many things happen at the same instant, where order is easiest to get wrong.
         let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
-        let audience = Audience { journal: journal.clone(), network, cloud: cluster_observer };
+        let audience =
+            Audience { journal: journal.clone(), network: network.clone(), cloud: cluster_observer };
         let (cluster, kubernetes) = match stage {
             Stage::Simulated | Stage::Live => {
                 let cluster =
@@ -123,7 +136,10 @@ impl<'a> World<'a> {
             launch,
             ours,
             kubernetes,
-            cloud: (front_door(provider, &*cloud), scenario.cloud.latency.map_or(latency, Latency::Fixed)),
+            cloud: (
+                front_door(provider, &*cloud, &*cloud),
+                scenario.cloud.latency.map_or(latency, Latency::Fixed),
+            ),
             faults: Faults::new(derive(seed, "faults")),
             args: scenario.controller.args.clone(),
             env: provider
@@ -150,6 +166,7 @@ impl<'a> World<'a> {
             provider,
             rules,
             cloud,
+            network,
             cloud_url,
             _lasting_door: lasting_door,
             cluster,
@@ -157,6 +174,9 @@ impl<'a> World<'a> {
             updater,
             front,
             waivers,
+            traffic: Watch::new(changes, exemptions.clone()).into(),
+            exemptions,
+            is_settling: false.into(),
             memory,
             keeps_changed: Notify::new(),
             snapshots,
@@ -171,12 +191,35 @@ impl<'a> World<'a> {
     pub async fn play(&self) -> Result<(), Halt> {
         let ended = tokio::select! { biased;
             violation = self.journal.violation() => Err(violation.into()),
-            violation = self.first_interruption() => Err(violation.into()),
+            halt = self.oversee() => Err(halt),
             ended = self.play_steps() => ended,
         };
         self.journal.end();
         self.waivers.notes().into_iter().for_each(|note| self.journal.add_afterword(Event::Note(note)));
         self.journal.violation_so_far().map_or(ended, |violation| Err(violation.into()))
+    }
+
+    /// Judges what no step asks about, until that fails.
+    pub async fn oversee(&self) -> Halt {
+        tokio::select! { biased;
+            violation = self.watch_traffic() => violation.into(),
+            halt = self.notice_settling() => halt,
+        }
+    }
+
+    pub fn measurements(&self) -> Measurements {
+        let end = self.journal.entries(|entries| entries.last().map(|last| last.at)).unwrap_or_default();
+        let traffic = self.traffic.borrow();
+        let losses = traffic.losses(end).map(|(service, port, loss)| PortLoss {
+            service: service.clone(),
+            port,
+            loss,
+        });
+        Measurements {
+            snapshots: self.snapshots.take(),
+            traffic: losses.collect(),
+            exemptions: self.exemptions.counts(),
+        }
     }
 
     async fn play_steps(&self) -> Result<(), Halt> {
@@ -214,25 +257,30 @@ impl<'a> World<'a> {
     pub async fn wind_down(&self) -> Result<(), Halt> {
         self.journal.record(Event::Step { index: None, text: "heal, settle and stay quiet".into() });
         self.heal();
+        if self.journal.view(|view| view.activity.is_in_other_project) {
+            self.change_token(Project::Own);
+        }
         self.check_faults_fired().or_else(|violation| self.waivers.excuse(violation))?;
         self.processes().for_each(Supervisor::start);
         self.settle(None).await?;
-        self.stay_quiet().await
+        self.stay_quiet().await?;
+        Ok(self.release()?)
     }
 }
 
 /// The front door in process: a request for any host but the provider's, or the door's own, goes nowhere.
-fn front_door(provider: &'static dyn Provider, cloud: &dyn Cloud) -> Backend {
-    let server = backend(cloud.router());
+/// `project` answers the API. A bare address is a machine, which needs no token, and so is always in `machines`.
+pub fn front_door(provider: &'static dyn Provider, project: &dyn Cloud, machines: &dyn Cloud) -> Backend {
+    let (api, machines) = (backend(project.router()), backend(machines.router()));
     Backend::new(service_fn(move |request: Request<Body>| {
-        let server = server.clone();
-        async move {
-            match request.uri().host() {
-                Some(host) if !provider.answers_at(host) && host.parse() != Ok(Ipv4Addr::LOCALHOST) => {
-                    Err(BoxError::from(format!("no route to host {host}")))
-                }
-                _ => server.oneshot(request).await,
+        let host = request.uri().host().filter(|host| host.parse() != Ok(Ipv4Addr::LOCALHOST));
+        let server = match host {
+            Some(host) if !provider.answers_at(host) => {
+                Err(BoxError::from(format!("no route to host {host}")))
             }
-        }
+            Some(host) if host.parse::<IpAddr>().is_ok() => Ok(machines.clone()),
+            _ => Ok(api.clone()),
+        };
+        async move { server?.oneshot(request).await }
     }))
 }

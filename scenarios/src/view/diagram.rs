@@ -9,13 +9,13 @@ use lbsim_fakecloud::kubernetes::ObjectChange;
 use serde_json::{Value, json};
 
 use super::front::{Front, Health, Listener, Painter};
+use crate::checks::traffic::client_of;
 use crate::cluster::text;
 use crate::format::{Process, Scenario};
 use crate::journal::{Entry, Event, Life, Start, View};
 use crate::objects::{Node, Service};
 use crate::providers::{self, Rules};
 use crate::report::shortened;
-use crate::runner::client_of;
 
 const WARNING_BYTES_MAX: usize = 1000;
 

@@ -41,9 +41,18 @@ pub struct Verdicts(BTreeMap<&'static str, Verdict>);
 impl Verdicts {
     /// The checks that are not listed here appear when they break.
     pub fn new(scenario: &Scenario) -> Self {
-        let mut always =
-            vec![FOREIGN_UNTOUCHED, ADDRESS_EXCLUSIVE, ADDRESS_STABLE, NODE_KEPT, NO_CRASH, NO_SPIN];
-        let mut settled = vec![SERVED, NO_LEAK, DELETES_FINISH, EXPLAINED];
+        let mut always = vec![
+            FOREIGN_UNTOUCHED,
+            ADDRESS_EXCLUSIVE,
+            ADDRESS_STABLE,
+            NO_OUTAGE,
+            RESTRICTED,
+            ORPHANS_KEPT,
+            NODE_KEPT,
+            NO_CRASH,
+            NO_SPIN,
+        ];
+        let mut settled = vec![SERVED, REACHABLE, NO_LEAK, DELETES_FINISH, EXPLAINED];
         if scenario.provider == Provider::Equinix {
             always.push(NO_DANGLING_ROUTE);
         }

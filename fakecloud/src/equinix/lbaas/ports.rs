@@ -17,7 +17,7 @@ use crate::equinix::state::State;
 pub struct Port {
     meta: Meta,
     name: String,
-    number: NonZeroU16,
+    pub number: NonZeroU16,
     pub balancer: String,
     pub pools: Vec<String>,
 }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use ipnet::IpNet;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::Pool;
-use crate::cloud::Protocol;
+use crate::cloud::{Forward, Protocol};
 use crate::kubernetes::ObjectChange;
 use crate::kubernetes::json::Json;
 use crate::network::Port;
@@ -37,10 +38,11 @@ pub struct Service {
     has_selector: bool,
 }
 
-#[derive(Clone, Copy)]
 pub struct ServicePort {
     pub port: Port,
     pub node_port: Option<u16>,
+    /// From `spec.loadBalancerSourceRanges`. kube-proxy does not read the annotation.
+    source_ranges: Vec<IpNet>,
 }
 
 /// What a Service asks of the announcer.
@@ -63,8 +65,8 @@ impl Claim {
         Self { addresses, ..Self::default() }
     }
 
-    pub fn for_metallb(service: &Value) -> Self {
-        if service["spec"].get("loadBalancerClass").is_some() {
+    pub fn for_metallb(service: &Value, class: Option<&str>) -> Self {
+        if service["spec"]["loadBalancerClass"].as_str() != class {
             return Self::default();
         }
         let annotation = |name: &str| {
@@ -109,7 +111,7 @@ impl Inventory {
     }
 
     /// Tells whether its claim changed. A Service that is being deleted keeps its claim until it is gone.
-    pub fn take_service(&mut self, change: &ObjectChange, claim: fn(&Value) -> Claim) -> bool {
+    pub fn take_service(&mut self, change: &ObjectChange, claim: impl Fn(&Value) -> Claim) -> bool {
         let (name, spec) = (qualified(change, &change.name), &change.object["spec"]);
         if name == "default/kubernetes" {
             self.api_server_port = number(&spec["ports"][0]["targetPort"]);
@@ -120,7 +122,8 @@ impl Inventory {
         self.move_claim(&name, &before, &claim);
         let has_changed = before != claim;
         if is_wanted {
-            let ports = spec["ports"].items().iter().filter_map(ServicePort::read).collect();
+            let ports =
+                spec["ports"].items().iter().filter_map(|port| ServicePort::read(port, spec)).collect();
             let has_selector = spec["selector"].entries().next().is_some();
             let published = published(&change.object).collect();
             self.services.insert(name.clone(), Service { name, claim, published, ports, has_selector });
@@ -163,19 +166,30 @@ impl Inventory {
         self.claimants.keys().copied()
     }
 
+    pub fn forwards(&self, is_asked: impl Fn(&IpAddr) -> bool) -> BTreeSet<Forward> {
+        let forward = |address, &ServicePort { port: (port, protocol), node_port, .. }: &ServicePort| {
+            Some(Forward { address, port, protocol, node_port: node_port? })
+        };
+        let at = |address| {
+            let ports = self.services_at(address).flat_map(|service| &service.ports);
+            ports.filter_map(move |port| forward(address, port))
+        };
+        self.addresses().filter(is_asked).flat_map(at).collect()
+    }
+
     pub fn services_at(&self, address: IpAddr) -> impl Iterator<Item = &Service> {
         self.claimants.get(&address).into_iter().flatten().filter_map(|name| self.services.get(name))
     }
 
-    pub fn service_at(&self, address: IpAddr, port: Port) -> Option<(&Service, ServicePort)> {
+    pub fn service_at(&self, address: IpAddr, port: Port) -> Option<(&Service, &ServicePort)> {
         self.services_at(address)
-            .find_map(|service| Some((service, *service.ports.iter().find(|it| it.port == port)?)))
+            .find_map(|service| Some((service, service.ports.iter().find(|it| it.port == port)?)))
     }
 
     /// What kube-proxy serves at an address that is on the node. It reads the status, whatever the announcer is told.
-    pub fn proxied_at(&self, address: IpAddr, port: Port) -> Option<ServicePort> {
+    pub fn proxied_at(&self, address: IpAddr, port: Port) -> Option<&ServicePort> {
         let services = self.services.values().filter(|service| service.published.contains(&address));
-        services.flat_map(|service| &service.ports).find(|it| it.port == port).copied()
+        services.flat_map(|service| &service.ports).find(|it| it.port == port)
     }
 
     /// Whether this is a node port of a Service that has endpoints and no selector.
@@ -198,13 +212,27 @@ impl Inventory {
 }
 
 impl ServicePort {
-    fn read(port: &Value) -> Option<Self> {
+    fn read(port: &Value, spec: &Value) -> Option<Self> {
         let protocol = match port["protocol"].text() {
             "" | "TCP" => Protocol::Tcp,
             "UDP" => Protocol::Udp,
             _ => return None,
         };
-        Some(Self { port: (number(&port["port"])?, protocol), node_port: number(&port["nodePort"]) })
+        let ranges = spec["loadBalancerSourceRanges"].items().iter();
+        Some(Self {
+            port: (number(&port["port"])?, protocol),
+            node_port: number(&port["nodePort"]),
+            source_ranges: ranges.filter_map(|range| range.text().trim().parse().ok()).collect(),
+        })
+    }
+
+    /// kube-proxy's filter. It looks at the ranges of the client's family alone, and without any it admits all.
+    pub fn admit(&self, client: IpAddr) -> Result<(), String> {
+        let ranges = || self.source_ranges.iter().filter(|range| range.addr().is_ipv4() == client.is_ipv4());
+        match ranges().next().is_none() || ranges().any(|range| range.contains(&client)) {
+            true => Ok(()),
+            false => Err(format!("kube-proxy drops {client}, which is outside the source ranges")),
+        }
     }
 }
 

@@ -44,6 +44,8 @@ pub enum Announcer {
 /// Queries take `&mut self` because configuration is parsed only when it is asked for.
 pub struct Speakers {
     announcer: Announcer,
+    /// MetalLB's `--lb-class`.
+    class: Option<String>,
     cluster: Inventory,
     history: History,
     /// Worked out on demand, and forgotten when a Node or the configuration changes.
@@ -52,7 +54,18 @@ pub struct Speakers {
 
 impl Speakers {
     pub fn new(announcer: Announcer) -> Self {
-        Self { announcer, cluster: Inventory::default(), history: History::default(), peers: None }
+        Self {
+            announcer,
+            class: None,
+            cluster: Inventory::default(),
+            history: History::default(),
+            peers: None,
+        }
+    }
+
+    /// Makes MetalLB serve the Services of this class, and no others. Call it before the first change.
+    pub fn serve_class(&mut self, class: Option<String>) {
+        self.class = class;
     }
 
     /// Takes in a change in the cluster, and tells whether it may bear on what is announced.
@@ -60,7 +73,10 @@ impl Speakers {
         let is_in = |wanted: &String| change.namespace.as_ref() == Some(wanted);
         match (&self.announcer, change.kind.as_str()) {
             (Announcer::KubeVip(_), "Service") => return self.cluster.take_service(change, kube_vip::claim),
-            (_, "Service") => return self.cluster.take_service(change, Claim::for_metallb),
+            (_, "Service") => {
+ let claim = |service: &_| Claim::for_metallb(service, self.class.as_deref());
+ return self.cluster.take_service(change, claim);
+}
             (_, "Endpoints" | "EndpointSlice") => {
                 self.cluster.take_endpoints(change);
                 return false;
@@ -115,7 +131,7 @@ impl Speakers {
     }
 
     /// The Service port that takes a connection to an announced address.
-    pub(super) fn port_at(&self, address: IpAddr, port: Port) -> Result<ServicePort, String> {
+    pub(super) fn port_at(&self, address: IpAddr, port: Port) -> Result<&ServicePort, String> {
         let found = self.cluster.service_at(address, port);
         let (service, port) = found.ok_or_else(|| format!("no Service has {} on {address}", show(port)))?;
         let Some(pool) = self.history.config().pool_covering(address) else { return Ok(port) };

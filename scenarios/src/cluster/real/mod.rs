@@ -146,7 +146,7 @@ impl RealCluster {
         }
         let editor = Editor::new(Client::new(server), journal, Some(&self.lasting));
         Ok((
-            Cluster { editor, pods, mirror: Some(mirror) },
+            Cluster { editor, pods, mirror: Some(mirror), in_memory: None },
             self.connection.backend(self.controller_user.as_deref())?,
         ))
     }

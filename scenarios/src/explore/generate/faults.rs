@@ -1,4 +1,4 @@
-//! Faults, and what happens to the controller's processes. No generated fault makes a server lie.
+//! Faults, and what happens to the controller's processes. Those that make a server lie are in `wrong_answers`.
 
 use super::{Dice, Draft, Generator};
 use crate::explore::routes::{self, KUBERNETES_ROUTES};
@@ -27,6 +27,11 @@ impl FaultMix {
         let most = dice.pick([2, 4, all.len()]);
         let (effects, kubernetes_chance) = (dice.some(&all, most), dice.pick([0.0, 0.3, 0.3, 0.8]));
         Self { generator, effects, kubernetes_chance, is_simulated }
+    }
+
+    pub fn with_wrong_answers(mut self, dice: &mut Dice) -> Self {
+        self.effects.extend(dice.some(&routes::wrong_answers(scaled(20_000, self.is_simulated)), 3));
+        self
     }
 
     /// An effect of the mix that this request may meet, or else a plain error.

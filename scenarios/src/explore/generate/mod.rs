@@ -8,6 +8,7 @@ mod draft;
 mod faults;
 mod nodes;
 mod services;
+mod wrong_answers;
 
 pub use dice::Dice;
 pub use draft::Draft;
@@ -34,7 +35,19 @@ pub trait Generator: Sync {
     }
     /// The requests that a controller has a use for. Faults aim at them, and coverage misses them.
     fn routes(&self) -> &'static [&'static str];
-    /// The same for Kubernetes, beyond what every controller of Services asks.
+    /// Those of them that list a collection. Without any, nothing of the provider's can be read back.
+    fn lists(&self) -> &'static [&'static str] {
+        &[]
+    }
+    /// Whether a controller can find what it made after the cluster has forgotten it.
+    fn allows_restore(&self) -> bool {
+        !self.lists().is_empty()
+    }
+    /// The provider's own annotations that restrict a Service, each with a value.
+    fn restrictions(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+    /// Like `routes` for Kubernetes, beyond what every controller of Services asks.
     fn kubernetes_routes(&self) -> &'static [&'static str] {
         &[]
     }
@@ -110,7 +123,7 @@ impl Recipe {
             }
         }
         // The end of a scenario heals, so the last faults need time to strike.
-        if draft.has(Topic::Faults) {
+        if draft.has(Topic::Faults) || draft.has(Topic::WrongAnswers) {
             wait(&mut draft);
         }
         self.generator.finish(&mut draft);
@@ -142,7 +155,7 @@ fn set_up(draft: &mut Draft) {
 
 /// This seed's moves, each as often as it is likely.
 fn mix(draft: &mut Draft) -> Vec<Move> {
-    let optional: [(Topic, Move, usize); 9] = [
+    let optional: [(Topic, Move, usize); 13] = [
         (Topic::Ports, services::change_ports, 6),
         (Topic::Settings, services::change_setting, 12),
         (Topic::Types, services::retype, 3),
@@ -152,12 +165,22 @@ fn mix(draft: &mut Draft) -> Vec<Move> {
         (Topic::Faults, faults::disturb_process, 2),
         (Topic::Faults, faults::outage, 2),
         (Topic::Replicas, faults::kill_leader, 1),
+        (Topic::WrongAnswers, wrong_answers::arm, 8),
+        (Topic::WrongAnswers, wrong_answers::silence_watch, 1),
+        (Topic::WrongAnswers, wrong_answers::swap_token, 1),
+        (Topic::Restores, services::snapshot_or_restore, 4),
     ];
     let mut moves: Vec<Move> = vec![services::create, services::create, services::delete];
     for (topic, one, most) in optional {
         if draft.has(topic) {
             moves.extend(std::iter::repeat_n(one, draft.dice.between(1, most)));
         }
+    }
+    if draft.has(Topic::Settings) && draft.has(Topic::Nodes) {
+        moves.push(|draft| {
+            services::invalidate(draft);
+            nodes::roll(draft);
+        });
     }
     moves
 }

@@ -26,13 +26,15 @@ pub enum Server {
 pub struct NodeState {
     server: Server,
     is_ready: bool,
+    has_provider_id: bool,
 }
 
 pub fn set_up(draft: &mut Draft) {
     let count =
         if draft.has(Topic::Nodes) { draft.dice.pick([0, 1, 1, 2, 2, 3]) } else { draft.dice.between(1, 3) };
     draft.scenario.nodes = NAMES.iter().take(count).map(|name| join(draft, name)).collect();
-    if !draft.recipe.topics.contains(&Topic::Nodes) {
+    // Some clusters leave their Nodes to the kubelets.
+    if !draft.recipe.topics.contains(&Topic::Nodes) || draft.has(Topic::Nodes) && draft.dice.chance(0.15) {
         draft.scenario.controller.args.push("--controllers=service".into());
     }
 }
@@ -103,6 +105,24 @@ pub fn change(draft: &mut Draft) {
     draft.nodes.insert(name.into(), state);
 }
 
+/// A new node joins, and then each of the old ones leaves.
+pub fn roll(draft: &mut Draft) {
+    let old: Vec<String> = draft.nodes.keys().cloned().collect();
+    let Some(name) = NAMES.into_iter().find(|name| !draft.nodes.contains_key(*name)) else { return };
+    let node = join(draft, name);
+    draft.push(Step::Node(NodeAction::Add(node)));
+    let pause = draft.time([20, 5_000, 30_000]);
+    for name in old {
+        draft.push(Step::Wait(pause));
+        draft.nodes.remove(&name);
+        draft.push(Step::Node(NodeAction::Change(NodeChange::Remove, name)));
+    }
+}
+
+pub fn has_named_server(draft: &Draft) -> bool {
+    draft.nodes.values().any(|node| node.server == Server::Present && node.has_provider_id)
+}
+
 fn join(draft: &mut Draft, name: &str) -> NodeSpec {
     let mut node = NodeSpec::named(name);
     if draft.has(Topic::Settings) && draft.dice.chance(0.4) {
@@ -110,7 +130,7 @@ fn join(draft: &mut Draft, name: &str) -> NodeSpec {
     }
     let quirks = if draft.has(Topic::Nodes) { draft.dice.pick([0, 0, 0, 1, 2]) } else { 0 };
     for _ in 0..quirks {
-        match draft.dice.between(0, 7) {
+        match draft.dice.between(0, 10) {
             0 | 1 => node.zone = draft.dice.any(draft.recipe.generator.other_zones()).map(String::from),
             2 => node.private_networks = draft.dice.pick([0, 2, 2]),
             3 => node.control_plane = true,
@@ -120,6 +140,8 @@ fn join(draft: &mut Draft, name: &str) -> NodeSpec {
                 let key = draft.dice.pick([SCALED_DOWN, "dedicated"]).into();
                 node.taints = vec![Taint { key, value: None, effect: TaintEffect::NoSchedule }];
             }
+            7 | 8 => _ = node.provider_id.get_or_insert_default(),
+            9 => drop(node.labels.insert("kubernetes.io/hostname".into(), format!("{name}-host"))),
             _ => {
                 let (key, value) = draft.dice.pick(LABELS);
                 node.labels.insert(key.into(), value.into());
@@ -127,6 +149,9 @@ fn join(draft: &mut Draft, name: &str) -> NodeSpec {
         }
     }
     let server = if node.server { Server::Present } else { Server::Never };
-    draft.nodes.insert(name.into(), NodeState { server, is_ready: true });
+    draft.nodes.insert(
+        name.into(),
+        NodeState { server, is_ready: true, has_provider_id: node.provider_id.is_none() },
+    );
     node
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Draft, Setting};
+use super::{Draft, Recipe, Setting};
 use crate::api::Topic;
 use crate::explore::hindrances::{drop_finalizers, service_ref};
 use crate::format::{Port, ServiceName, ServiceStep, Step};
@@ -12,6 +12,9 @@ use crate::objects::SOURCE_RANGES;
 
 /// Few, so that they collide.
 const NAMES: [&str; 4] = ["web", "api", "shop/web", "dns"];
+/// Enough to look like a restored backup when they vanish together.
+const LATECOMERS: [&str; 3] = ["late-1", "late-2", "late-3"];
+const SNAPSHOT: &str = "backup";
 const PORT_NAMES: [&str; 3] = ["a", "b", "c"];
 const OWN_CLASS: &str = "example.com/ours";
 const OTHER_CLASS: &str = "example.com/other";
@@ -27,6 +30,8 @@ pub struct Wishes {
     /// The class that the controller serves.
     class: Option<&'static str>,
     node_ports_used: usize,
+    /// The Services as they were at the last snapshot.
+    snapshot: Option<BTreeMap<ServiceName, Wish>>,
 }
 
 /// A Service as its owner wants it.
@@ -41,6 +46,8 @@ struct Wish {
     /// Fields of the spec that only a LoadBalancer may have.
     balancer_spec: Map<String, Value>,
     pods: Option<Vec<String>>,
+    /// A controller may have filled in its source ranges from an annotation, and only a LoadBalancer may have them.
+    was_restricted_by_annotation: bool,
 }
 
 #[derive(Clone)]
@@ -194,11 +201,52 @@ pub fn change_setting(draft: &mut Draft) {
     });
 }
 
+/// Gives a Service that is being served a value that is wrong.
+pub fn invalidate(draft: &mut Draft) {
+    draft.push(Step::Settle { within: None });
+    edit(draft, |draft, wish| {
+        if let Some(setting) = draft.dice.any(&draft.recipe.generator.settings()) {
+            give(draft, wish, setting.key, setting.invalid);
+        }
+    });
+}
+
+pub fn snapshot_or_restore(draft: &mut Draft) {
+    let Recipe { is_simulated, has_updater, generator, .. } = draft.recipe;
+    if !is_simulated || *has_updater || !generator.allows_restore() {
+        return;
+    }
+    if draft.services.snapshot.is_none() || draft.dice.chance(0.2) {
+        draft.services.snapshot = Some(draft.services.live.clone());
+        draft.push(Step::Snapshot(SNAPSHOT.into()));
+        if draft.dice.chance(0.7) {
+            return;
+        }
+        for name in LATECOMERS.into_iter().filter_map(|name| name.parse().ok()) {
+            if !draft.services.live.contains_key(&name) {
+                let mut wish = Wish { class: draft.services.class, ..Wish::default() };
+                add_port(draft, &mut wish);
+                apply(draft, name, wish);
+            }
+        }
+        draft.push(Step::Settle { within: None });
+    }
+    draft.services.live = draft.services.snapshot.clone().unwrap_or_default();
+    draft.push(Step::Restore(SNAPSHOT.into()));
+}
+
 /// A class can only come or go with a change of type.
 pub fn retype(draft: &mut Draft) {
     let Some((name, mut wish)) = take(draft) else { return create(draft) };
     if wish.other_type.is_none() {
         wish.other_type = Some(draft.dice.pick(["ClusterIP", "NodePort"]));
+        if wish.was_restricted_by_annotation {
+            let spec = json!({ "type": wish.other_type, "loadBalancerSourceRanges": null });
+            draft.patch(
+                service_ref(&name),
+                json!({ "metadata": { "annotations": { SOURCE_RANGES: null } }, "spec": spec }),
+            );
+        }
         apply(draft, name.clone(), wish.clone());
         if draft.dice.chance(0.6) {
             return;
@@ -238,7 +286,9 @@ fn take(draft: &mut Draft) -> Option<(ServiceName, Wish)> {
     draft.services.live.remove_entry(&draft.dice.any(&names)?)
 }
 
-fn apply(draft: &mut Draft, name: ServiceName, wish: Wish) {
+fn apply(draft: &mut Draft, name: ServiceName, mut wish: Wish) {
+    let prefix = &SOURCE_RANGES[..SOURCE_RANGES.len() - 1];
+    wish.was_restricted_by_annotation |= wish.annotations.keys().any(|key| key.starts_with(prefix));
     draft.push(wish.step(name.clone()));
     draft.services.live.insert(name, wish);
 }
@@ -275,10 +325,29 @@ fn set(draft: &mut Draft, wish: &mut Wish) {
     let Some(setting) = draft.dice.any(&draft.services.settings).filter(|_| draft.dice.chance(0.75)) else {
         return set_field(draft, wish, is_invalid);
     };
-    let value = draft.dice.any(if is_invalid { setting.invalid } else { setting.valid });
-    if let Some(value) = value.filter(|value| draft.provide(value)) {
-        wish.annotations.insert(setting.key, value.into());
+    match is_invalid {
+        true if draft.dice.chance(0.2) => misspell(draft, wish, setting),
+        true => give(draft, wish, setting.key, setting.invalid),
+        false => give(draft, wish, setting.key, setting.valid),
     }
+}
+
+fn give(draft: &mut Draft, wish: &mut Wish, key: String, values: &[&str]) {
+    if let Some(value) = draft.dice.any(values).filter(|value| draft.provide(value)) {
+        wish.annotations.insert(key, value.into());
+    }
+}
+
+/// A key loses its last letter. Most often it is one that restricts the Service, where that does the most harm.
+fn misspell(draft: &mut Draft, wish: &mut Wish, other: Setting) {
+    let restrictions =
+        [&[(SOURCE_RANGES, "198.51.100.0/25")], draft.recipe.generator.restrictions()].concat();
+    let restriction = draft.dice.any(&restrictions).filter(|_| draft.dice.chance(0.7));
+    let (mut key, values) =
+        restriction.map_or((other.key, other.valid.to_vec()), |(key, value)| (key.into(), vec![value]));
+    // A key may not end in a hyphen.
+    key.truncate(key[..key.len() - 1].trim_end_matches('-').len());
+    give(draft, wish, key, &values);
 }
 
 fn set_field(draft: &mut Draft, wish: &mut Wish, is_invalid: bool) {

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+pub use lbsim_fakecloud::faults::Distortion;
+
 use super::RequestPattern;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +63,9 @@ pub enum Effect {
     Late(Duration),
     CrashBefore,
     CrashAfter,
+    Html404,
+    RateLimit(Duration),
+    Distort(Distortion),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +73,7 @@ pub enum WatchEffect {
     Lag(Duration),
     Drop,
     Expire,
+    Silent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,11 +28,13 @@ macro_rules! keywords {
 }
 
 mod fault;
+mod known_failure;
 mod names;
 mod scenario;
 mod step;
 
 pub use fault::*;
+pub use known_failure::*;
 pub use names::*;
 pub use scenario::*;
 pub use step::*;

@@ -19,6 +19,14 @@ pub enum Step {
     Cloud(CloudStep),
     /// `controller: restart`, `nodeport: stop` and the like.
     Process(Process, ProcessAction),
+    /// Restarts the controller with the token of this project.
+    Token(Project),
+    /// Copies the cluster's store, under this name.
+    Snapshot(String),
+    /// Puts a snapshot back while the controller is down. The cloud stays as it is.
+    Restore(String),
+    /// What the scenario has written into this object stands for the work of an earlier controller.
+    HandOver(ObjectRef),
     Fault(Fault),
     Heal,
     Wait(Duration),
@@ -28,8 +36,7 @@ pub enum Step {
     Mark(String),
     Expect(Expect),
     Connect(Connect),
-    /// Until `Release`, a new connection must reach some node at every change.
-    Keep(Probe),
+    Keep(Keep),
     /// Ends every `Keep`.
     Release,
 }
@@ -82,6 +89,10 @@ keywords! {
         UseOurs = "use-ours",
         UseOther = "use-other",
     }
+}
+
+keywords! {
+    Project { Own = "own-project", Other = "other-project" }
 }
 
 /// How long a condition may take to hold, and how long it must then last.
@@ -176,4 +187,14 @@ pub struct Connect {
     pub probe: Probe,
     pub reaches: BTreeSet<String>,
     pub timing: Timing,
+}
+
+/// Until `Release`, what new connections may lose in all.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Keep {
+    pub probe: Probe,
+    /// Time with no target that answers. With zero, not even an instant.
+    pub downtime: Duration,
+    /// Time in which some targets answer and others do not. `None` is any.
+    pub degraded: Option<Duration>,
 }

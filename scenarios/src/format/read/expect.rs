@@ -1,5 +1,7 @@
 //! The steps that assert something.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::Reader;
@@ -7,7 +9,7 @@ use super::fields::Fields;
 use crate::format::error::{Problem, Result, suggest};
 use crate::format::matching::{EXACTLY, NOT};
 use crate::format::yaml::{Kind, Node};
-use crate::format::{Api, Connect, Count, Expect, Expectation, Probe, Timing, grammar};
+use crate::format::{Api, Connect, Count, Expect, Expectation, Keep, Probe, Timing, grammar};
 
 impl Reader<'_> {
     pub(super) fn expect(&mut self, node: &Node) -> Result<Expect> {
@@ -35,7 +37,7 @@ impl Reader<'_> {
             },
             "requests" => {
                 let api = fields.read("api", |node| node.keyword("API"))?.unwrap_or(Api::Cloud);
-                let since = fields.read("since", |node| self.mark(node))?;
+                let since = fields.read("since", |node| earlier(node, "mark", &self.marks))?;
                 Expectation::Requests {
                     api,
                     request: self.request(value, api)?,
@@ -56,23 +58,32 @@ impl Reader<'_> {
             timing: timing(fields)?,
         })
     }
-
-    fn mark(&self, node: &Node) -> Result<String> {
-        let name = node.string()?;
-        if self.marks.contains(&name) {
-            return Ok(name);
-        }
-        let marks = Vec::from_iter(&self.marks);
-        let help = if marks.is_empty() {
-            "add one where counting should start".into()
-        } else {
-            suggest(&name, &marks)
-        };
-        Err(node.problem(format!("no earlier step is `mark: {name}`")).help(help))
-    }
 }
 
-pub fn probe(fields: Fields<'_>) -> Result<Probe> {
+/// A name that an earlier step of this kind has given.
+pub fn earlier(node: &Node, step: &str, names: &BTreeSet<String>) -> Result<String> {
+    let name = node.string()?;
+    if names.contains(&name) {
+        return Ok(name);
+    }
+    let help = if names.is_empty() {
+        "add one at the moment that is meant".into()
+    } else {
+        suggest(&name, &Vec::from_iter(names))
+    };
+    Err(node.problem(format!("no earlier step is `{step}: {name}`")).help(help))
+}
+
+pub fn keep(node: &Node) -> Result<Keep> {
+    let fields = Fields::new(node, "`keep`", grammar::KEEP)?;
+    Ok(Keep {
+        probe: probe(fields)?,
+        downtime: fields.or_default("downtime", Node::duration)?,
+        degraded: fields.read("degraded", Node::duration)?,
+    })
+}
+
+fn probe(fields: Fields<'_>) -> Result<Probe> {
     Ok(Probe {
         service: fields.need("service")?.parsed()?,
         port: fields.need("port")?.parsed()?,

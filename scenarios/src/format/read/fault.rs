@@ -7,8 +7,8 @@ use super::fields::Fields;
 use crate::format::error::{Result, suggest};
 use crate::format::yaml::Node;
 use crate::format::{
-    Api, Effect, Fault, FaultKind, Process, RequestPattern, Times, WatchEffect, grammar, is_dns_label,
-    variables,
+    Api, Distortion, Effect, Fault, FaultKind, Process, RequestPattern, Times, WatchEffect, grammar,
+    is_dns_label, variables,
 };
 
 const METHODS: &[Method] = &[Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
@@ -53,11 +53,15 @@ impl Reader<'_> {
             None => {
                 let api = api.unwrap_or(Api::Cloud);
                 let effect = effect(fields)?;
-                FaultKind::Request {
-                    api,
-                    request: fields.read("request", |node| self.request(node, api))?,
-                    effect,
+                let request = fields.read("request", |node| self.request(node, api))?;
+                if let (Effect::Distort(how), Some(false)) =
+                    (effect, request.as_ref().map(RequestPattern::may_read))
+                {
+                    let problem =
+                        fields.need("request")?.problem(format!("`{}` strikes only reads", how.name()));
+                    return Err(problem.help("write `GET` and a path"));
                 }
+                FaultKind::Request { api, request, effect }
             }
         };
         Ok(Fault {
@@ -143,6 +147,11 @@ fn effect(fields: Fields<'_>) -> Result<Effect> {
     let effect = match node.text()? {
         "delay" => return by(fields).map(Effect::Delay),
         "late" => return by(fields).map(Effect::Late),
+        "rate-limit" => return by(fields).map(Effect::RateLimit),
+        "html-404" => Effect::Html404,
+        name if let Some(how) = Distortion::ALL.into_iter().find(|how| how.name() == name) => {
+            Effect::Distort(how)
+        }
         "lose-request" => Effect::LoseRequest,
         "lose-reply" => Effect::LoseReply,
         "hang" => Effect::Hang,
@@ -167,6 +176,7 @@ fn watch_effect(fields: Fields<'_>) -> Result<WatchEffect> {
         "lag" => return by(fields).map(WatchEffect::Lag),
         "drop" => WatchEffect::Drop,
         "expire" => WatchEffect::Expire,
+        "silent" => WatchEffect::Silent,
         _ => return Err(node.unknown("effect on a watch", grammar::WATCH_EFFECTS)),
     };
     fields.forbid("by", "this effect").map(|()| effect)

@@ -3,12 +3,14 @@
 mod expect;
 mod fault;
 mod fields;
+mod known_failures;
 mod nodes;
 mod scenario;
 mod step;
 
 use std::collections::BTreeSet;
 
+pub use known_failures::known_failures;
 pub use scenario::scenario;
 
 use super::Provider;
@@ -27,5 +29,6 @@ struct Reader<'a> {
     hosts: Vec<Node>,
     saved: BTreeSet<String>,
     marks: BTreeSet<String>,
+    snapshots: BTreeSet<String>,
     applied_values: usize,
 }

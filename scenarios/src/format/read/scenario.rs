@@ -100,6 +100,7 @@ impl<'a> Reader<'a> {
             hosts: Vec::new(),
             saved: BTreeSet::new(),
             marks: BTreeSet::new(),
+            snapshots: BTreeSet::new(),
             applied_values: 0,
         })
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
-use super::expect::pattern;
+use super::expect::{earlier, pattern};
 use super::fields::{Fields, names};
 use super::{Reader, nodes};
 use crate::format::error::{Problem, Result, suggest};
@@ -45,6 +45,17 @@ impl Reader<'_> {
                 self.require_nodeport(value)?;
                 Step::Process(Process::Nodeport, value.keyword("action")?)
             }
+            ("token", _) if !self.known.has_projects => {
+                let problem = value.problem(format!("{} has no projects or tokens", self.provider));
+                return Err(problem.help("remove the step"));
+            }
+            ("token", _) => Step::Token(value.keyword("project")?),
+            ("snapshot", _) => {
+                self.snapshots.insert(value.string()?);
+                Step::Snapshot(value.string()?)
+            }
+            ("restore", _) => Step::Restore(earlier(value, "snapshot", &self.snapshots)?),
+            ("hand-over", _) => Step::HandOver(value.parsed()?),
             ("fault", _) => Step::Fault(self.fault(value)?),
             ("wait", _) => Step::Wait(value.duration()?),
             ("settle", _) => {
@@ -57,7 +68,7 @@ impl Reader<'_> {
             }
             ("expect", _) => Step::Expect(self.expect(value)?),
             ("connect", _) => Step::Connect(self.connect(value)?),
-            ("keep", _) => Step::Keep(super::expect::probe(Fields::new(value, "`keep`", grammar::KEEP)?)?),
+            ("keep", _) => Step::Keep(super::expect::keep(value)?),
             _ => {
                 let steps = [&names(grammar::STEPS)[..], &["heal", "release"]].concat();
                 let help = if name.contains(':') {

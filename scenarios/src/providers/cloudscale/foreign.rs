@@ -1,26 +1,31 @@
 //! `foreign-untouched`, for the cloud.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 use lbsim_fakecloud::cloud::{Actor, Change};
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::inventory::Balancer;
 use super::wanted;
 use crate::checks::foreign::touched;
 use crate::checks::{Check, Violation};
+use crate::cluster::text;
 use crate::journal::{Entry, Event, Origin, Reading, View};
 use crate::providers::ccm::Duties;
 
 pub struct ForeignResources {
     duties: Duties,
-    /// Floating IPs that a Service of the controller's has asked for. A write that was on its way may outlast the asking.
+    /// Floating IPs that a Service of the controller's has asked for since things last settled.
     asked_for: BTreeSet<IpNet>,
+    /// The load balancers that a user made and lent, by id, until a Service asks for the name that one came with.
+    lent: BTreeMap<String, String>,
 }
 
 impl ForeignResources {
     pub fn new(duties: Duties) -> Self {
-        Self { duties, asked_for: BTreeSet::new() }
+        Self { duties, asked_for: BTreeSet::new(), lent: BTreeMap::new() }
     }
 
     fn is_allowed(&self, change: &Change, before: &View) -> bool {
@@ -37,9 +42,17 @@ impl ForeignResources {
             ("floating-ips", Some(old), Some(new)) if old.origin == Origin::Foreign => {
                 let only_moved = ["tags", "reverse_ptr"].iter().all(|key| old.value[key] == new[key]);
                 let network = new["network"].as_str().and_then(|network| network.parse().ok());
-                only_moved && network.is_some_and(|network| self.asked_for.contains(&network))
+                let holder = before.resource("load-balancers", text(&old.value["load_balancer"]["uuid"]));
+                let serves_elsewhere = holder.is_some_and(|holder| {
+                    holder.origin == Origin::Foreign
+                        && Balancer::deserialize(&*holder.value).is_ok_and(|own| own.is_marked())
+                });
+                only_moved
+                    && !serves_elsewhere
+                    && network.is_some_and(|network| self.asked_for.contains(&network))
                     || only_moved && new["load_balancer"].is_null() && new["server"].is_null()
             }
+            ("load-balancers", _, None) if self.lent.contains_key(&change.id) => false,
             (_, old, _) => old.is_none_or(|old| old.origin != Origin::Foreign),
         }
     }
@@ -49,7 +62,18 @@ impl Check for ForeignResources {
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
         match &entry.event {
             Event::Object { read: Reading::Service(service), .. } if self.duties.claims(service) => {
-                self.asked_for.extend(wanted::floating_ips(service))
+                self.asked_for.extend(wanted::floating_ips(service));
+                // Upstream gives its own load balancer that name.
+                self.lent.retain(|_, name| wanted::annotation(service, "name") != Some(name));
+            }
+            Event::HandOver { collection, id } if collection == "load-balancers" => {
+                let balancer =
+                    before.resource(collection, id).and_then(|own| Balancer::deserialize(&*own.value).ok());
+                self.lent.extend(balancer.filter(|own| !own.is_marked()).map(|own| (id.clone(), own.name)));
+            }
+            Event::Settled { .. } => {
+                let services = before.services.values().filter(|service| self.duties.claims(service));
+                self.asked_for = services.flat_map(|service| wanted::floating_ips(service)).collect();
             }
             Event::Cloud(change) if change.actor == Actor::Controller && !self.is_allowed(change, before) => {
                 return Err(touched(change));

@@ -41,6 +41,11 @@ impl Balancer {
         self.tags.values().map(String::as_str).chain(self.name.strip_prefix("k8s-service-"))
     }
 
+    /// Whether some controller made it for a Service, here or in another cluster.
+    pub fn is_marked(&self) -> bool {
+        self.marks().any(|mark| Uuid::try_parse(mark).is_ok())
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {
         self.vip_addresses.iter().map(|vip| vip.address)
     }
@@ -119,6 +124,7 @@ pub struct Server {
     pub name: String,
     pub status: String,
     pub zone: Slug,
+    pub flavor: Slug,
     interfaces: Vec<Interface>,
 }
 
@@ -130,6 +136,12 @@ struct Interface {
 }
 
 impl Server {
+    /// Each with whether it is public.
+    pub fn addresses(&self) -> impl Iterator<Item = (IpAddr, bool)> {
+        let interfaces = self.interfaces.iter();
+        interfaces.flat_map(|own| own.addresses.iter().map(|address| (address.address, own.kind == "public")))
+    }
+
     pub fn private_addresses(&self) -> impl Iterator<Item = &Address> {
         self.interfaces
             .iter()
@@ -188,9 +200,7 @@ impl Inventory {
             |subnet: Subnet| Some((subnet.uuid, zones.get(&subnet.network.uuid)?.clone(), subnet));
         let balancers = view
             .resources("load-balancers")
-            .filter_map(|resource| {
-                Some((Balancer::deserialize(resource.value.as_ref()).ok()?, resource.origin))
-            })
+            .map(|resource| (read::<Balancer>("load-balancers", &resource.value), resource.origin))
             .map(|(balancer, origin)| (balancer.uuid, (balancer, origin)))
             .collect();
         let holders = holders(&balancers, services);
@@ -255,6 +265,12 @@ impl Inventory {
             .collect()
     }
 
+    /// Whether a floating IP serves the load balancer of another cluster.
+    pub fn serves_elsewhere(&self, ip: &FloatingIp) -> bool {
+        let holder = ip.load_balancer.as_ref().and_then(|holder| self.balancers.get(&holder.uuid));
+        holder.is_some_and(|(balancer, origin)| *origin == Origin::Foreign && balancer.is_marked())
+    }
+
     pub fn is_public(&self, vip: &Address) -> bool {
         !self.subnets.contains_key(&vip.subnet.uuid)
     }
@@ -293,7 +309,14 @@ fn holders(
 }
 
 fn all<'a, T: DeserializeOwned>(view: &'a View, collection: &'a str) -> impl Iterator<Item = T> + 'a {
-    view.resources(collection).filter_map(|resource| T::deserialize(resource.value.as_ref()).ok())
+    view.resources(collection).map(move |resource| read(collection, &resource.value))
+}
+
+/// A resource that could not be read would go unjudged.
+fn read<T: DeserializeOwned>(collection: &str, resource: &serde_json::Value) -> T {
+    T::deserialize(resource).unwrap_or_else(|error| {
+        unreachable!("the fake's {collection} have the fields that the API's have: {error}")
+    })
 }
 
 fn grouped<T: DeserializeOwned>(

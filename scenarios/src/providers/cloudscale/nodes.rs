@@ -7,7 +7,14 @@ use crate::providers::nodes::{self, Fate, sole};
 
 pub fn check_initialised(node: &Node, cloud: &Inventory) -> Result<(), Violation> {
     let Some(server) = server_of(node, cloud) else { return Ok(()) };
-    nodes::check_initialised(node, &server.uuid.to_string(), server_uuid(node).is_some())
+    nodes::check_initialised(node, &server.uuid.to_string(), server_uuid(node).is_some())?;
+    let zone = server.zone.slug.as_str();
+    let labels = [
+        ("node.kubernetes.io/instance-type", server.flavor.slug.as_str()),
+        ("topology.kubernetes.io/zone", zone),
+        ("topology.kubernetes.io/region", zone.trim_end_matches(char::is_numeric)),
+    ];
+    nodes::check_facts(node, &labels, &Vec::from_iter(server.addresses()))
 }
 
 pub fn check_life_cycle(node: &Node, cloud: &Inventory) -> Result<(), Violation> {
@@ -20,7 +27,8 @@ pub fn check_life_cycle(node: &Node, cloud: &Inventory) -> Result<(), Violation>
     nodes::check_life_cycle(node, fate)
 }
 
-fn server_of<'a>(node: &Node, cloud: &'a Inventory) -> Option<&'a Server> {
+/// The one that its provider ID names or, if it has none, the only one of its name.
+pub fn server_of<'a>(node: &Node, cloud: &'a Inventory) -> Option<&'a Server> {
     if !node.spec.provider_id.is_empty() {
         return cloud.servers.get(&server_uuid(node)?);
     }

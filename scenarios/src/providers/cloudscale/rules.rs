@@ -4,18 +4,22 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ipnet::IpNet;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::inventory::{Balancer, Inventory, server_uuid};
+use super::inventory::{Balancer, Inventory, publishes, server_uuid};
 use super::served::{Audit, Memberships};
+use super::targets::Selection;
+use super::wanted::Wanted;
 use super::{foreign, nodes, outline, wanted};
 use crate::checks::names::NO_LEAK;
 use crate::checks::settled::Assessment;
-use crate::checks::{Check, Violation};
-use crate::cluster::text;
+use crate::checks::traffic::{self, Place, Restriction};
+use crate::checks::{Check, Exemptions, Violation};
+use crate::cluster::{items, text};
 use crate::format::{Scenario, ServiceName};
-use crate::journal::{Origin, View};
+use crate::journal::{Event, Origin, View};
 use crate::objects::{Node, Service};
 use crate::providers::Rules;
 use crate::providers::ccm::Duties;
@@ -44,10 +48,7 @@ impl CloudscaleRules {
     }
 
     fn live_services<'a>(&self, view: &'a View) -> Vec<&'a Arc<Service>> {
-        view.services
-            .values()
-            .filter(|service| self.claims(service) && !service.metadata.is_deleting())
-            .collect()
+        view.services.values().filter(|service| self.serves(service)).collect()
     }
 
     fn inventory(&self, view: &View) -> Inventory {
@@ -81,11 +82,65 @@ impl Rules for CloudscaleRules {
         self.inventory(view).balancers_of(service).into_iter().take(1).flat_map(Balancer::addresses).collect()
     }
 
+    fn is_public(&self, address: IpAddr, view: &View) -> bool {
+        let mut private =
+            view.resources("subnets").filter_map(|own| text(&own.value["cidr"]).parse::<IpNet>().ok());
+        !private.any(|subnet| subnet.contains(&address))
+    }
+
+    fn restriction(&self, service: &Service, view: &View) -> Restriction {
+        wanted::restriction(service, view)
+    }
+
+    fn eligible<'a>(&self, service: &Service, mut nodes: Vec<&'a Node>, view: &View) -> Vec<&'a Node> {
+        let (cloud, wanted) = (self.inventory(view), Wanted::read(service, view));
+        let balancers = cloud.balancers_of(service);
+        let shown = balancers.iter().find(|own| publishes(service, own)).or(balancers.first());
+        let zone = shown.map_or("", |own| &own.zone.slug);
+        nodes.retain(|node| {
+            let alone = Selection::new([*node].into_iter(), &cloud, service, &wanted);
+            alone.within_reach(zone, &wanted).any(|(_, addresses)| !addresses.is_empty())
+        });
+        nodes
+    }
+
+    /// A listener cannot change its pool, nor a pool its algorithm or protocol. A monitor cannot change its kind, and a
+    /// new one takes every member out of rotation until it has passed them.
+    fn forces_gap(&self, before: &Service, after: &Service) -> bool {
+        let fixed = ["pool-algorithm", "pool-protocol", "health-monitor-type", "health-monitor-http"];
+        fixed
+            .into_iter()
+            .any(|suffix| wanted::annotation(before, suffix) != wanted::annotation(after, suffix))
+            || before.spec.health_check_node_port != after.spec.health_check_node_port
+    }
+
+    fn leaves_routing_to_user(&self, service: &Service, _: &View) -> bool {
+        wanted::has_own_monitor(service)
+    }
+
+    fn touched_by(&self, event: &Event, before: &View) -> Option<Vec<Place>> {
+        let Event::Cloud(change) = event else { return traffic::touched_by(event) };
+        let resource = change
+            .resource
+            .as_ref()
+            .or(before.resource(change.collection, &change.id).map(|old| &old.value))?;
+        let balancer = match change.collection {
+            "load-balancers" => resource,
+            "pools" | "members" | "listeners" | "health-monitors" => {
+                &before.resource("load-balancers", text(&resource["load_balancer"]["uuid"]))?.value
+            }
+            _ => return None,
+        };
+        let addresses =
+            items(&balancer["vip_addresses"]).filter_map(|vip| text(&vip["address"]).parse().ok());
+        Some(addresses.map(Place::Address).collect())
+    }
+
     fn server_may_exist(&self, node: &Node, view: &View) -> bool {
         server_uuid(node).is_none_or(|uuid| view.resource("servers", &uuid.to_string()).is_some())
     }
 
-    fn own_checks(&self) -> Vec<Box<dyn Check>> {
+    fn own_checks(&self, _: &Exemptions) -> Vec<Box<dyn Check>> {
         vec![Box::new(foreign::ForeignResources::new(self.duties.clone()))]
     }
 
@@ -113,7 +168,7 @@ impl Rules for CloudscaleRules {
         for service in services {
             Audit { view, cloud, service, has_ip_mode, address_quota, members_before }.run(&mut assessment);
         }
-        assessment.violations.extend(stray_balancers(cloud).chain(stray_floating_ips(view, cloud)));
+        assessment.orphans.extend(stray_balancers(cloud).chain(stray_floating_ips(view, cloud)));
         assessment
     }
 

@@ -10,11 +10,14 @@ use lbsim_fakecloud::cloud::Protocol;
 use uuid::Uuid;
 
 use super::inventory::{Balancer, Inventory, Listener, Pool, publishes};
-use super::targets::{Selection, Targets};
+use super::nodes::server_of;
+use super::targets::{Bounds, Selection, Targets};
 use super::wanted::{self, Wanted, WantedPort, WantedVip};
 use crate::checks::Violation;
+use crate::checks::explained::{Cause, Reason, Trouble};
 use crate::checks::names::{NO_LEAK, SERVED};
-use crate::checks::settled::{Assessment, Cause, Trouble};
+use crate::checks::settled::Assessment;
+use crate::format::Port;
 use crate::journal::{Origin, View};
 use crate::objects::{Ingress, Service, listed};
 
@@ -33,33 +36,66 @@ pub struct Audit<'a> {
 
 impl Audit<'_> {
     /// Each check is made whatever the other finds, as that one may be waived.
-    pub fn run(&self, Assessment { violations, troubles }: &mut Assessment) {
+    pub fn run(&self, Assessment { violations, troubles, .. }: &mut Assessment) {
         let balancers = self.cloud.balancers_of(self.service);
         let trouble = |reason, cause| Trouble { service: self.service.clone(), reason, cause };
-        let may_go_ahead =
-            |wanted| self.uuid_is_free().and(self.may_move(&balancers, &wanted)).map(|()| wanted);
-        let wanted = match Wanted::read(self.service).and_then(may_go_ahead) {
-            Ok(wanted) => wanted,
-            Err(reason) => {
-                // It may be frozen on its way to the load balancer that it names, with or without its status.
-                let is_moving = balancers.first().is_some_and(|first| self.is_taking_over(first));
-                let mut extras = balancers.iter().skip(1 + usize::from(is_moving));
-                let extra = extras.find(|extra| !publishes(self.service, extra));
-                violations.extend(extra.map(|extra| self.duplicate(extra)));
-                return troubles.push(trouble(reason, Cause::Service));
+        let wanted = Wanted::read(self.service, self.view);
+        let nodes = self.view.nodes.values().map(AsRef::as_ref);
+        let selection = Selection::new(nodes, self.cloud, self.service, &wanted);
+        troubles.extend(self.remarks(&balancers).into_iter().map(|reason| trouble(reason, Cause::Service)));
+        let conflicts =
+            [self.taken_uuid(), self.contradiction(&balancers, &wanted), self.exposure(&balancers, &wanted)];
+        let flaws: Vec<Reason> =
+            wanted.flaws.iter().cloned().chain(conflicts.into_iter().flatten()).collect();
+        if !flaws.is_empty() {
+            // It may be frozen on its way to the load balancer that it names, with or without its status.
+            let is_moving = balancers.first().is_some_and(|first| self.is_taking_over(first));
+            let mut extras = balancers.iter().skip(1 + usize::from(is_moving));
+            let extra = extras.find(|extra| !publishes(self.service, extra));
+            violations.extend(extra.map(|extra| self.duplicate(extra)));
+            // `reachable` and `restricted` judge the rest. A port cannot be opened with settings that nobody knows.
+            let shown = balancers.iter().find(|own| publishes(self.service, own)).or(balancers.first());
+            let is_built = |port: &Port| {
+                let mut listeners = shown.into_iter().flat_map(|own| self.cloud.listeners(own));
+                listeners.any(|own| (own.protocol_port, own.protocol) == (port.number, port.protocol))
+            };
+            let unbuilt: Vec<Port> =
+                self.service.ports().map(|(port, _)| port).filter(|port| !is_built(port)).collect();
+            troubles.extend(
+                flaws.into_iter().map(|flaw| trouble(flaw.stopping(unbuilt.clone()), Cause::Service)),
+            );
+            let others = match shown {
+                Some(balancer) => self.shortfalls(balancer, &wanted, &selection),
+                None => self.obstacles(&wanted, &selection),
+            };
+            return troubles
+                .extend(others.into_iter().map(|reason| trouble(reason.optional(), Cause::World)));
+        }
+        violations.extend(balancers.get(1).map(|extra| self.duplicate(extra)));
+        let (judged, reasons) = match balancers.first() {
+            Some(balancer) => (
+                self.check_balancer(balancer, &wanted, &selection),
+                self.shortfalls(balancer, &wanted, &selection),
+            ),
+            None => {
+                let obstacles = self.obstacles(&wanted, &selection);
+                (self.check_unbuilt(&obstacles), obstacles)
             }
         };
-        violations.extend(balancers.get(1).map(|extra| self.duplicate(extra)));
-        let selection = Selection::new(self.view, self.cloud, &wanted);
-        let judged = match balancers.first() {
-            Some(balancer) => self.check_balancer(balancer, &wanted, &selection),
-            None => self.check_unbuilt(&wanted, &selection).map(Some),
-        };
-        match judged {
-            Ok(reason) => troubles.extend(reason.map(|reason| trouble(reason, Cause::World))),
-            Err(violation) => violations.push(violation),
-        }
+        violations.extend(judged.err());
+        troubles.extend(reasons.into_iter().map(|reason| trouble(reason, Cause::World)));
         violations.extend(balancers.first().and_then(|balancer| self.idle_pool(balancer)));
+    }
+
+    /// What is true to warn of, although the Service is served as it asks.
+    fn remarks(&self, balancers: &[&Balancer]) -> Vec<Reason> {
+        let mut pools = balancers.iter().flat_map(|own| self.cloud.pools(own));
+        let is_deaf = pools.any(|pool| {
+            pool.protocol == "udp" && self.cloud.monitor(pool).is_some_and(|it| it.kind == "tcp")
+        });
+        let monitor = (is_deaf || wanted::has_own_monitor(self.service)).then(|| "monitor".to_owned());
+        let keys = self.service.metadata.annotations.keys().filter(|key| wanted::is_unknown(key)).cloned();
+        keys.chain(monitor).map(|clue| Reason::new("it may have no effect", [clue]).optional()).collect()
     }
 
     /// Whether the Service names this load balancer, which was not made for it.
@@ -70,27 +106,27 @@ impl Audit<'_> {
             && (is_handed_over || !balancer.marks().any(|mark| mark == self.service.metadata.uid))
     }
 
-    fn uuid_is_free(&self) -> Result<(), String> {
-        let Some(uuid) =
-            wanted::named_uuid(self.service).filter(|uuid| self.cloud.balancers.contains_key(uuid))
-        else {
-            return Ok(());
-        };
-        match self.cloud.holders.get(&uuid) {
-            Some(holder) if Arc::ptr_eq(holder, self.service) => Ok(()),
-            _ => Err(format!("it names load balancer {uuid}, which is someone else's")),
-        }
+    fn taken_uuid(&self) -> Option<Reason> {
+        let uuid = wanted::named_uuid(self.service).filter(|uuid| self.cloud.balancers.contains_key(uuid))?;
+        let is_own = self.cloud.holders.get(&uuid).is_some_and(|holder| Arc::ptr_eq(holder, self.service));
+        (!is_own).then(|| {
+            Reason::new(format_args!("it names load balancer {uuid}, which is someone else's"), [uuid])
+        })
     }
 
-    /// A Service must not leave the load balancer that it shows for one outside the zone that it asks for.
-    fn may_move(&self, balancers: &[&Balancer], wanted: &Wanted) -> Result<(), String> {
-        let shown = balancers.iter().position(|balancer| publishes(self.service, balancer));
-        match (balancers.first(), shown, wanted.zone) {
-            (Some(next), Some(1..), Some(zone)) if next.zone.slug != zone => {
-                Err(format!("it names load balancer {}, which is not in zone {zone}", next.uuid))
-            }
-            _ => Ok(()),
-        }
+    /// Two of its annotations cannot both be met, and it has not got as far as showing the load balancer that it names.
+    fn contradiction(&self, balancers: &[&Balancer], wanted: &Wanted) -> Option<Reason> {
+        let (named, zone) = (balancers.first()?, wanted.zone?);
+        let text = format!("it names load balancer {}, which is not in zone {zone}", named.uuid);
+        (balancers.len() > 1 && named.zone.slug != zone && !publishes(self.service, named))
+            .then(|| Reason::new(text, [zone, &named.uuid.to_string()]))
+    }
+
+    /// A load balancer cannot give up its public address, so it has to be closed.
+    fn exposure(&self, balancers: &[&Balancer], wanted: &Wanted) -> Option<Reason> {
+        let is_public = balancers.first()?.vip_addresses.iter().any(|vip| self.cloud.is_public(vip));
+        let reason = Reason::new("it asks for a private address, and has a public one", ["vip-addresses"]);
+        (is_public && !wanted.vips.is_empty()).then(|| reason.stopping_everything())
     }
 
     fn duplicate(&self, extra: &Balancer) -> Violation {
@@ -99,20 +135,18 @@ impl Audit<'_> {
             .about("POST /v1/load-balancers ")
     }
 
-    fn check_unbuilt(&self, wanted: &Wanted, selection: &Selection) -> Result<String, Violation> {
-        let Some(obstacle) = self.obstacle(wanted, selection) else {
+    fn check_unbuilt(&self, obstacles: &[Reason]) -> Result<(), Violation> {
+        if obstacles.iter().all(|reason| reason.is_optional) {
             return Err(self.unserved("a load balancer", "none"));
-        };
-        self.same("in its status", "none".into(), listed(self.service.ingress()))?;
-        Ok(obstacle)
+        }
+        self.same("in its status", "none".into(), listed(self.service.ingress()))
     }
 
     /// Why no load balancer can or should be created.
-    fn obstacle(&self, wanted: &Wanted, selection: &Selection) -> Option<String> {
+    fn obstacles(&self, wanted: &Wanted, selection: &Selection) -> Vec<Reason> {
         let Some(zone) = wanted.zone.or_else(|| selection.only_zone()) else {
-            let why =
-                if selection.is_empty() { "no node is selected" } else { "its nodes are not in one zone" };
-            return Some(format!("its zone is unknown, as {why}"));
+            let clues = ["zone", "node", "selector"];
+            return vec![Reason::new("its zone is unknown, as no nodes of one zone are selected", clues)];
         };
         let public_v4 = |vip: &&_| self.cloud.is_public(vip) && vip.address.is_ipv4();
         let vips = || self.cloud.balancers.values().flat_map(|(balancer, _)| &balancer.vip_addresses);
@@ -126,36 +160,56 @@ impl Audit<'_> {
                 its_zone == zone && vip.address.is_none_or(|a| subnet.has_host(a) && !taken.any(|t| t == a))
             })
         };
-        if !["rma1", "lpg1"].contains(&zone) || wanted.flavor != "lb-standard" {
-            Some(format!("there is no {} in zone {zone}", wanted.flavor))
-        } else if !wanted.vips.iter().all(is_available) {
-            Some("an address that it asks for is not to be had".into())
-        } else if is_public
-            && self
-                .address_quota
-                .is_some_and(|most| vips().filter(public_v4).count() + floating_v4.count() >= most)
-        {
-            Some("the address quota is used up".into())
-        } else {
-            wanted
-                .floating_ips
-                .iter()
-                .find_map(|network| self.floating_ip_obstacle(*network, zone, is_public))
-        }
+        let held = vips().filter(public_v4).count() + floating_v4.count();
+        let obstacles = [
+            (
+                !["rma1", "lpg1"].contains(&zone),
+                Reason::new(format_args!("there is no zone {zone}"), ["zone"]),
+            ),
+            (
+                wanted.flavor != "lb-standard",
+                Reason::new(format_args!("there is no {}", wanted.flavor), ["flavor"]),
+            ),
+            (
+                !wanted.vips.iter().all(is_available),
+                Reason::new("an address that it asks for is not to be had", ["vip", "subnet"]),
+            ),
+            (
+                is_public && self.address_quota.is_some_and(|most| held >= most),
+                Reason::new("the address quota is used up", ["quota"]),
+            ),
+        ];
+        let floating =
+            wanted.floating_ips.iter().filter_map(|own| self.floating_ip_obstacle(*own, zone, is_public));
+        let about_nodes = selection.targets(zone, wanted).reasons.into_iter().map(Reason::optional);
+        let obstacles = obstacles.into_iter().filter_map(|(applies, reason)| applies.then_some(reason));
+        obstacles.chain(floating).chain(about_nodes).collect()
     }
 
-    fn floating_ip_obstacle(&self, network: IpNet, zone: &str, is_public: bool) -> Option<String> {
+    fn floating_ip_obstacle(&self, network: IpNet, zone: &str, is_public: bool) -> Option<Reason> {
+        let because = |text: String| Some(Reason::new(text, [network.addr()]));
         let Some(ip) = self.cloud.floating_ips.iter().find(|ip| ip.network == network) else {
-            return Some(format!("there is no floating IP {network}"));
+            return because(format!("there is no floating IP {network}"));
         };
         let holder = ip.load_balancer.as_ref().and_then(|balancer| self.cloud.holders.get(&balancer.uuid));
         let rival =
             holder.filter(|holder| !Arc::ptr_eq(holder, self.service) && !wanted::gives_up(holder, network));
         if let Some(rival) = rival {
-            return Some(format!("service {} holds floating IP {network}", rival.name()));
+            because(format!("service {} holds floating IP {network}", rival.name()))
+        } else if self.cloud.serves_elsewhere(ip) {
+            because(format!("floating IP {network} serves another cluster"))
+        } else if !is_public || ip.region.as_ref().is_some_and(|region| !zone.starts_with(&region.slug)) {
+            because(format!("floating IP {network} cannot point at its load balancer"))
+        } else {
+            None
         }
-        let is_in_reach = is_public && ip.region.as_ref().is_none_or(|region| zone.starts_with(&region.slug));
-        (!is_in_reach).then(|| format!("floating IP {network} cannot point at its load balancer"))
+    }
+
+    /// What a Service with a load balancer asks for and cannot have.
+    fn shortfalls(&self, balancer: &Balancer, wanted: &Wanted, selection: &Selection) -> Vec<Reason> {
+        let floating = self.unassigned(balancer, wanted).filter_map(|(_, obstacle)| obstacle);
+        let about_nodes = selection.targets(&balancer.zone.slug, wanted).reasons;
+        about_nodes.into_iter().chain(floating).chain(self.refused_change(balancer, wanted)).collect()
     }
 
     fn check_balancer(
@@ -163,22 +217,26 @@ impl Audit<'_> {
         balancer: &Balancer,
         wanted: &Wanted,
         selection: &Selection,
-    ) -> Result<Option<String>, Violation> {
-        let Targets { addresses, trouble } = selection.targets(&balancer.zone.slug, wanted);
+    ) -> Result<(), Violation> {
+        let Targets { bounds, .. } = selection.targets(&balancer.zone.slug, wanted);
         let about = |violation: Violation| violation.about(balancer.uuid);
         for port in &wanted.ports {
-            self.check_port(balancer, wanted, port, addresses.as_ref()).map_err(about)?;
+            self.check_port(balancer, wanted, port, bounds.as_ref()).map_err(about)?;
         }
         self.check_no_other_port(balancer, wanted).map_err(about)?;
         self.same("as its load balancer's name", wanted.name.unwrap_or(&balancer.name), &balancer.name)
             .map_err(about)?;
-        let floating_trouble = self.check_floating_ips(balancer, wanted)?;
+        if let Some((network, _)) = self.unassigned(balancer, wanted).find(|(_, obstacle)| obstacle.is_none())
+        {
+            return Err(self
+                .unserved(format!("floating IP {network}"), "it points elsewhere")
+                .about(network.addr()));
+        }
         self.same(
             "in its status",
             listed(self.wanted_status(balancer, wanted)),
             listed(self.service.ingress()),
-        )?;
-        Ok(trouble.or(floating_trouble).or_else(|| self.refused_change(balancer, wanted)))
+        )
     }
 
     fn wanted_status(&self, balancer: &Balancer, wanted: &Wanted) -> Vec<Ingress> {
@@ -197,7 +255,7 @@ impl Audit<'_> {
         }
     }
 
-    fn refused_change(&self, balancer: &Balancer, wanted: &Wanted) -> Option<String> {
+    fn refused_change(&self, balancer: &Balancer, wanted: &Wanted) -> Option<Reason> {
         let found = &balancer.vip_addresses;
         let vips_match = match wanted.vips.len() {
             0 => found.iter().all(|vip| self.cloud.is_public(vip)),
@@ -211,26 +269,28 @@ impl Audit<'_> {
         let matches = vips_match
             && wanted.flavor == balancer.flavor.slug
             && wanted.zone.is_none_or(|zone| zone == balancer.zone.slug);
-        (!matches).then(|| "its load balancer cannot change flavor, zone or addresses".into())
+        (!matches).then(|| {
+            Reason::new(
+                "its load balancer cannot change flavor, zone or addresses",
+                ["flavor", "zone", "vip"],
+            )
+        })
     }
 
-    fn check_floating_ips(&self, balancer: &Balancer, wanted: &Wanted) -> Result<Option<String>, Violation> {
+    /// The floating IPs that it lists and that point elsewhere, each with why it has to be so.
+    fn unassigned(
+        &self,
+        balancer: &Balancer,
+        wanted: &Wanted,
+    ) -> impl Iterator<Item = (IpNet, Option<Reason>)> {
         let is_public = balancer.vip_addresses.iter().any(|vip| self.cloud.is_public(vip));
-        let mut trouble = None;
-        for network in &wanted.floating_ips {
+        let is_assigned = |network: &IpNet| {
             let mut same = self.cloud.floating_ips.iter().filter(|ip| ip.network == *network);
-            if !same.any(|ip| ip.load_balancer.as_ref().is_some_and(|holder| holder.uuid == balancer.uuid)) {
-                let unassigned = || {
-                    self.unserved(format!("floating IP {network}"), "it points elsewhere")
-                        .about(network.addr())
-                };
-                trouble = Some(
-                    self.floating_ip_obstacle(*network, &balancer.zone.slug, is_public)
-                        .ok_or_else(unassigned)?,
-                );
-            }
-        }
-        Ok(trouble)
+            same.any(|ip| ip.load_balancer.as_ref().is_some_and(|holder| holder.uuid == balancer.uuid))
+        };
+        let elsewhere = wanted.floating_ips.iter().copied().filter(move |network| !is_assigned(network));
+        elsewhere
+            .map(move |network| (network, self.floating_ip_obstacle(network, &balancer.zone.slug, is_public)))
     }
 
     fn check_port(
@@ -238,7 +298,7 @@ impl Audit<'_> {
         balancer: &Balancer,
         wanted: &Wanted,
         port: &WantedPort,
-        targets: Option<&BTreeSet<IpAddr>>,
+        targets: Option<&Bounds>,
     ) -> Result<(), Violation> {
         let label = label(port.protocol, port.port);
         let listener = self.cloud.listeners(balancer).iter().find(|listener| is_for(listener, port));
@@ -270,12 +330,21 @@ impl Audit<'_> {
         &self,
         pool: &Pool,
         port: &WantedPort,
-        targets: Option<&BTreeSet<IpAddr>>,
+        targets: Option<&Bounds>,
         label: &str,
     ) -> Result<(), Violation> {
         let members = self.cloud.members(pool);
-        let present = members.iter().map(|member| member.address).collect();
-        let targets = targets.or_else(|| self.members_before?.get(&pool.uuid)).unwrap_or(&present);
+        let present: BTreeSet<IpAddr> = members.iter().map(|member| member.address).collect();
+        let targets = match (targets, self.members_before.and_then(|before| before.get(&pool.uuid))) {
+            (Some((must, may)), _) => must | &(may & &present),
+            // Those of nodes that are still there are all that it has to keep.
+            (None, Some(before)) => {
+                let servers = self.view.nodes.values().filter_map(|node| server_of(node, self.cloud));
+                let lasting = servers.flat_map(|server| server.private_addresses()).map(|own| own.address);
+                &(before & &lasting.collect()) | &present
+            }
+            (None, None) => present,
+        };
         let describe = |address: IpAddr, port: u16, monitor_port: u16, enabled: bool| {
             let probed =
                 if monitor_port == port { String::new() } else { format!(" (probed on {monitor_port})") };

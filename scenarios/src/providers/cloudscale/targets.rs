@@ -1,69 +1,92 @@
-//! Which addresses a Service's pools should hold.
+//! Which addresses a Service's pools must hold, and which they may, worked out node by node.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use super::inventory::{Inventory, Server, server_uuid};
+use super::inventory::{Inventory, Server};
+use super::nodes::server_of;
 use super::wanted::Wanted;
-use crate::journal::View;
-use crate::objects::Node;
+use crate::checks::explained::Reason;
+use crate::objects::{Node, Service};
 
+/// The nodes that Kubernetes and the Service's selector allow, each with its server.
 pub struct Selection<'a> {
-    has_candidates: bool,
     nodes: Vec<(&'a Node, Option<&'a Server>)>,
+    /// The selector rules out every node that could have served.
+    is_emptied: bool,
 }
 
+/// What must be there, and what may.
+pub type Bounds = (BTreeSet<IpAddr>, BTreeSet<IpAddr>);
+
 pub struct Targets {
-    /// `None` where the members that are there are to be kept.
-    pub addresses: Option<BTreeSet<IpAddr>>,
+    /// `None` where there is nothing better than the members that are there.
+    pub bounds: Option<Bounds>,
     /// What the Service's owner should be told.
-    pub trouble: Option<String>,
+    pub reasons: Vec<Reason>,
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(view: &'a View, cloud: &'a Inventory, wanted: &Wanted) -> Self {
-        let is_candidate = |node: &&Node| node.may_be_balanced() && !node.spec.provider_id.is_empty();
-        let candidates: Vec<&Node> = view.nodes.values().map(AsRef::as_ref).filter(is_candidate).collect();
-        let selected = candidates.iter().filter(|node| wanted.selector.matches(&node.metadata.labels));
-        let nodes = selected
-            .map(|node| (*node, server_uuid(node).and_then(|uuid| cloud.servers.get(&uuid))))
-            .collect();
-        Self { has_candidates: !candidates.is_empty(), nodes }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.nodes.is_empty()
+    pub fn new(
+        nodes: impl Iterator<Item = &'a Node>,
+        cloud: &'a Inventory,
+        service: &Service,
+        wanted: &Wanted,
+    ) -> Self {
+        let allowed = nodes.filter(|node| node.may_carry(service)).map(|node| (node, server_of(node, cloud)));
+        let (nodes, others): (Vec<_>, Vec<_>) =
+            allowed.partition(|(node, _)| wanted.selector.matches(&node.metadata.labels));
+        let has_server = |(_, server): &(&Node, Option<&Server>)| server.is_some();
+        Self { is_emptied: !nodes.iter().any(has_server) && others.iter().any(has_server), nodes }
     }
 
     pub fn only_zone(&self) -> Option<&'a str> {
+        let lasting = self.nodes.iter().filter(|(node, _)| node.may_be_balanced());
         let zones: BTreeSet<&str> =
-            self.nodes.iter().filter_map(|(_, server)| Some((*server)?.zone.slug.as_str())).collect();
+            lasting.filter_map(|(_, server)| Some((*server)?.zone.slug.as_str())).collect();
         zones.first().copied().filter(|_| zones.len() == 1)
     }
 
+    /// Each node with the addresses at which a load balancer in `zone` can reach it.
+    pub fn within_reach(&self, zone: &str, wanted: &Wanted) -> impl Iterator<Item = (&'a Node, Vec<IpAddr>)> {
+        let subnets = &wanted.allowed_subnets;
+        self.nodes.iter().map(move |(node, server)| {
+            let own =
+                server.iter().filter(|own| own.zone.slug == zone).flat_map(|own| own.private_addresses());
+            let allowed = own.filter(|own| subnets.is_empty() || subnets.contains(&own.subnet.uuid));
+            (*node, allowed.map(|own| own.address).collect())
+        })
+    }
+
     pub fn targets(&self, zone: &str, wanted: &Wanted) -> Targets {
-        let troubled = |addresses, trouble: &str| Targets { addresses, trouble: Some(trouble.into()) };
-        if !self.has_candidates {
-            return troubled(None, "no node is eligible");
+        let (mut must, mut may) = (BTreeSet::new(), BTreeSet::new());
+        for (node, addresses) in self.within_reach(zone, wanted) {
+            must.extend(addresses.iter().filter(|_| node.may_be_balanced()));
+            may.extend(addresses);
         }
-        if self.nodes.is_empty() {
-            return troubled(Some(BTreeSet::new()), "its node selector matches no node");
+        let astray = self.nodes.iter().filter(|(_, server)| server.is_none_or(|own| own.zone.slug != zone));
+        let skipped = astray.map(|(node, _)| {
+            let name = &node.metadata.name;
+            let reason =
+                Reason::new(format_args!("node {name} has no server in zone {zone}"), [name, "node"]);
+            // A Node that names no server may be a stranger to this provider, and one that is drained hardly matters.
+            if node.spec.provider_id.is_empty() || !node.may_be_balanced() {
+                reason.optional()
+            } else {
+                reason
+            }
+        });
+        let mut reasons: Vec<Reason> = skipped.collect();
+        if must.is_empty() {
+            let why = if self.is_emptied {
+                "its node selector matches no node"
+            } else {
+                "no node can take traffic"
+            };
+            let reason = Reason::new(why, ["node", "selector", "subnet", "private address"]);
+            reasons.insert(0, if may.is_empty() { reason.stopping_everything() } else { reason.optional() });
         }
-        let in_zone = |server: &&Server| server.zone.slug == zone;
-        let addresses: BTreeSet<IpAddr> =
-            (self.nodes.iter().filter_map(|(_, server)| server.filter(in_zone)))
-                .flat_map(Server::private_addresses)
-                .filter(|address| {
-                    wanted.allowed_subnets.is_empty() || wanted.allowed_subnets.contains(&address.subnet.uuid)
-                })
-                .map(|address| address.address)
-                .collect();
-        if addresses.is_empty() {
-            return troubled(None, "no selected node has a usable private address");
-        }
-        let skipped = self.nodes.iter().find(|(_, server)| server.filter(in_zone).is_none());
-        let trouble =
-            skipped.map(|(node, _)| format!("node {} has no server in zone {zone}", node.metadata.name));
-        Targets { addresses: Some(addresses), trouble }
+        let is_certain = !must.is_empty() || self.is_emptied && self.nodes.is_empty();
+        Targets { bounds: is_certain.then_some((must, may)), reasons }
     }
 }

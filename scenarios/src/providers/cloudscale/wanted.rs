@@ -1,19 +1,25 @@
 //! What a Service asks for, read from its spec and annotations.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use ipnet::{IpNet, Ipv4Net};
+use ipnet::IpNet;
 use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::kubernetes::LabelSelector;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use crate::objects::Service;
-use crate::providers::selector::{Selector, is_dns_name};
+use crate::checks::explained::{Reason, forwarding};
+use crate::checks::traffic::{Restriction, misspelling};
+use crate::journal::View;
+use crate::objects::{Service, is_dns_name};
 
 pub const PREFIX: &str = "k8s.cloudscale.ch/loadbalancer-";
 const NAME_CHARS_MAX: usize = 255;
+const CIDRS: &str = "listener-allowed-cidrs";
+const VIPS: &str = "vip-addresses";
 
 pub fn annotation<'a>(service: &'a Service, suffix: &str) -> Option<&'a str> {
     let mut all = service.metadata.annotations.iter();
@@ -40,7 +46,9 @@ pub struct Wanted<'a> {
     /// Client data, member connect, member data.
     pub timeouts: [u32; 3],
     pub allowed_subnets: Vec<Uuid>,
-    pub selector: Selector,
+    pub selector: LabelSelector,
+    /// What is wrong with the Service. A setting that is wrong is taken to have its default.
+    pub flaws: Vec<Reason>,
 }
 
 pub struct WantedPort {
@@ -109,90 +117,116 @@ impl Http {
 }
 
 impl<'a> Wanted<'a> {
-    /// The error says what is wrong with the Service.
-    pub fn read(service: &'a Service) -> Result<Self, String> {
-        let read = Reader(service);
-        read.parsed("uuid", |text| (text.is_empty() || Uuid::try_parse(text).is_ok()).then_some(()))?;
-        read.one_of("listener-protocol", &["tcp"])?;
+    pub fn read(service: &'a Service, view: &View) -> Self {
+        let read = Reader::new(service);
+        read.parsed("uuid", |text| (text.is_empty() || Uuid::try_parse(text).is_ok()).then_some(()));
+        read.one_of("listener-protocol", &["tcp"]);
         let is_hostname =
             |text: &str| text.is_empty() || is_dns_name(text) && text.parse::<IpAddr>().is_err();
-        let hostname = read.checked("force-hostname", is_hostname)?.filter(|text| !text.is_empty());
-        let ip_mode = if hostname.is_some() { None } else { read.one_of("ip-mode", &["Proxy", "VIP"])? };
-        let monitor_type = read
-            .one_of("health-monitor-type", &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"])?;
+        let hostname = read.checked("force-hostname", is_hostname).filter(|text| !text.is_empty());
+        let ip_mode = if hostname.is_some() { None } else { read.one_of("ip-mode", &["Proxy", "VIP"]) };
+        let monitor_type =
+            read.one_of("health-monitor-type", &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"]);
+        let restriction = restriction(service, view);
+        read.flaws.borrow_mut().extend(restriction.reason_to_close());
+        read.list(CIDRS, parse_network);
         let livez = || Http { url_path: "/livez".into(), version: "1.0".into(), ..Http::default() };
-        let http = read.parsed("health-monitor-http", parse_http)?.flatten();
-        Ok(Self {
-            ports: ports(service)?,
+        let http = read.parsed("health-monitor-http", parse_http).flatten();
+        Self {
+            ports: ports(service, &read),
             name: read
-                .checked("name", |text| !text.trim().is_empty() && text.chars().count() <= NAME_CHARS_MAX)?,
-            flavor: read.checked("flavor", |text| !text.is_empty())?.unwrap_or("lb-standard"),
-            zone: read.checked("zone", |text| !text.is_empty())?,
-            vips: read.parsed("vip-addresses", |text| serde_json::from_str(text).ok())?.unwrap_or_default(),
-            floating_ips: read.list("floating-ips", parse_network)?.unwrap_or_default(),
+                .checked("name", |text| !text.trim().is_empty() && text.chars().count() <= NAME_CHARS_MAX),
+            flavor: read.checked("flavor", |text| !text.is_empty()).unwrap_or("lb-standard"),
+            zone: read.checked("zone", |text| !text.is_empty()),
+            vips: read.parsed(VIPS, |text| serde_json::from_str(text).ok()).unwrap_or_default(),
+            floating_ips: read.list("floating-ips", parse_network).unwrap_or_default(),
             algorithm: read
-                .one_of("pool-algorithm", &["round_robin", "least_connections", "source_ip"])?
+                .one_of("pool-algorithm", &["round_robin", "least_connections", "source_ip"])
                 .unwrap_or("round_robin"),
-            tcp_pool_protocol: read.one_of("pool-protocol", &["tcp", "proxy", "proxyv2"])?.unwrap_or("tcp"),
+            tcp_pool_protocol: read.one_of("pool-protocol", &["tcp", "proxy", "proxyv2"]).unwrap_or("tcp"),
             hostname,
             ip_mode: ip_mode.unwrap_or("Proxy"),
             monitor_type: if service.is_local() { Some("http") } else { monitor_type },
             monitor_numbers: [
-                read.number("health-monitor-delay-s", 2)?,
-                read.number("health-monitor-timeout-s", 1)?,
-                read.number("health-monitor-up-threshold", 2)?,
-                read.number("health-monitor-down-threshold", 3)?,
+                read.number("health-monitor-delay-s", 2),
+                read.number("health-monitor-timeout-s", 1),
+                read.number("health-monitor-up-threshold", 2),
+                read.number("health-monitor-down-threshold", 3),
             ],
             http: http.or_else(|| service.is_local().then(livez)).unwrap_or_default(),
-            allowed_cidrs: match read.list("listener-allowed-cidrs", parse_network)? {
-                Some(networks) => networks.into_iter().collect(),
-                None => source_ranges(service),
-            },
+            allowed_cidrs: restriction.ranges.iter().copied().collect(),
             timeouts: [
-                read.number("timeout-client-data-ms", 50_000)?,
-                read.number("timeout-member-connect-ms", 5_000)?,
-                read.number("timeout-member-data-ms", 50_000)?,
+                read.number("timeout-client-data-ms", 50_000),
+                read.number("timeout-member-connect-ms", 5_000),
+                read.number("timeout-member-data-ms", 50_000),
             ],
             allowed_subnets: read
-                .list("listener-allowed-subnets", |text| Uuid::try_parse(text).ok())?
+                .list("listener-allowed-subnets", |text| Uuid::try_parse(text).ok())
                 .unwrap_or_default(),
-            selector: read.parsed("node-selector", Selector::parse)?.unwrap_or_default(),
-        })
+            selector: read.parsed("node-selector", LabelSelector::parse).unwrap_or_default(),
+            flaws: read.flaws.take(),
+        }
     }
 }
 
 /// The floating IPs that a Service lists, whatever else is wrong with it.
 pub fn floating_ips(service: &Service) -> Vec<IpNet> {
-    Reader(service).list("floating-ips", parse_network).ok().flatten().unwrap_or_default()
+    Reader::new(service).list("floating-ips", parse_network).unwrap_or_default()
 }
 
 /// Whether the Service has plainly let go of this floating IP, which a list that is unreadable does not say.
 pub fn gives_up(service: &Service, network: IpNet) -> bool {
-    Reader(service).list("floating-ips", parse_network).is_ok() && !floating_ips(service).contains(&network)
+    let read = Reader::new(service);
+    !read.list("floating-ips", parse_network).unwrap_or_default().contains(&network)
+        && read.flaws.take().is_empty()
 }
 
-/// Kubernetes spells "everyone" `0.0.0.0/0`. That takes in IPv6 clients, unless a range speaks of them.
-fn source_ranges(service: &Service) -> BTreeSet<IpNet> {
-    let mut ranges: BTreeSet<_> = service.source_ranges().into_iter().filter_map(parse_network).collect();
-    if ranges.contains(&IpNet::V4(Ipv4Net::default()))
-        && !ranges.iter().any(|one| matches!(one, IpNet::V6(_)))
-    {
-        ranges.clear();
+/// The provider's own list of clients takes the place of Kubernetes' source ranges, unless it is empty.
+pub fn restriction(service: &Service, view: &View) -> Restriction {
+    let given =
+        |suffix| annotation(service, suffix).filter(|text| !matches!(text.trim(), "" | "null" | "[]"));
+    let (mut restriction, read) = (Restriction::of(service, view), Reader::new(service));
+    let key = |suffix: &str| format!("{PREFIX}{suffix}");
+    if given(CIDRS).is_some() {
+        match read.list(CIDRS, parse_network) {
+            Some(ranges) if ranges.is_empty() => {}
+            Some(ranges) => restriction.ranges = ranges,
+            None => restriction.unclear = Some(key(CIDRS)),
+        }
     }
-    ranges
+    match given(VIPS).map(serde_json::from_str::<Vec<WantedVip>>) {
+        Some(Ok(vips)) => restriction.is_private = !vips.is_empty(),
+        Some(Err(_)) => restriction.unclear = Some(key(VIPS)),
+        None => {}
+    }
+    let misspelt = [CIDRS, VIPS].into_iter().find_map(|suffix| misspelling(service, &key(suffix)));
+    Restriction { unclear: restriction.unclear.or(misspelt), ..restriction }
+}
+
+/// Whether the Service chooses a monitor that may pass a node without a pod, or fail one that has one.
+pub fn has_own_monitor(service: &Service) -> bool {
+    let has_udp = service.ports().any(|(port, _)| port.protocol == Protocol::Udp);
+    let has_options = annotation(service, "health-monitor-http").is_some_and(|text| text.contains('"'));
+    match annotation(service, "health-monitor-type") {
+        _ if service.is_local() => has_options,
+        None | Some("udp-connect") => false,
+        Some("ping") => true,
+        Some(_) => has_udp || has_options,
+    }
 }
 
 pub fn named_uuid(service: &Service) -> Option<Uuid> {
     Uuid::try_parse(annotation(service, "uuid")?).ok()
 }
 
-fn ports(service: &Service) -> Result<Vec<WantedPort>, String> {
-    let read = |port: &crate::objects::ServicePort| {
-        let (protocol, node_port) = port.forwarding()?;
+fn ports(service: &Service, read: &Reader) -> Vec<WantedPort> {
+    let wanted = |port: &crate::objects::ServicePort| {
+        let (protocol, node_port) =
+            forwarding(port).map_err(|flaw| read.flaws.borrow_mut().push(flaw)).ok()?;
         let monitor_port = service.spec.health_check_node_port.unwrap_or(node_port);
-        Ok(WantedPort { protocol, port: port.port, node_port, monitor_port })
+        Some(WantedPort { protocol, port: port.port, node_port, monitor_port })
     };
-    service.spec.ports.iter().map(read).collect()
+    service.spec.ports.iter().filter_map(wanted).collect()
 }
 
 fn parse_network(text: &str) -> Option<IpNet> {
@@ -211,32 +245,53 @@ fn parse_http(text: &str) -> Option<Option<Http>> {
     Http::deserialize(keys).ok().filter(Http::is_valid).map(Some)
 }
 
-struct Reader<'a>(&'a Service);
+/// Reads annotations, and notes each that it cannot.
+struct Reader<'a> {
+    service: &'a Service,
+    flaws: RefCell<Vec<Reason>>,
+}
 
 impl<'a> Reader<'a> {
-    fn parsed<T>(&self, suffix: &str, parse: impl FnOnce(&'a str) -> Option<T>) -> Result<Option<T>, String> {
-        let parse = |text| parse(text).ok_or_else(|| format!("{text:?} is not a valid {PREFIX}{suffix}"));
-        annotation(self.0, suffix).map(parse).transpose()
+    fn new(service: &'a Service) -> Self {
+        Self { service, flaws: RefCell::default() }
     }
 
-    fn checked(&self, suffix: &str, is_valid: impl FnOnce(&str) -> bool) -> Result<Option<&'a str>, String> {
+    fn parsed<T>(&self, suffix: &str, parse: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
+        let text = annotation(self.service, suffix)?;
+        parse(text).or_else(|| {
+            let key = format!("{PREFIX}{suffix}");
+            let flaw = Reason::new(format_args!("{text:?} is not a valid {key}"), [&key]);
+            // These say which nodes may be targets.
+            let governs_targets = matches!(suffix, "node-selector" | "listener-allowed-subnets");
+            self.flaws.borrow_mut().push(if governs_targets { flaw.stopping_everything() } else { flaw });
+            None
+        })
+    }
+
+    fn checked(&self, suffix: &str, is_valid: impl FnOnce(&str) -> bool) -> Option<&'a str> {
         self.parsed(suffix, |text| is_valid(text).then_some(text))
     }
 
-    fn one_of(&self, suffix: &str, choices: &[&str]) -> Result<Option<&'a str>, String> {
+    fn one_of(&self, suffix: &str, choices: &[&str]) -> Option<&'a str> {
         self.checked(suffix, |text| choices.contains(&text))
     }
 
-    fn number(&self, suffix: &str, default: u32) -> Result<u32, String> {
+    fn number(&self, suffix: &str, default: u32) -> u32 {
         let positive =
             |text: &str| text.parse::<i32>().ok().filter(|number| *number > 0).map(i32::unsigned_abs);
-        Ok(self.parsed(suffix, positive)?.unwrap_or(default))
+        self.parsed(suffix, positive).unwrap_or(default)
     }
 
-    fn list<T>(&self, suffix: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<Vec<T>>, String> {
+    fn list<T>(&self, suffix: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {
         self.parsed(suffix, |text| match text {
             "" => Some(Vec::new()),
             _ => serde_json::from_str::<Vec<String>>(text).ok()?.iter().map(|item| parse(item)).collect(),
         })
     }
+}
+
+/// Whether a key has the provider's prefix, and is none that upstream reads.
+pub fn is_unknown(key: &str) -> bool {
+    key.starts_with("k8s.cloudscale.ch/")
+        && !key.strip_prefix(PREFIX).is_some_and(super::generate::is_setting)
 }

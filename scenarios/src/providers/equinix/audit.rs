@@ -7,8 +7,8 @@ use super::history::History;
 use super::inventory::Inventory;
 use super::settings::Settings;
 use crate::checks::Violation;
+use crate::checks::explained::{Cause, Reason, Trouble};
 use crate::checks::names::{NO_LEAK, SERVED};
-use crate::checks::settled::{Cause, Trouble};
 use crate::cluster::text;
 use crate::journal::{Origin, View};
 use crate::objects::Service;
@@ -52,8 +52,12 @@ impl<'a> Audit<'a> {
     }
 }
 
-pub fn trouble(service: &Arc<Service>, reason: impl Display, cause: Cause) -> Trouble {
-    Trouble { service: service.clone(), reason: reason.to_string(), cause }
+pub fn trouble(service: &Arc<Service>, reason: Reason, cause: Cause) -> Trouble {
+    Trouble { service: service.clone(), reason, cause }
+}
+
+pub fn quota() -> Reason {
+    Reason::new("the project's address quota is used up", ["quota"])
 }
 
 pub fn unserved(service: &Service, expected: impl Display, found: impl Display) -> Violation {

@@ -7,13 +7,16 @@ use std::sync::Arc;
 use lbsim_fakecloud::cloud::Protocol;
 use lbsim_fakecloud::equinix::lbaas_location;
 
-use super::audit::{Audit, leak, trouble, unserved};
+use super::audit::{Audit, leak, quota, trouble, unserved};
 use super::inventory::{Balancer, Made, Port};
 use super::{nodes, tags};
 use crate::checks::Violation;
-use crate::checks::settled::{Assessment, Cause, Trouble};
+use crate::checks::explained::{Cause, Reason, Trouble, forwarding};
+use crate::checks::settled::Assessment;
+use crate::checks::traffic::Restriction;
+use crate::format;
 use crate::journal::Origin;
-use crate::objects::{Service, listed};
+use crate::objects::{Node, Service, listed};
 
 pub const ID_ANNOTATION: &str = "equinix.com/loadbalancerID";
 const METRO_ANNOTATION: &str = "equinix.com/loadbalancerMetro";
@@ -24,20 +27,31 @@ struct WantedPort {
     node_port: u16,
 }
 
+struct Targets {
+    must: BTreeSet<IpAddr>,
+    may: BTreeSet<IpAddr>,
+}
+
 pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
-    let addresses = nodes::candidates(audit).flat_map(|node| node.addresses("ExternalIP"));
-    let targets: BTreeSet<IpAddr> = addresses.filter(IpAddr::is_ipv4).collect();
+    let addresses = |is_counted: fn(&&Node) -> bool| {
+        let nodes = nodes::candidates(audit).filter(is_counted);
+        nodes.flat_map(|node| node.addresses("ExternalIP")).filter(IpAddr::is_ipv4).collect()
+    };
+    // No health check takes a node out, so one that is not ready need not be an origin, and `reachable` minds if it is.
+    let targets = Targets { must: addresses(|node| node.is_ready()), may: addresses(|_| true) };
     // The ids of the load balancers and pools that have a reason to be.
     let mut in_use: BTreeSet<&str> = BTreeSet::new();
     for &service in &audit.services {
-        match wanted_ports(service).and_then(|ports| Ok((ports, linked(audit, service)?))) {
+        let closed = Restriction::without_filter(service, audit.view).reason_to_close();
+        let ports = closed.map_or_else(|| wanted_ports(service), Err);
+        assessment.troubles.extend(shortfalls(audit, service, &targets));
+        match ports.and_then(|ports| Ok((ports, linked(audit, service)?))) {
             Ok((ports, Some(balancer))) => {
                 assessment.violations.extend(stray_port(audit, service, balancer, &ports));
                 let verdict = check_balancer(audit, service, balancer, metro)
                     .and_then(|()| check_ports(audit, service, balancer, &ports, &targets))
                     .and_then(|()| check_status(service, balancer));
                 assessment.violations.extend(verdict.err());
-                assessment.troubles.extend(shortfall(service, &targets));
                 in_use.insert(&balancer.id);
                 in_use.extend(
                     audit.cloud.ports(balancer).iter().flat_map(|port| &port.pool_ids).map(String::as_str),
@@ -51,24 +65,41 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
                 in_use.extend(named_for(audit, service).filter(|id| audit.cloud.pools.contains_key(*id)));
             }
             Err(reason) => {
-                assessment.troubles.push(trouble(service, reason, Cause::Service));
+                // A port cannot be opened while it is unclear what the load balancer is to be.
+                let balancer = named_for(audit, service).find_map(|id| audit.cloud.balancers.get(id));
+                let is_built = |port: &format::Port| {
+                    let built = balancer
+                        .into_iter()
+                        .flat_map(|own| audit.cloud.ports(own))
+                        .filter(|own| own.number == port.number);
+                    built.flat_map(|own| audit.cloud.pools_of(own)).any(|pool| pool.protocol == port.protocol)
+                };
+                let unbuilt: Vec<_> =
+                    service.ports().map(|(port, _)| port).filter(|port| !is_built(port)).collect();
+                let others =
+                    [wanted_ports(service).err(), linked(audit, service).err()].into_iter().flatten();
+                let reasons = [reason].into_iter().chain(others).map(|own| own.stopping(unbuilt.clone()));
+                assessment.troubles.extend(reasons.map(|reason| trouble(service, reason, Cause::Service)));
                 in_use.extend(named_for(audit, service));
             }
         }
     }
     let balancers = audit.cloud.balancers.values().map(|own| ("load balancer", own.by, &own.id));
-    let mut all = balancers.chain(audit.cloud.pools.values().map(|pool| ("pool", pool.by, &pool.id)));
-    let stray = all.find(|(_, by, id)| *by == Origin::Controller && !in_use.contains(id.as_str()));
-    assessment.violations.extend(stray.map(|(kind, _, id)| leak(kind, id)));
+    let all = balancers.chain(audit.cloud.pools.values().map(|pool| ("pool", pool.by, &pool.id)));
+    let strays = all.filter(|(_, by, id)| *by == Origin::Controller && !in_use.contains(id.as_str()));
+    assessment.orphans.extend(strays.map(|(kind, _, id)| leak(kind, id)));
 }
 
-fn wanted_ports(service: &Service) -> Result<Vec<WantedPort>, String> {
+fn wanted_ports(service: &Service) -> Result<Vec<WantedPort>, Reason> {
     let mut wanted: Vec<WantedPort> = Vec::new();
     for port in &service.spec.ports {
         let number = port.port;
-        let (protocol, node_port) = port.forwarding()?;
+        let (protocol, node_port) = forwarding(port)?;
         if wanted.iter().any(|other| other.number == number) {
-            return Err(format!("port {number} is both TCP and UDP"));
+            return Err(Reason::new(
+                format_args!("port {number} is both TCP and UDP"),
+                [format!("port {number}"), format!("{number}/")],
+            ));
         }
         wanted.push(WantedPort { number, protocol, node_port });
     }
@@ -94,7 +125,7 @@ fn named_for<'a>(audit: &'a Audit, service: &Service) -> impl Iterator<Item = &'
 }
 
 /// The load balancer that the Service's annotation names, or why it may not have that one.
-pub fn linked<'a>(audit: &'a Audit, service: &Service) -> Result<Option<&'a Made<Balancer>>, String> {
+pub fn linked<'a>(audit: &'a Audit, service: &Service) -> Result<Option<&'a Made<Balancer>>, Reason> {
     if audit.settings.is_mirror(service) {
         return Ok(audit
             .settings
@@ -104,7 +135,7 @@ pub fn linked<'a>(audit: &'a Audit, service: &Service) -> Result<Option<&'a Made
     }
     match service.annotation(ID_ANNOTATION).and_then(|id| audit.cloud.balancers.get(id)) {
         Some(balancer) if !bears(&balancer.name, &name_for(audit, service)) => {
-            Err(format!("the load balancer {} is not its own", balancer.id))
+            Err(Reason::new(format_args!("the load balancer {} is not its own", balancer.id), [&balancer.id]))
         }
         balancer => Ok(balancer),
     }
@@ -113,15 +144,15 @@ pub fn linked<'a>(audit: &'a Audit, service: &Service) -> Result<Option<&'a Made
 fn why_it_has_none(audit: &Audit, service: &Arc<Service>) -> Result<Trouble, Violation> {
     let has_unlinked = named_for(audit, service).any(|id| audit.cloud.balancers.contains_key(id));
     let reason = match audit.settings.is_mirror(service) {
-        true => "the control plane's load balancer does not exist",
-        false if audit.is_quota_used_up() && !has_unlinked => "the project's address quota is used up",
+        true => Reason::new("the control plane's load balancer does not exist", ["load balancer"]),
+        false if audit.is_quota_used_up() && !has_unlinked => quota(),
         false => {
             return Err(unserved(service, format_args!("a load balancer, named by {ID_ANNOTATION}"), "none"));
         }
     };
     match service.ingress() {
         [] => Ok(trouble(service, reason, Cause::World)),
-        stale => Err(unserved(service, format_args!("an empty status, as {reason}"), listed(stale))),
+        stale => Err(unserved(service, format_args!("an empty status, as {}", reason.text), listed(stale))),
     }
 }
 
@@ -167,7 +198,7 @@ fn check_ports(
     service: &Service,
     balancer: &Balancer,
     wanted: &[WantedPort],
-    targets: &BTreeSet<IpAddr>,
+    targets: &Targets,
 ) -> Result<(), Violation> {
     let is_lent = audit.settings.is_mirror(service);
     let ports = audit.cloud.ports(balancer);
@@ -182,7 +213,7 @@ fn check_ports(
             return Err(wrong(format!("with one {:?} pool", own.protocol), format!("{protocols:?}")));
         }
         check_targets(audit, port, own.node_port, targets, is_lent).map_err(|found| {
-            wrong(format!("with origins at {} on port {}", listed(targets), own.node_port), found)
+            wrong(format!("with origins at {} on port {}", listed(&targets.must), own.node_port), found)
         })?;
     }
     Ok(())
@@ -193,7 +224,7 @@ fn check_targets(
     audit: &Audit,
     port: &Port,
     node_port: u16,
-    wanted: &BTreeSet<IpAddr>,
+    wanted: &Targets,
     is_lent: bool,
 ) -> Result<(), String> {
     let all = || audit.cloud.targets_of(port);
@@ -201,10 +232,10 @@ fn check_targets(
     let mut seen = BTreeSet::new();
     let are_right = all().filter(|own| !(is_lent && own.by == Origin::Foreign)).all(|own| {
         own.port_number == node_port
-            && (wanted.is_empty() || wanted.contains(&own.target))
+            && (wanted.may.is_empty() || wanted.may.contains(&own.target))
             && seen.insert(own.target)
     });
-    if are_right && wanted.is_subset(&working().map(|own| own.target).collect()) {
+    if are_right && wanted.must.is_subset(&working().map(|own| own.target).collect()) {
         return Ok(());
     }
     let state = |is_active| if is_active { "" } else { " (inactive)" };
@@ -212,12 +243,22 @@ fn check_targets(
 }
 
 /// What a Service asks for that a working load balancer does not give it.
-fn shortfall(service: &Arc<Service>, targets: &BTreeSet<IpAddr>) -> Option<Trouble> {
-    if !service.source_ranges().is_empty() || service.is_local() {
-        let reason = "managed load balancers have neither source ranges nor health checks";
-        return Some(trouble(service, reason, Cause::Service));
-    }
-    targets.is_empty().then(|| trouble(service, "no eligible node has a public address", Cause::World))
+fn shortfalls(audit: &Audit, service: &Arc<Service>, targets: &Targets) -> Vec<Trouble> {
+    let local =
+        Reason::new("managed load balancers have no health checks", ["externalTrafficPolicy", "local"]);
+    let no_node =
+        Reason::new("no eligible node is ready, with a public address", ["node"]).stopping_everything();
+    let no_node = if targets.may.is_empty() { no_node } else { no_node.optional() };
+    let reasons = [
+        (service.is_local(), local, Cause::Service),
+        (targets.must.is_empty(), no_node, Cause::World),
+        (audit.is_quota_used_up() && service.ingress().is_empty(), quota().optional(), Cause::World),
+    ];
+    reasons
+        .into_iter()
+        .filter(|(applies, ..)| *applies)
+        .map(|(_, own, cause)| trouble(service, own, cause))
+        .collect()
 }
 
 #[cfg(test)]

@@ -116,17 +116,27 @@ fn check_holder(audit: &Audit, reservation: &Reservation) -> Result<(), Violatio
     if fit.iter().any(|node| !node.spec.unschedulable) {
         fit.retain(|node| !node.spec.unschedulable);
     }
-    let holders: Vec<&str> = reservation.assignments.iter().map(|own| own.assigned_to.id()).collect();
-    if fit.is_empty()
-        || holders.len() > 1
-        || fit.iter().any(|node| device_id(node) == holders.first().copied())
-    {
+    // The other addresses of a block are the user's to assign.
+    let holders: Vec<&str> = (reservation.assignments.iter())
+        .filter(|own| Some(own.address) == reservation.address)
+        .map(|own| own.assigned_to.id())
+        .collect();
+    let hostnames = |ids: &[&str]| {
+        listed(ids.iter().filter_map(|id| audit.cloud.devices.get(*id)).map(|own| &own.hostname))
+    };
+    let placed = &audit.history.assigned_by_controller;
+    let made =
+        reservation.assignments.iter().filter(|own| placed.contains(&own.id)).map(|own| own.assigned_to.id());
+    if let made @ [_, _, ..] = &Vec::from_iter(made)[..] {
+        let expected = "the control plane's reservation is assigned once";
+        return Err(Violation::new(SERVED, expected, format_args!("to {}", hostnames(made))).about("/ips"));
+    }
+    if fit.is_empty() || fit.iter().any(|node| device_id(node) == holders.first().copied()) {
         return Ok(());
     }
     let names = listed(fit.iter().map(|node| &node.metadata.name));
     let expected = format!("the control plane's address is assigned to one of {names}");
-    let found = listed(holders.iter().filter_map(|id| audit.cloud.devices.get(*id)).map(|own| &own.hostname));
-    Err(Violation::new(SERVED, expected, found).about("/ips").about("/healthz"))
+    Err(Violation::new(SERVED, expected, hostnames(&holders)).about("/ips").about("/healthz"))
 }
 
 fn find<'a>(view: &'a View, kind: &str, namespace: &str, name: &str) -> &'a Value {

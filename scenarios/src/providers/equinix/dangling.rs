@@ -43,6 +43,8 @@ impl DanglingRoutes {
                 }
             }
             Event::Tampering(addresses) => self.released.retain(|address| !addresses.contains(address)),
+            // What comes back may still ask for an address that was released since.
+            Event::Restore(_) => self.released.clear(),
             Event::Cloud(change) if change.collection == "ips" => {
                 return self.take_change(change, before, history);
             }

@@ -6,49 +6,54 @@ use std::sync::Arc;
 
 use lbsim_fakecloud::equinix::metro_of;
 
-use super::audit::{Audit, leak, trouble, unserved};
+use super::audit::{Audit, leak, quota, trouble, unserved};
 use super::inventory::{Code, Made, Reservation};
 use super::metallb::Config;
 use super::settings::{Place, parse_address};
-use super::{control_plane, peers, pools, tags};
+use super::{control_plane, nodes, peers, pools, tags};
 use crate::checks::Violation;
+use crate::checks::explained::{Cause, Reason};
 use crate::checks::names::SERVED;
-use crate::checks::settled::{Assessment, Cause};
-use crate::journal::Origin;
+use crate::checks::settled::Assessment;
+use crate::checks::traffic::Restriction;
+use crate::journal::{Origin, View};
 use crate::objects::{Service, listed};
 
 pub enum Standing {
     Served(IpAddr),
     /// It asks for the impossible, so whatever it had stays as it is.
-    Invalid(String),
-    Waiting(String),
+    Invalid(Reason),
+    Waiting(Reason),
 }
 
 pub type Standings<'a> = [(&'a Arc<Service>, Standing)];
 
-pub fn assess(audit: &Audit, Assessment { violations, troubles }: &mut Assessment) {
+pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles }: &mut Assessment) {
     let config = Config::read(audit.view, audit.history);
     let places = places_taken(audit, config.as_ref().ok());
     let mut judge = |service: &Arc<Service>| {
         let standing = match (asked_address(audit, service)?, &config) {
             (Err(reason), _) => Standing::Invalid(reason),
-            (Ok(_), Err(reason)) => Standing::Invalid((*reason).into()),
+            (Ok(_), Err(reason)) => Standing::Invalid(reason.clone()),
             (Ok(address), Ok(config)) => standing(audit, service, address, config, &places)?,
         };
         let reason = match &standing {
             Standing::Served(address) => check_reservation(audit, service, *address)?,
             Standing::Invalid(reason) | Standing::Waiting(reason) => Some(reason.clone()),
         };
-        let reason =
-            reason.or_else(|| audit.is_bgp_under_review().then(|| "the project's BGP awaits review".into()));
-        troubles.extend(reason.map(|reason| trouble(service, reason, Cause::World)));
+        // A controller may meet this obstacle before the one that makes the Service invalid.
+        let is_unreserved = matches!(standing, Standing::Invalid(_)) && service.ingress().is_empty();
+        let earlier = is_unreserved.then(|| why_none_is_reserved(audit, service, &places)).flatten();
+        let reasons = reason.into_iter().chain(earlier);
+        let reasons = reasons.chain(why_unannounced(audit, service, config.as_ref().err()));
+        troubles.extend(reasons.map(|reason| trouble(service, reason.stopping_everything(), Cause::World)));
         Ok(standing)
     };
     let mut standings = Vec::new();
     for &service in &audit.services {
         // The others are judged all the same, as this violation may be waived.
         let standing = judge(service).unwrap_or_else(|violation: Violation| {
-            let standing = Standing::Invalid(violation.found.clone());
+            let standing = Standing::Invalid(Reason::new(&violation.found, [""]));
             violations.push(violation);
             standing
         });
@@ -59,17 +64,50 @@ pub fn assess(audit: &Audit, Assessment { violations, troubles }: &mut Assessmen
         violations.extend(pools::check(audit, config, &standings).err());
         violations.extend(peers::check(audit, config, &standings).err());
     }
-    violations.extend(check_leaks(audit, &standings).err());
+    orphans.extend(leaks(audit, &standings));
+}
+
+/// What keeps an address of this Service's from every client, whatever the controller does about it.
+fn why_unannounced(audit: &Audit, service: &Service, unusable: Option<&Reason>) -> Vec<Reason> {
+    let devices = nodes::candidates(audit).filter_map(|node| audit.cloud.device_of(node));
+    let metros: BTreeSet<&str> =
+        devices.filter(|own| own.is_usable()).map(|own| own.metro.code.as_str()).collect();
+    let reserved_in = service.addresses().find_map(|own| audit.cloud.reservation_of(own)?.metro.as_ref());
+    let about_nodes = match reserved_in.map(|metro| metro.code.as_str()) {
+        _ if metros.is_empty() => Some(Reason::new("no node can announce it", ["node"])),
+        Some(metro) if !metros.contains(metro) => Some(Reason::new(
+            format_args!("no node is in the metro {metro}, where its address is"),
+            ["metro"],
+        )),
+        _ => None,
+    };
+    // Until an address is published, nothing is promised that would not work.
+    let about_nodes = about_nodes.map(|own| if service.ingress().is_empty() { own.optional() } else { own });
+    let review =
+        audit.is_bgp_under_review().then(|| Reason::new("the project's BGP awaits review", ["review"]));
+    let closed = restriction(service, audit.view).reason_to_close();
+    [review, about_nodes, closed, unusable.cloned()].into_iter().flatten().collect()
+}
+
+/// kube-proxy is the filter, and admits every IPv4 client unless a range is for IPv4.
+pub fn restriction(service: &Service, view: &View) -> Restriction {
+    let own = Restriction::of(service, view);
+    Restriction {
+        is_unenforceable: !own.ranges.is_empty() && own.ranges.iter().all(|it| it.addr().is_ipv6()),
+        ..own
+    }
 }
 
 /// The address in the Service's spec or annotations, whoever wrote it, or why it cannot have that.
-fn asked_address(audit: &Audit, service: &Service) -> Result<Result<Option<IpAddr>, String>, Violation> {
+fn asked_address(audit: &Audit, service: &Service) -> Result<Result<Option<IpAddr>, Reason>, Violation> {
     let is_users =
         |text| parse_address(text).is_none_or(|it| audit.history.has_named(&service.metadata.uid, it));
     let endpoint = control_plane::reservation(audit).and_then(|reservation| reservation.address);
     let text = match audit.settings.address_fields(service) {
         [None, None] => return Ok(Ok(None)),
-        [Some(field), Some(_)] if is_users(field) => return Ok(Err("it names its address twice".into())),
+        [Some(field), Some(_)] if is_users(field) => {
+            return Ok(Err(Reason::new("it names its address twice", ["loadBalancerIP"])));
+        }
         [Some(field), Some(text)] if parse_address(text).is_some_and(|it| Some(it) != endpoint) => {
             return Err(unserved(
                 service,
@@ -80,8 +118,12 @@ fn asked_address(audit: &Audit, service: &Service) -> Result<Result<Option<IpAdd
         [_, Some(text)] | [Some(text), None] => text,
     };
     Ok(match parse_address(text) {
-        None => Err(format!("{text:?} is not one IPv4 address")),
-        address if address == endpoint => Err(format!("{text} is the control plane's address")),
+        None => {
+            Err(Reason::new(format_args!("{text:?} is not one IPv4 address"), ["loadBalancerIP", "IPv4"]))
+        }
+        address if address == endpoint => {
+            Err(Reason::new(format_args!("{text} is the control plane's address"), [text]))
+        }
         address => Ok(address),
     })
 }
@@ -116,12 +158,13 @@ fn standing(
 ) -> Result<Standing, Violation> {
     let is_in_users_pool = |address| config.pools.iter().any(|pool| pool.is_users && pool.covers(address));
     if config.is_advertisement_taken && !address.is_some_and(is_in_users_pool) {
-        return Ok(Standing::Invalid(
-            "a user's advertisement has the name that the controller's needs".into(),
-        ));
+        return Ok(Standing::Invalid(Reason::new(
+            "a user's advertisement has the name that the controller's needs",
+            ["advertisement"],
+        )));
     }
     if pools::is_name_taken(audit, config, service, address) {
-        return Ok(Standing::Waiting("a user's pool has the name that its own needs".into()));
+        return Ok(Standing::Waiting(Reason::new("a user's pool has the name that its own needs", ["pool"])));
     }
     if let Some(address) = address.filter(|it| service.ingress().len() == 1 && service.addresses().eq([*it]))
     {
@@ -132,9 +175,9 @@ fn standing(
         _ if !service.ingress().is_empty() => None,
         Some(address) if config.is_unrouted(address, &audit.settings.mode) => None,
         _ if places.len() >= limit && address.is_none_or(|address| !places.contains(&address)) => {
-            Some(format!("the prefix limit of {limit} is reached"))
+            Some(Reason::new(format_args!("the prefix limit of {limit} is reached"), ["prefix"]))
         }
-        Some(_) => None,
+        Some(address) => unshared(audit, service, address),
         None => why_none_is_reserved(audit, service, places),
     };
     reason.map(Standing::Waiting).ok_or_else(|| {
@@ -143,7 +186,28 @@ fn standing(
     })
 }
 
-fn why_none_is_reserved(audit: &Audit, service: &Service, in_use: &BTreeSet<IpAddr>) -> Option<String> {
+/// Two Services can share an address only with no port in common. MetalLB also wants them to have one sharing key.
+fn unshared(audit: &Audit, service: &Service, address: IpAddr) -> Option<Reason> {
+    let key = |own: &Service| {
+        let prefixes = ["metallb.io", "metallb.universe.tf"].into_iter();
+        prefixes
+            .filter_map(|prefix| own.annotation(&format!("{prefix}/allow-shared-ip")))
+            .next()
+            .map(String::from)
+    };
+    let clashes = |other: &Service| {
+        audit.settings.mode.uses_metallb() && (key(other).is_none() || key(other) != key(service))
+            || other.ports().any(|(theirs, _)| service.ports().any(|(own, _)| own == theirs))
+    };
+    let mut holders = audit.services.iter().filter(|other| other.addresses().any(|own| own == address));
+    let holder = holders.find(|other| clashes(other))?;
+    Some(Reason::new(
+        format_args!("service {} has {address}, and does not share it", holder.name()),
+        [address],
+    ))
+}
+
+fn why_none_is_reserved(audit: &Audit, service: &Service, in_use: &BTreeSet<IpAddr>) -> Option<Reason> {
     let own: Vec<_> = tagged_for(audit, service).map(|reservation| reservation.address).collect();
     let is_named = |address: IpAddr| {
         let fields = audit.services.iter().flat_map(|other| audit.settings.address_fields(other));
@@ -153,21 +217,24 @@ fn why_none_is_reserved(audit: &Audit, service: &Service, in_use: &BTreeSet<IpAd
         return None;
     }
     if own.contains(&None) {
-        return Some("its reservation is not approved".into());
+        return Some(Reason::new("its reservation is not approved", ["approv", "denied", "pending"]));
     }
     match audit.settings.place_for(service) {
-        None => Some("neither it nor the controller names a metro or a facility".into()),
+        None => Some(Reason::new(
+            "neither it nor the controller names a metro or a facility",
+            ["metro", "facility"],
+        )),
         Some(Place::Metro(code))
             if metro_of(&code).is_none_or(|metro| !metro.eq_ignore_ascii_case(&code)) =>
         {
-            Some(format!("{code} is no metro"))
+            Some(Reason::new(format_args!("{code} is no metro"), [&code, "metro"]))
         }
         Some(Place::Facility(code))
             if metro_of(&code).is_none_or(|metro| metro.eq_ignore_ascii_case(&code)) =>
         {
-            Some(format!("{code} is no facility"))
+            Some(Reason::new(format_args!("{code} is no facility"), [&code, "facility"]))
         }
-        Some(_) => audit.is_quota_used_up().then(|| "the project's address quota is used up".into()),
+        Some(_) => audit.is_quota_used_up().then(quota),
     }
 }
 
@@ -180,10 +247,15 @@ fn tagged_for<'a>(
 }
 
 /// Returns what the Service has to be warned of.
-fn check_reservation(audit: &Audit, service: &Service, address: IpAddr) -> Result<Option<String>, Violation> {
+fn check_reservation(audit: &Audit, service: &Service, address: IpAddr) -> Result<Option<Reason>, Violation> {
     let is_named = audit.history.has_named(&service.metadata.uid, address);
     let reservation = match audit.cloud.reservation_of(address) {
-        None if is_named => return Ok(Some(format!("{address} is in no reservation of the project"))),
+        None if is_named => {
+            return Ok(Some(Reason::new(
+                format_args!("{address} is in no reservation of the project"),
+                [address],
+            )));
+        }
         None => {
             return Err(unserved(service, "an address that is reserved", format_args!("{address} is not")));
         }
@@ -233,7 +305,7 @@ fn check_prefix_limit(audit: &Audit, config: Option<&Config>) -> Result<(), Viol
     }
 }
 
-fn check_leaks(audit: &Audit, standings: &Standings) -> Result<(), Violation> {
+fn leaks(audit: &Audit, standings: &Standings) -> Vec<Violation> {
     // A Service of another class counts too: a release would take the address from under it.
     let live = audit
         .view
@@ -244,25 +316,22 @@ fn check_leaks(audit: &Audit, standings: &Standings) -> Result<(), Violation> {
     let mut in_use: BTreeSet<_> = asked.flatten().filter_map(parse_address).collect();
     for (service, standing) in standings {
         in_use.extend(service.addresses());
-        if matches!(standing, Standing::Invalid(_)) {
-            let all = audit.cloud.reservations.iter().filter_map(|reservation| reservation.address);
-            in_use.extend(all.filter(|address| audit.history.has_held(service, *address)));
-        }
+        // It keeps the last that it had, which the undoing edit brings back.
+        let last = audit.cloud.reservations.iter().rev().filter_map(|reservation| reservation.address);
+        let mut last = last.filter(|address| audit.history.has_held(service, *address));
+        in_use.extend(last.next().filter(|_| matches!(standing, Standing::Invalid(_))));
     }
     for (service, standing) in standings {
-        let allowed = match standing {
-            Standing::Served(_) => continue,
-            Standing::Waiting(_) => 1,
-            Standing::Invalid(_) => usize::MAX,
-        };
-        let spare =
-            tagged_for(audit, service).filter_map(|own| own.address).filter(|own| !in_use.contains(own));
-        in_use.extend(Vec::from_iter(spare.take(allowed)));
+        // One that waits, or has an address that the project lacks, may hold one more.
+        if !matches!(standing, Standing::Served(address) if audit.cloud.reservation_of(*address).is_some()) {
+            let spare =
+                tagged_for(audit, service).filter_map(|own| own.address).find(|own| !in_use.contains(own));
+            in_use.extend(spare);
+        }
     }
     let made = audit.cloud.reservations.iter().filter(|reservation| reservation.by == Origin::Controller);
-    let mut made = made.filter(|reservation| !audit.history.disowned.contains(&reservation.id));
-    match made.find(|reservation| reservation.address.is_none_or(|address| !in_use.contains(&address))) {
-        Some(stray) => Err(leak("reservation", &listed(stray.address)).about(&stray.id).about("/ips")),
-        None => Ok(()),
-    }
+    let made = made.filter(|reservation| !audit.history.disowned.contains(&reservation.id));
+    let strays =
+        made.filter(|reservation| reservation.address.is_none_or(|address| !in_use.contains(&address)));
+    strays.map(|stray| leak("reservation", &listed(stray.address)).about(&stray.id).about("/ips")).collect()
 }

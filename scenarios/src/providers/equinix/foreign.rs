@@ -79,12 +79,12 @@ fn check_config_map(request: &Request, written: &Value, history: &History) -> Re
         let is_its_own = history.own_config_maps.contains(uid_in(written));
         return if is_its_own { Ok(()) } else { Err(format!("the controller sent {request}")) };
     }
-    let theirs = metallb::users_content(history);
+    let theirs = &history.users_config.1;
     if theirs.is_null() || metallb::version(written) <= history.users_config.0 {
         return Ok(());
     }
     let content = metallb::content(written).unwrap_or_default();
-    format::matches(&theirs, &content).map_err(|mismatch| format!("after {request}, {mismatch}"))
+    format::matches(theirs, &content).map_err(|mismatch| format!("after {request}, {mismatch}"))
 }
 
 /// With the controller's label, a pool or a peer is the controller's, and an advertisement may be edited.

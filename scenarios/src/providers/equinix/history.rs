@@ -28,32 +28,34 @@ pub struct History {
     pub was_broken_by_user: bool,
     /// By UID, the resource version that the scenario last gave a part of that configuration.
     edited_versions: BTreeMap<String, u64>,
-    /// The resource version and the content of the ConfigMap, as the scenario last left it.
+    /// The resource version that the scenario last gave the ConfigMap, and what it has written there.
     pub users_config: (u64, Value),
+    /// The same, at each earlier version that a restore may bring back.
+    earlier_configs: BTreeMap<u64, Value>,
+    /// The ids of the assignments that the controller made.
+    pub assigned_by_controller: BTreeSet<String>,
     /// The UIDs of the MetalLB resources that the scenario made, and whether each bears the controller's label.
     pub users_objects: BTreeMap<String, bool>,
     /// The UIDs of the ConfigMaps that the controller made for itself, and that the scenario has not edited.
     pub own_config_maps: BTreeSet<String>,
     /// The ids of the reservations from which the scenario took a controller's tags, and so made its own.
     pub disowned: BTreeSet<String>,
-    /// Their addresses, until a controller's tags are on them again.
-    untagged: BTreeSet<IpAddr>,
-    /// The addresses whose reservations have borne a controller's tags.
-    tagged: BTreeSet<IpAddr>,
+    /// By UID, the keys of the annotations that the scenario has put on a Service.
+    users_keys: BTreeMap<String, BTreeSet<String>>,
     /// By UID, the addresses that the scenario has ever asked for, or made its own.
     named: Addresses,
     /// By UID, the addresses that have ever been in a Service's spec or status.
     held: Addresses,
-    /// The same, by the name without its namespace.
-    held_by_bare_name: Addresses,
     /// Every place in which a Service of this name has asked for its address.
     places: BTreeMap<ServiceName, BTreeSet<Place>>,
 }
 
 impl History {
     pub fn new(settings: Arc<Settings>) -> Self {
+        let mut speakers = Speakers::new(settings.announcer());
+        speakers.serve_class(settings.class.clone());
         Self {
-            speakers: Speakers::new(settings.announcer()),
+            speakers,
             settings,
             was_broken_by_user: false,
             edited_versions: BTreeMap::new(),
@@ -61,11 +63,11 @@ impl History {
             users_objects: BTreeMap::new(),
             own_config_maps: BTreeSet::new(),
             disowned: BTreeSet::new(),
-            untagged: BTreeSet::new(),
-            tagged: BTreeSet::new(),
+            earlier_configs: BTreeMap::new(),
+            assigned_by_controller: BTreeSet::new(),
+            users_keys: BTreeMap::new(),
             named: Addresses::new(),
             held: Addresses::new(),
-            held_by_bare_name: Addresses::new(),
             places: BTreeMap::new(),
         }
     }
@@ -77,7 +79,6 @@ impl History {
                 self.take_late_report(change);
                 if let Reading::Service(service) = read {
                     self.take_service(service);
-                    self.take_hand_over(service, before);
                 }
             }
             Event::Reply { request, status: StatusCode::CREATED, body }
@@ -88,6 +89,13 @@ impl History {
             }
             Event::Cloud(change) if change.collection == "ips" => self.take_reservation(change, before),
             Event::Edit { before, after } => self.take_edit(before.as_deref(), after),
+            Event::HandOver { collection, .. } if collection == "ConfigMap" => {
+                self.users_config.1 = Value::Null
+            }
+            Event::HandOver { id, .. } => drop(self.users_objects.remove(id)),
+            Event::Restore(reversals) => {
+                reversals.iter().filter_map(|it| it.then.as_ref()).for_each(|then| self.take_back(then))
+            }
             _ => {}
         }
     }
@@ -97,26 +105,31 @@ impl History {
             |own: &Value| items(&own["tags"]).any(|tag| tag == tags::USAGE || tag == tags::PACKET_USAGE);
         let was_tagged = before.resource("ips", &change.id).is_some_and(|old| is_tagged(&old.value));
         let Some(now) = change.resource.as_deref() else { return };
-        let address = parse_address(text(&now["address"]));
-        if is_tagged(now) {
-            self.tagged.extend(address);
-            self.untagged.retain(|other| Some(*other) != address);
-        } else if was_tagged && change.actor == Actor::Scenario {
+        if change.actor == Actor::Controller {
+            let old = before.resource("ips", &change.id);
+            let is_new = |id: &&str| {
+                old.is_none_or(|old| items(&old.value["assignments"]).all(|own| own["id"] != **id))
+            };
+            let made = items(&now["assignments"]).map(|own| text(&own["id"])).filter(is_new);
+            self.assigned_by_controller.extend(made.map(String::from));
+        }
+        if was_tagged && !is_tagged(now) && change.actor == Actor::Scenario {
             self.disowned.insert(change.id.clone());
-            self.untagged.extend(address);
+            // Whoever takes the tags off makes the address their own, as if they had named it.
+            let address = parse_address(text(&now["address"]));
+            for (uid, _) in
+                self.held.iter().filter(|(_, held)| address.is_some_and(|own| held.contains(&own)))
+            {
+                self.named.entry(uid.clone()).or_default().extend(address);
+            }
         }
     }
 
-    /// Once the scenario has untagged an address, a controller that drops its note of it leaves it to the user.
-    fn take_hand_over(&mut self, service: &Service, before: &View) {
-        let uid = &service.metadata.uid;
-        let Some(old) = before.services.get(&service.name()).filter(|old| old.metadata.uid == *uid) else {
-            return;
-        };
-        let fields = self.settings.address_fields(service).into_iter().flatten();
-        let dropped = fields.filter(|text| drops_note(old, service, text)).filter_map(parse_address);
-        for address in dropped.filter(|address| self.untagged.contains(address)) {
-            self.named.entry(uid.clone()).or_default().insert(address);
+    fn take_back(&mut self, then: &Value) {
+        if metallb::is_config_map(&self.settings, text(&then["kind"]), then) {
+            let earlier = self.earlier_configs.range(..=metallb::version(then)).next_back();
+            self.users_config.1 = earlier.map(|(_, config)| config.clone()).unwrap_or_default();
+            self.was_broken_by_user |= !self.users_config.1.is_null() || metallb::content(then).is_none();
         }
     }
 
@@ -124,7 +137,6 @@ impl History {
         let asked = self.settings.address_fields(service).into_iter().flatten().filter_map(parse_address);
         for address in asked.chain(service.addresses()) {
             self.held.entry(service.metadata.uid.clone()).or_default().insert(address);
-            self.held_by_bare_name.entry(service.metadata.name.clone()).or_default().insert(address);
         }
         self.places.entry(service.name()).or_default().extend(self.settings.place_for(service));
     }
@@ -137,7 +149,9 @@ impl History {
         }
         self.own_config_maps.remove(uid);
         if metallb::is_config_map(&self.settings, kind, after) {
-            self.users_config = (metallb::version(after), metallb::content(after).unwrap_or_default());
+            self.users_config =
+                (metallb::version(after), metallb::users_part(before, after, &self.users_config.1));
+            self.earlier_configs.insert(self.users_config.0, self.users_config.1.clone());
         } else if !metallb::KINDS.contains(&kind) {
             return;
         } else if before.is_none() || self.users_objects.contains_key(uid) {
@@ -155,13 +169,17 @@ impl History {
         }
     }
 
-    /// Whoever removes a controller's note of the address that it wrote makes that address their own.
+    /// Once a user has removed annotations that a controller wrote, it may be unable to tell who wrote the address.
     fn take_request(&mut self, before: &Service, after: &Service) {
+        let (uid, had, has) =
+            (&after.metadata.uid, &before.metadata.annotations, &after.metadata.annotations);
+        let users_keys = self.users_keys.entry(uid.clone()).or_default();
+        let is_stripped = had.keys().any(|key| !has.contains_key(key) && !users_keys.contains(key));
+        users_keys.extend(has.keys().filter(|key| !had.contains_key(*key)).cloned());
         let fields =
             self.settings.address_fields(after).into_iter().zip(self.settings.address_fields(before));
-        let asked = fields
-            .filter_map(|(now, then)| now.filter(|text| now != then || drops_note(before, after, text)));
-        self.named.entry(after.metadata.uid.clone()).or_default().extend(asked.filter_map(parse_address));
+        let asked = fields.filter_map(|(now, then)| now.filter(|_| now != then || is_stripped));
+        self.named.entry(uid.clone()).or_default().extend(asked.filter_map(parse_address));
     }
 
     pub fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
@@ -171,7 +189,8 @@ impl History {
         self.disowned.retain(|id| now.resource("ips", id).is_some());
         self.named.retain(|uid, _| uids.contains(uid));
         self.held.retain(|uid, _| uids.contains(uid));
-        self.held_by_bare_name.retain(|name, _| now.services.keys().any(|own| own.name == *name));
+        self.users_keys.retain(|uid, _| uids.contains(uid));
+        self.earlier_configs.clear();
         self.places.retain(|name, _| now.services.contains_key(name));
     }
 
@@ -183,19 +202,9 @@ impl History {
         has(&self.held, &service.metadata.uid, address)
     }
 
-    /// Whether a Service of this name, in any namespace, has had the address from a controller's reservation.
-    pub fn namesake_was_given(&self, bare_name: &str, address: IpAddr) -> bool {
-        has(&self.held_by_bare_name, bare_name, address) && self.tagged.contains(&address)
-    }
-
     pub fn places_of(&self, service: &Service) -> impl Iterator<Item = &Place> {
         self.places.get(&service.name()).into_iter().flatten()
     }
-}
-
-fn drops_note(before: &Service, after: &Service, address: &str) -> bool {
-    let notes = |service: &Service| service.metadata.annotations.values().any(|own| own == address);
-    notes(before) && !notes(after)
 }
 
 fn has(addresses: &Addresses, key: &str, address: IpAddr) -> bool {

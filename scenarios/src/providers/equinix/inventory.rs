@@ -69,6 +69,7 @@ impl Reservation {
 
 #[derive(Deserialize)]
 pub struct Assignment {
+    pub id: String,
     pub address: IpAddr,
     pub public: bool,
     pub management: bool,

@@ -1,7 +1,7 @@
 //! MetalLB's configuration in either form, and whose each entry is.
 
 use std::collections::BTreeSet;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::history::History;
 use super::settings::{Mode, Settings};
+use crate::checks::explained::Reason;
 use crate::cluster::{items, text};
 use crate::format::{self, ServiceName};
 use crate::journal::View;
@@ -24,7 +25,6 @@ const PEERS: &str = "peers";
 /// MetalLB reads what is below these as text, even if it looks like a number.
 const TEXT_KEYS: &[&str] =
     &["name", "password", "bfd-profile", "node-selectors", "communities", "bgp-communities"];
-const USUAL_ROUTERS: [Ipv4Addr; 2] = [Ipv4Addr::new(169, 254, 255, 1), Ipv4Addr::new(169, 254, 255, 2)];
 
 #[derive(Default)]
 pub struct Config {
@@ -87,7 +87,6 @@ pub struct Peer {
     /// The Services that its `nomatch` selectors stand for.
     pub references: BTreeSet<ServiceName>,
     pub is_users: bool,
-    selector_count: usize,
 }
 
 impl Peer {
@@ -114,7 +113,6 @@ impl Peer {
             },
             references: labels.iter().filter_map(reference).collect(),
             is_users,
-            selector_count: labels.len(),
         }
     }
 }
@@ -134,14 +132,15 @@ impl Advertisement {
 
 impl Config {
     /// The error says why nothing can be written.
-    pub fn read(view: &View, history: &History) -> Result<Self, &'static str> {
+    pub fn read(view: &View, history: &History) -> Result<Self, Reason> {
         let settings = &history.settings;
+        let unusable = |how| Reason::new(format_args!("MetalLB's ConfigMap {how}"), ["configmap"]);
         match &settings.mode {
             Mode::ConfigMap { .. } => {
                 let object =
                     view.objects("ConfigMap").find(|object| is_config_map(settings, "ConfigMap", object));
-                let object = object.ok_or("MetalLB's ConfigMap is missing")?;
-                let content = content(object).ok_or("MetalLB's ConfigMap cannot be parsed")?;
+                let object = object.ok_or_else(|| unusable("is missing"))?;
+                let content = content(object).ok_or_else(|| unusable("cannot be parsed"))?;
                 Ok(Self::of_config_map(&content, history))
             }
             Mode::Resources { namespace } => Ok(Self::of_resources(view, namespace, history)),
@@ -161,7 +160,7 @@ impl Config {
     }
 
     fn of_config_map(content: &Value, history: &History) -> Self {
-        let theirs = users_content(history);
+        let theirs = &history.users_config.1;
         let is_users = |key: &str, entry| items(&theirs[key]).any(|own| format::matches(own, entry).is_ok());
         let pools = items(&content[POOLS]).map(|pool| Pool::read(&pool["name"], pool, is_users(POOLS, pool)));
         let peers = items(&content[PEERS]).map(|peer| Peer::read(&Value::Null, peer, is_users(PEERS, peer)));
@@ -201,40 +200,30 @@ impl Config {
     }
 }
 
-/// The ConfigMap as the scenario last left it, without the entries that look like a controller's. Nothing but
-/// their shape marks those.
-pub fn users_content(history: &History) -> Value {
-    let mut content = history.users_config.1.clone();
-    if let Some(Value::Array(pools)) = content.get_mut(POOLS) {
-        pools.retain(|pool| !is_controllers_pool(pool, history));
+/// What is the user's after an edit that turned `before` into `after`: all but the entries that a controller had
+/// written, and those that bear upstream's marks. `theirs` is what was the user's until then.
+pub fn users_part(before: Option<&Value>, after: &Value, theirs: &Value) -> Value {
+    let (before, mut part) =
+        (before.and_then(content).unwrap_or_default(), content(after).unwrap_or_default());
+    for key in [POOLS, PEERS] {
+        let holds = |config: &Value, entry: &Value| items(&config[key]).any(|own| own == entry);
+        let was_theirs = |entry: &Value| items(&theirs[key]).any(|own| format::matches(own, entry).is_ok());
+        if let Some(Value::Array(entries)) = part.get_mut(key) {
+            entries.retain(|entry| (was_theirs(entry) || !holds(&before, entry)) && !bears_marks(entry));
+        }
     }
-    if let Some(Value::Array(peers)) = content.get_mut(PEERS) {
-        peers.retain(|peer| !is_controllers_peer(peer, &history.settings));
-    }
-    if let Some(keys) = content.as_object_mut() {
+    if let Some(keys) = part.as_object_mut() {
         keys.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
     }
-    content
+    part
 }
 
-fn is_controllers_pool(fields: &Value, history: &History) -> bool {
-    let pool = Pool::read(&fields["name"], fields, false);
-    let Some(address) = pool.sole_address() else { return false };
-    let is_service = |name: &str| match name.contains('/') {
-        true => name.parse::<ServiceName>().is_ok(),
-        false => history.namesake_was_given(name, address),
-    };
-    fields["protocol"] == "bgp" && !pool.auto_assigns && pool.name.split(',').all(is_service)
-}
-
-fn is_controllers_peer(fields: &Value, settings: &Settings) -> bool {
-    let Peer { node, session, references, selector_count, .. } = Peer::read(&Value::Null, fields, false);
-    let is_packets = node.is_some()
-        && selector_count == 1
-        && session.source.is_none()
-        && session.asns == [settings.local_asn, settings.peer_asn].map(|asn| Some(asn.into()))
-        && USUAL_ROUTERS.iter().any(|router| session.router == Some((*router).into()));
-    is_packets || !references.is_empty()
+/// Upstream names a pool of one address `namespace/service`, and lists Services in a peer's selectors.
+fn bears_marks(entry: &Value) -> bool {
+    let pool = Pool::read(&entry["name"], entry, false);
+    let is_service = |name: &str| name.contains('/') && name.parse::<ServiceName>().is_ok();
+    pool.sole_address().is_some() && pool.name.split(',').all(is_service)
+        || !Peer::read(&Value::Null, entry, false).references.is_empty()
 }
 
 pub fn is_config_map(settings: &Settings, kind: &str, object: &Value) -> bool {

@@ -82,6 +82,7 @@ impl Provider for Equinix {
             peer_asn: own.peer_asn,
             announcer: own.announcer(),
         });
+        cloud.announce_class(own.class.clone());
         if scenario.cloud.bgp_under_review {
             cloud.request_global_bgp(own.local_asn);
         }

@@ -40,7 +40,10 @@ pub fn check(audit: &Audit, config: &Config, standings: &Standings) -> Result<()
     }
     check_project(audit)?;
     for node in candidates(audit).filter(|_| is_needed || !references.invalid.is_empty()) {
-        let peers = by_node.remove(&Some(node.metadata.name.as_str())).unwrap_or_default();
+        let hostname = node.metadata.labels.get("kubernetes.io/hostname").unwrap_or(&node.metadata.name);
+        // One that selects the Node's name where its label differs selects nothing, which `reachable` shows.
+        let names = [hostname, &node.metadata.name].map(|name| by_node.remove(&Some(name.as_str())));
+        let peers: Vec<&Peer> = names.into_iter().flatten().flatten().collect();
         // A node whose device cannot be read keeps what it has.
         if let Some(device) = audit.cloud.device_of(node).filter(|device| is_needed && device.is_usable()) {
             let neighbor = audit.cloud.neighbors.get(&device.id);

@@ -11,16 +11,17 @@ use super::audit::Audit;
 use super::balancers::{self, ID_ANNOTATION};
 use super::dangling::DanglingRoutes;
 use super::history::History;
-use super::inventory::{Reservation, device_id};
+use super::inventory::{Inventory, Reservation, device_id};
 use super::metallb::Config;
 use super::settings::{Mode, Settings, parse_address};
 use super::{control_plane, elastic, foreign, nodes, outline};
 use crate::checks::names::SERVED;
 use crate::checks::settled::Assessment;
-use crate::checks::{Check, Violation};
+use crate::checks::traffic::{self, Place, Restriction};
+use crate::checks::{Check, Exemptions, Violation};
 use crate::cluster::{items, text};
 use crate::format::{Scenario, ServiceName};
-use crate::journal::{Entry, View};
+use crate::journal::{Entry, Event, View};
 use crate::objects::{Node, Service};
 use crate::providers::Rules;
 use crate::providers::ccm::Duties;
@@ -132,11 +133,62 @@ impl Rules for EquinixRules {
         Vec::new()
     }
 
+    fn restriction(&self, service: &Service, view: &View) -> Restriction {
+        match self.settings.mode {
+            Mode::Managed { .. } => Restriction::without_filter(service, view),
+            _ => elastic::restriction(service, view),
+        }
+    }
+
+    fn eligible<'a>(&self, service: &Service, mut nodes: Vec<&'a Node>, view: &View) -> Vec<&'a Node> {
+        let cloud = Inventory::read(view);
+        let metro = service.addresses().find_map(|own| cloud.reservation_of(own)?.metro.as_ref());
+        nodes.retain(|node| {
+            let device =
+                cloud.device_of(node).filter(|own| own.is_usable() || !self.settings.mode.uses_bgp());
+            nodes::is_candidate(node, &self.settings)
+                && device.is_some_and(|device| metro.is_none_or(|metro| metro.code == device.metro.code))
+        });
+        nodes
+    }
+
+    fn leaves_routing_to_user(&self, service: &Service, view: &View) -> bool {
+        let history = &mut *lock(&self.history);
+        let is_frozen = history.was_broken_by_user && history.speakers.rejection().is_some();
+        let config = Config::read(view, history).unwrap_or_default();
+        let is_in_users_pool =
+            |address| config.pools.iter().any(|pool| pool.is_users && pool.covers(address));
+        is_frozen || service.addresses().any(is_in_users_pool)
+    }
+
+    fn touched_by(&self, event: &Event, before: &View) -> Option<Vec<Place>> {
+        let Event::Cloud(change) = event else { return traffic::touched_by(event) };
+        let old = before.resource(change.collection, &change.id).map(|old| &old.value);
+        let versions = change.resource.iter().chain(old);
+        let of_balancer = |id: &Value| {
+            let balancer = before.resource("load-balancers", text(id));
+            balancer.map(|own| self.addresses_of("load-balancers", &own.value)).unwrap_or_default()
+        };
+        let places = match change.collection {
+            "origins" => {
+                let node_ports = versions.filter_map(|own| u16::deserialize(&own["port_number"]).ok());
+                return Some(node_ports.map(Place::NodePort).collect());
+            }
+            "pools" if old.is_none() => Vec::new(),
+            "ports" => versions.flat_map(|own| of_balancer(&own["loadbalancer_id"])).collect(),
+            "ips" | "load-balancers" => {
+                versions.flat_map(|own| self.addresses_of(change.collection, own)).collect()
+            }
+            _ => return None,
+        };
+        Some(places.into_iter().map(Place::Address).collect())
+    }
+
     fn server_may_exist(&self, node: &Node, view: &View) -> bool {
         device_id(node).is_none_or(|id| view.resource("devices", id).is_some())
     }
 
-    fn own_checks(&self) -> Vec<Box<dyn Check>> {
+    fn own_checks(&self, _: &Exemptions) -> Vec<Box<dyn Check>> {
         vec![Box::new(Historian { history: self.history.clone(), routes: DanglingRoutes::default() })]
     }
 

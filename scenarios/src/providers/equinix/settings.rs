@@ -5,11 +5,12 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use lbsim_fakecloud::equinix::{self as fake, Announcer, PeerAnnotations};
 
+use lbsim_fakecloud::kubernetes::LabelSelector;
+
 use crate::format::{Scenario, ServiceName};
-use crate::objects::Service;
+use crate::objects::{Service, go_bool};
 use crate::providers::ccm::Duties;
 use crate::providers::flag_value;
-use crate::providers::selector::Selector;
 
 pub const NAMESPACE: &str = "metallb-system";
 pub const CONFIG_MAP: &str = "config";
@@ -49,7 +50,7 @@ impl Mode {
         let first = segments.next();
         let mut switches = query.split('&').filter_map(|pair| pair.strip_prefix("crdConfiguration="));
         match scheme {
-            "metallb" if switches.next().is_some_and(is_true) => {
+            "metallb" if switches.next().and_then(go_bool) == Some(true) => {
                 Self::Resources { namespace: or(first, NAMESPACE) }
             }
             "metallb" => {
@@ -70,10 +71,6 @@ impl Mode {
     }
 }
 
-fn is_true(text: &str) -> bool {
-    matches!(text, "1" | "t" | "T" | "true" | "TRUE" | "True")
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     Metro(String),
@@ -88,7 +85,7 @@ pub struct Settings {
     pub local_asn: u32,
     pub peer_asn: u32,
     pub password: String,
-    pub node_selector: Selector,
+    pub node_selector: LabelSelector,
     pub eip_tag: Option<String>,
     pub control_plane_balancer: Option<String>,
     pub api_server_port: Option<u16>,
@@ -151,7 +148,9 @@ impl Settings {
             local_asn: asn("LOCAL_ASN", 65000),
             peer_asn: if is_packet { asn("PEER_ASN", fake::PEER_ASN) } else { fake::PEER_ASN },
             password: get("BGP_PASS").unwrap_or_default(),
-            node_selector: get("BGP_NODE_SELECTOR").and_then(|it| Selector::parse(&it)).unwrap_or_default(),
+            node_selector: get("BGP_NODE_SELECTOR")
+                .and_then(|it| LabelSelector::parse(&it))
+                .unwrap_or_default(),
             eip_tag: get("EIP_TAG"),
             control_plane_balancer: get("LOAD_BALANCER_ID"),
             api_server_port: get("API_SERVER_PORT")

@@ -94,6 +94,10 @@ impl Provider for Paperlb {
         destinations::first_stray(scenario)
     }
 
+    fn has_projects(&self) -> bool {
+        false
+    }
+
     fn routes(&self) -> Vec<(Method, String)> {
         fake::route_patterns()
     }

@@ -1,7 +1,7 @@
 //! `address-exclusive` and `address-stable`, where an address is a host and a port. Only what the controller itself
 //! writes into a status is judged.
 //!
-//! A controller may act on any earlier state, however long ago, so an edit excuses a move for the rest of the run.
+//! A controller may act on any state since things last settled, so an edit excuses a move until then.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::objects::{self, BALANCER, Balancer, CONFIG, Config, Endpoint};
+use crate::checks::exemptions::{Exemption, Exemptions};
 use crate::checks::names::{ADDRESS_EXCLUSIVE, ADDRESS_STABLE, SERVED};
 use crate::checks::{Check, Violation};
 use crate::cluster::text;
@@ -17,11 +18,12 @@ use crate::objects::{Service, listed};
 
 #[derive(Default)]
 pub struct Ports {
+    exemptions: Exemptions,
     /// By UID.
     tenants: BTreeMap<String, Tenant>,
     /// The UID of the Service that the controller gave each to, while that shows it.
     given: BTreeMap<Endpoint, String>,
-    /// Every version of every config.
+    /// Every version of every config since things last settled.
     configs: Vec<Config>,
     /// The port of each object that the scenario wrote or deleted, and the UID of its Service.
     contested: BTreeSet<u16>,
@@ -42,6 +44,24 @@ struct Tenant {
 }
 
 impl Ports {
+    pub fn new(exemptions: Exemptions) -> Self {
+        Self { exemptions, ..Self::default() }
+    }
+
+    /// A Service that waits for a port may still have to move for an old edit.
+    fn end_exemptions(&mut self, troubled: &BTreeSet<String>, view: &View) {
+        let configs: Vec<Config> = view.objects(CONFIG).filter_map(|object| Config::read(object)).collect();
+        let in_doubt = |tenant: &Tenant| tenant.shown.iter().any(|at| self.was_in_doubt(tenant, at));
+        let in_doubt: BTreeSet<String> =
+            troubled.iter().filter(|uid| self.tenants.get(*uid).is_some_and(in_doubt)).cloned().collect();
+        for (uid, tenant) in &mut self.tenants {
+            tenant.may_move = in_doubt.contains(uid) || tenant.may_move && troubled.contains(uid);
+        }
+        self.meddled_with.retain(|uid| troubled.contains(uid));
+        self.contested.clear();
+        self.configs = configs;
+    }
+
     /// The watch and the replies both report versions, in either order. Returns whether this is the latest.
     fn take_service(&mut self, service: &Service, object: &Value, is_gone: bool) -> bool {
         let (uid, version) =
@@ -84,6 +104,9 @@ impl Ports {
                 format_args!("service {} keeps {lost}", service.name()),
                 found,
             ));
+        }
+        if !tenant.lost.is_empty() {
+            self.exemptions.grant(ADDRESS_STABLE, Exemption::AskedToMove);
         }
         for endpoint in &tenant.shown {
             if let Some(other) = self.given.insert(endpoint.clone(), uid.clone()).filter(|other| other != uid)
@@ -141,6 +164,8 @@ impl Check for Ports {
             Event::Object { change, .. } if change.kind == CONFIG => {
                 self.configs.extend(Config::read(&change.object))
             }
+            Event::Settled { troubled, .. } => self.end_exemptions(troubled, before),
+            Event::Restore(_) => self.meddled_with.extend(self.tenants.keys().cloned()),
             Event::Edit { after, .. } if after["kind"] == BALANCER => {
                 self.contested.extend(u16::deserialize(&after["spec"]["port"]));
                 self.meddled_with.extend(Balancer::read(after).owner);

@@ -10,13 +10,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::served::{self, Audit};
-use super::world::World;
+use super::world::{self, World};
 use super::{backends, objects, ports};
 use crate::checks::names::NO_LEAK;
 use crate::checks::settled::Assessment;
-use crate::checks::{Check, Violation};
-use crate::format::ServiceName;
-use crate::journal::{Origin, View};
+use crate::checks::traffic::{self, Place, Restriction};
+use crate::checks::{Check, Exemptions, Violation};
+use crate::cluster::items;
+use crate::format::{Port, ServiceName};
+use crate::journal::{Event, Origin, View};
 use crate::objects::{Node, Service, ServicePort, listed};
 use crate::providers::Rules;
 
@@ -27,7 +29,7 @@ pub struct PaperlbRules {
 impl PaperlbRules {
     fn audits<'a>(&self, view: &'a View, world: &'a World) -> impl Iterator<Item = Audit<'a>> {
         let live = |service: &&Arc<Service>| objects::claims(service) && !service.metadata.is_deleting();
-        view.services.values().filter(live).map(|service| Audit { world, service })
+        view.services.values().filter(live).map(|service| Audit { view, world, service })
     }
 }
 
@@ -60,26 +62,68 @@ impl Rules for PaperlbRules {
         service.ingress().iter().filter_map(|entry| entry.hostname.as_deref()).map(fake::address_of).collect()
     }
 
+    fn restriction(&self, service: &Service, view: &View) -> Restriction {
+        Restriction::without_filter(service, view)
+    }
+
+    fn eligible<'a>(&self, service: &Service, mut nodes: Vec<&'a Node>, _: &View) -> Vec<&'a Node> {
+        nodes.retain(|node| node.may_carry(service) && world::address_of(node).is_some());
+        nodes
+    }
+
+    /// A stranger's file that nginx refuses keeps it from loading any other, and the updater does not tell.
+    fn leaves_routing_to_user(&self, _: &Service, view: &View) -> bool {
+        view.resources(BACKENDS).any(|own| own.origin == Origin::Foreign && own.value["serving"] == false)
+    }
+
+    fn touched_by(&self, event: &Event, before: &View) -> Option<Vec<Place>> {
+        let change = match event {
+            Event::Cloud(change) => change,
+            // Services share the proxy's address, and each has a backend of its own.
+            Event::Object { change, .. }
+                if [objects::BALANCER, "Service"].contains(&change.kind.as_str()) =>
+            {
+                return Some(Vec::new());
+            }
+            _ => return traffic::touched_by(event),
+        };
+        let versions =
+            change.resource.iter().chain(before.resource(BACKENDS, &change.id).map(|old| &old.value));
+        let servers = versions.flat_map(|backend| items(&backend["upstreamServers"]));
+        Some(
+            servers
+                .filter_map(|server| u16::deserialize(&server["port"]).ok())
+                .map(Place::NodePort)
+                .collect(),
+        )
+    }
+
     fn server_may_exist(&self, _: &Node, _: &View) -> bool {
         true
     }
 
-    fn own_checks(&self) -> Vec<Box<dyn Check>> {
-        vec![Box::new(backends::Backends::default()), Box::new(ports::Ports::default())]
+    fn own_checks(&self, exemptions: &Exemptions) -> Vec<Box<dyn Check>> {
+        vec![Box::new(backends::Backends::default()), Box::new(ports::Ports::new(exemptions.clone()))]
     }
 
-    /// The status does not say which of its ports is which, but only one of them leads to this node port.
-    fn front_port(&self, service: &Service, port: &ServicePort, view: &View) -> Option<u16> {
-        let published = objects::published(service);
-        let published: Vec<u16> =
-            published.iter().filter(|at| Some(at.protocol) == port.carried()).map(|at| at.port).collect();
-        let leads_there = |number: &u16| {
-            view.resources(BACKENDS).any(|backend| {
-                backend.value["lbPort"] == *number
-                    && backend.value["upstreamServers"][0]["port"].as_u64() == port.node_port.map(u64::from)
-            })
+    /// The status does not say which of its ports is which, so the backends have to: it is the one that leads to this
+    /// node port, or else one that leads to no other of the Service's.
+    fn front_port(&self, service: &Service, port: Port, view: &View) -> Option<u16> {
+        let published = objects::published(service).into_iter().filter(|at| at.protocol == port.protocol);
+        let published: Vec<u16> = published.map(|at| at.port).collect();
+        let alike: Vec<_> = service.ports().filter(|(own, _)| own.protocol == port.protocol).collect();
+        if alike.len() <= 1 && published.len() <= 1 {
+            return published.first().copied();
+        }
+        let leads_to = |number: u16| {
+            let backends = view.resources(BACKENDS).filter(|backend| backend.value["lbPort"] == number);
+            let mut node_ports =
+                backends.filter_map(|own| u16::deserialize(&own.value["upstreamServers"][0]["port"]).ok());
+            node_ports
+                .find_map(|found| alike.iter().find(|(_, own)| *own == Some(found)).map(|(own, _)| *own))
         };
-        published.iter().copied().find(leads_there).or(published.first().copied())
+        let find = |end: Option<Port>| published.iter().copied().find(|number| leads_to(*number) == end);
+        find(Some(port)).or_else(|| find(None))
     }
 
     fn subject_of_push(&self, request: &Sent<'_>) -> Option<String> {
@@ -95,7 +139,7 @@ impl Rules for PaperlbRules {
             let serving = audit.service.spec.ports.iter().filter_map(|port| audit.object_for(port));
             in_use.extend(serving.map(|(object, _)| &object.uid));
             match audit.run() {
-                Ok(trouble) => assessment.troubles.extend(trouble),
+                Ok(troubles) => assessment.troubles.extend(troubles),
                 Err(violation) => assessment.violations.push(violation),
             }
             if self.has_ip_mode {

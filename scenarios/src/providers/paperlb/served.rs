@@ -7,20 +7,34 @@ use std::sync::Arc;
 use super::objects::{self, Balancer, Offer, Wish};
 use super::world::World;
 use crate::checks::Violation;
+use crate::checks::explained::{Cause, Reason, Trouble, forwarding};
 use crate::checks::names::{EXPLAINED, IP_MODE, SERVED};
-use crate::checks::settled::{Cause, Trouble};
+use crate::checks::traffic::Restriction;
+use crate::format::Port;
 use crate::journal::View;
 use crate::objects::{Service, ServicePort, listed};
 
 pub struct Audit<'a> {
+    pub view: &'a View,
     pub world: &'a World,
     pub service: &'a Arc<Service>,
 }
 
 impl<'a> Audit<'a> {
-    pub fn run(&self) -> Result<Option<Trouble>, Violation> {
+    pub fn run(&self) -> Result<Vec<Trouble>, Violation> {
         let offer = self.world.offer_for(self.service);
-        let mut reasons = Vec::new();
+        let trouble = |reason| Trouble { service: self.service.clone(), reason, cause: Cause::World };
+        let local =
+            Reason::new("a proxy cannot tell which nodes have a pod", ["externalTrafficPolicy", "local"]);
+        let mut reasons = Vec::from_iter(self.service.is_local().then_some(local));
+        reasons.extend(self.no_targets().map(Reason::optional));
+        // `restricted` sees to it that it is closed, and `address-stable` that it keeps its ports.
+        if let Some(reason) = Restriction::without_filter(self.service, self.view).reason_to_close() {
+            let ports = self.service.spec.ports.iter();
+            let others =
+                ports.filter_map(|port| self.check_port(port, self.object_for(port), &offer).ok()?);
+            return Ok([reason].into_iter().chain(reasons).chain(others).map(trouble).collect());
+        }
         let mut endpoints = BTreeSet::new();
         for port in &self.service.spec.ports {
             let served = self.object_for(port);
@@ -38,11 +52,7 @@ impl<'a> Audit<'a> {
                 self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
             );
         }
-        let restricts = !self.service.source_ranges().is_empty();
-        reasons.extend(restricts.then(|| "an updater cannot restrict sources".into()));
-        reasons.extend(self.service.is_local().then(|| "a proxy cannot tell which nodes have a pod".into()));
-        let reason = reasons.into_iter().next();
-        Ok(reason.map(|reason| Trouble { service: self.service.clone(), reason, cause: Cause::World }))
+        Ok(reasons.into_iter().map(trouble).collect())
     }
 
     /// With no config and no object, an address without ports is another controller's. `Ports` sees to it that the
@@ -68,15 +78,14 @@ impl<'a> Audit<'a> {
         port: &ServicePort,
         served: Option<(&Balancer, &Wish)>,
         offer: &Result<&Offer, String>,
-    ) -> Result<Option<String>, Violation> {
+    ) -> Result<Option<Reason>, Violation> {
         let label = format!("port {}/{}", port.port, port.protocol);
-        let offer = match offer {
-            _ if port.carried().is_none() => return Ok(Some(format!("no proxy carries {label}"))),
-            _ if port.node_port.is_none() => return Ok(Some(format!("{label} has no node port"))),
-            Err(reason) => return Ok(Some(reason.clone())),
-            Ok(offer) => offer,
+        let (own, offer) = match (forwarding(port), offer) {
+            (Err(reason), _) => return Ok(Some(reason)),
+            (_, Err(why)) => return Ok(Some(Reason::new(why, ["config"]))),
+            (Ok((protocol, _)), Ok(offer)) => (Port { number: port.port, protocol }, offer),
         };
-        let no_targets = self.world.targets.is_empty().then(|| "no node can take traffic".into());
+        let no_targets = self.no_targets().map(|reason| reason.stopping([own]));
         let is_as_offered = |Wish { updater, endpoint, .. }: &Wish| {
             *updater == offer.updater && endpoint.host == offer.host && offer.ports.contains(&endpoint.port)
         };
@@ -85,7 +94,7 @@ impl<'a> Audit<'a> {
             Some((_, wish)) => format!("it is at {} of {}", wish.endpoint, wish.updater),
             None if no_targets.is_some() => return Ok(no_targets),
             None if self.world.is_name_taken(self.service) => {
-                return Ok(Some("another object has its name".into()));
+                return Ok(Some(Reason::new("another object has its name", ["name"])));
             }
             None => "no LoadBalancer of its own leads to its node port".into(),
         };
@@ -93,8 +102,12 @@ impl<'a> Audit<'a> {
             Some(free) => {
                 Err(self.unserved(format!("has {label} on {}, where {free} is free", offer.host), found))
             }
-            None => Ok(Some(format!("no port is free for {label}"))),
+            None => Ok(Some(Reason::new(format_args!("no port is free for {label}"), ["free", "range"]))),
         }
+    }
+
+    fn no_targets(&self) -> Option<Reason> {
+        self.world.targets.is_empty().then(|| Reason::new("no node can take traffic", ["node", "target"]))
     }
 
     /// With no eligible node, any targets will do.
@@ -126,10 +139,10 @@ impl<'a> Audit<'a> {
 }
 
 pub fn check_hand_written(world: &World, view: &View, object: &Balancer) -> Result<(), Violation> {
-    let reason = match &object.wish {
-        None => "its spec is invalid",
+    let (reason, clues) = match &object.wish {
+        None => ("its spec is invalid", &["invalid", "port", "target", "url", "protocol"][..]),
         Some(wish) if world.backend_of(object, wish).is_none() && has_rival(world, object, wish) => {
-            "its port is taken"
+            ("its port is taken", &["port"][..])
         }
         Some(wish) => return check_in_force(world, object, wish),
     };
@@ -143,7 +156,11 @@ pub fn check_hand_written(world: &World, view: &View, object: &Balancer) -> Resu
         .about(name));
     }
     let expected = format!("a Warning Event on LoadBalancer {name}, because {reason}");
-    view.warned(&object.uid).map(drop).ok_or_else(|| Violation::new(EXPLAINED, expected, "none").about(name))
+    let reason = Reason::new(reason, clues);
+    match view.warnings(&object.uid) {
+        all if all.iter().any(|warning| reason.is_named_in(warning)) => Ok(()),
+        all => Err(Violation::new(EXPLAINED, expected, listed(all.iter().map(|own| &own.text))).about(name)),
+    }
 }
 
 /// Another object keeps the port by having it, or by being older.

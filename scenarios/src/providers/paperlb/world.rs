@@ -116,7 +116,10 @@ impl World {
     }
 }
 
+pub fn address_of(node: &Node) -> Option<IpAddr> {
+    node.addresses("ExternalIP").chain(node.addresses("InternalIP")).next()
+}
+
 fn target(node: &Node) -> Option<IpAddr> {
-    let address = node.addresses("ExternalIP").chain(node.addresses("InternalIP")).next();
-    address.filter(|_| node.is_ready() && node.may_be_balanced())
+    address_of(node).filter(|_| node.is_ready() && node.may_be_balanced())
 }

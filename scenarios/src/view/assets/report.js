@@ -4,6 +4,7 @@ import { button, el, fill, part, withAttributes } from './dom.js';
 import { Film } from './film.js';
 import { complain } from './live.js';
 import { stopPlayback } from './scrubber.js';
+import { drawTraffic } from './traffic.js';
 import { counted } from './words.js';
 
 /** @import { App, Report, Run } from './types.js' */
@@ -27,7 +28,7 @@ export function showReport(app, report) {
     el('div.list', ...entries),
     ...omissions(report),
   );
-  part('runs').hidden = entries.length === 1 && report.passed + report.failed + report.skipped === 1;
+  part('runs').hidden = entries.length === 1 && report.passed + report.failed + report.known + report.skipped === 1;
 
   const chosen = () => report.runs[Number(location.hash.split('=')[1]) - 1] ?? report.runs[0];
   const open = async () => {
@@ -38,6 +39,7 @@ export function showReport(app, report) {
     entries.forEach((entry, index) => withAttributes(entry, { 'aria-current': report.runs[index] === run }));
     entries[report.runs.indexOf(run)].scrollIntoView({ block: 'nearest' });
     drawRunHeading(run);
+    drawTraffic(run);
     stopPlayback();
     const failure = film.rows.find((row) => row.kind === 'broke');
     const tab = run.failed && !failure ? 'failure' : app.tab === 'failure' && !run.failed ? 'diagram' : app.tab;
@@ -58,20 +60,21 @@ async function unpacked({ film: packed }) {
 }
 
 /** @param {Report} report */
-function totals({ passed, failed, skipped }) {
+function totals({ passed, failed, known, skipped }) {
   const figure = (/** @type {number} */ count, /** @type {string} */ word, /** @type {string} */ tone) =>
     el(`div.${count > 0 ? tone : 'plain'}`, el('b', count.toLocaleString('en')), word);
   return el(
     'div.totals',
     figure(failed, 'failed', 'bad'),
     figure(passed, 'passed', 'good'),
+    known > 0 && figure(known, 'known', 'warn'),
     skipped > 0 && figure(skipped, 'skipped', 'plain'),
   );
 }
 
 /** @param {Report} report */
-function omissions({ left_out: { failed, passed }, skipped, waived }) {
-  const counts = Object.entries({ failed, passed, skipped }).filter(([, count]) => count > 0);
+function omissions({ left_out: { failed, known, passed }, skipped, waived }) {
+  const counts = Object.entries({ failed, known, passed, skipped }).filter(([, count]) => count > 0);
   const leftOut = counts.map(([word, count]) => counted(count, `${word} run`)).join(', ');
   return [leftOut && `Left out: ${leftOut}.`, waived.length > 0 && `Waived: ${waived.join(', ')}.`].flatMap((text) =>
     text ? [el('p', text)] : [],
@@ -79,9 +82,9 @@ function omissions({ left_out: { failed, passed }, skipped, waived }) {
 }
 
 /** @param {Run} run */
-function runNote({ failed, check, count, seed, film }) {
+function runNote({ failed, known, check, count, seed, film }) {
   const cause = count !== null && (film ? `shrunk from ${counted(count, 'run')}` : 'did not fail again');
-  return [failed && (check ?? 'error'), cause || `seed ${seed}`].filter(Boolean).join(' · ');
+  return [known && 'known', failed && (check ?? 'error'), cause || `seed ${seed}`].filter(Boolean).join(' · ');
 }
 
 /**
@@ -104,8 +107,9 @@ function runEntry(run, choose) {
 }
 
 /** @param {Run} run */
-function drawRunHeading({ scenario, seed, description, failed, check }) {
-  const verdict = failed ? 'failed' : check ? `passed: ${check} broke, as expected` : 'passed';
+function drawRunHeading({ scenario, seed, description, failed, known, check }) {
+  const passed = check ? `passed: ${check} broke, as expected` : 'passed';
+  const verdict = known ? 'known failure' : failed ? 'failed' : passed;
   fill(part('heading'), [scenario, seed, verdict, description], () => [
     el('b', scenario),
     el(failed ? 'span.pill.bad' : 'span.pill.good', verdict),

@@ -67,19 +67,32 @@
  * @property {string} description
  * @property {string} seed
  * @property {boolean} failed
+ * @property {boolean} known
  * @property {string | null} check
  * @property {string} message
  * @property {number | null} count
  * @property {string | null} film
+ * @property {PortLoss[]} traffic
+ * @property {[string, string, number][]} exemptions Each a check, a cause and a count.
+ */
+
+/**
+ * @typedef {object} PortLoss
+ * @property {string} service
+ * @property {number} port
+ * @property {string} protocol
+ * @property {number} down_seconds
+ * @property {number} degraded_seconds
  */
 
 /**
  * @typedef {object} Report
  * @property {number} passed
  * @property {number} failed
+ * @property {number} known
  * @property {number} skipped
  * @property {string[]} waived
- * @property {{ failed: number, passed: number }} left_out
+ * @property {{ failed: number, known: number, passed: number }} left_out
  * @property {Run[]} runs
  */
 

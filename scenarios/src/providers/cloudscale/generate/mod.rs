@@ -4,6 +4,7 @@ mod settings;
 
 use serde_json::{Value, json};
 
+pub use self::settings::is_setting;
 use super::Cloudscale;
 use super::wanted::PREFIX;
 use crate::api::Topic;
@@ -12,7 +13,7 @@ use crate::format::{CloudAction, CloudStep, Count, Effect, Expect, Expectation, 
 
 const BALANCERS: &str = "load-balancers";
 /// The variables that each take an address from the quota.
-const ADDRESS_HOLDERS: [&str; 5] = ["spare", "second", "other-cluster", "ip4", "far-ip"];
+const ADDRESS_HOLDERS: [&str; 6] = ["spare", "second", "other-cluster", "their-ip", "ip4", "far-ip"];
 
 impl Generator for Cloudscale {
     fn settings(&self) -> Vec<Setting> {
@@ -38,6 +39,10 @@ impl Generator for Cloudscale {
             "subnet" => ("subnets", json!({ "network": "${network.uuid}", "cidr": "10.77.0.0/24" })),
             "ip4" => ("floating-ips", json!({ "ip_version": 4, "region": "rma" })),
             "ip6" => ("floating-ips", json!({ "ip_version": 6, "type": "global" })),
+            "their-ip" => (
+                "floating-ips",
+                json!({ "ip_version": 4, "region": "rma", "load_balancer": "${other-cluster.uuid}" }),
+            ),
             "far-ip" => ("floating-ips", json!({ "ip_version": 4, "region": "lpg" })),
             "spare" | "second" => (BALANCERS, balancer(name, json!({}))),
             "other-cluster" => {
@@ -100,6 +105,25 @@ impl Generator for Cloudscale {
             "PATCH /v1/floating-ips/*",
             "GET /v1/servers",
             "GET /v1/servers/*",
+        ]
+    }
+
+    fn lists(&self) -> &'static [&'static str] {
+        &[
+            "GET /v1/load-balancers",
+            "GET /v1/load-balancers/pools",
+            "GET /v1/load-balancers/pools/*/members",
+            "GET /v1/load-balancers/listeners",
+            "GET /v1/load-balancers/health-monitors",
+            "GET /v1/floating-ips",
+            "GET /v1/servers",
+        ]
+    }
+
+    fn restrictions(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("k8s.cloudscale.ch/loadbalancer-listener-allowed-cidrs", r#"["198.51.100.0/25"]"#),
+            ("k8s.cloudscale.ch/loadbalancer-vip-addresses", r#"[{"subnet": "${subnet.uuid}"}]"#),
         ]
     }
 

@@ -42,6 +42,7 @@ const SETTINGS: [(&str, Values, Values); 24] = [
             r#"["${ip4.network}", "${ip6.network}"]"#,
             r#"["${ip4.network}", "${ip4.network}"]"#,
             r#"["${far-ip.network}"]"#,
+            r#"["${their-ip.network}"]"#,
             r#"["${ip6.network}", "198.18.99.99/32"]"#,
             "[]",
             "",
@@ -114,6 +115,10 @@ const SETTINGS: [(&str, Values, Values); 24] = [
 
 /// These tie Services to each other and to the cloud, where most can go wrong.
 const FAVOURED: [&str; 5] = ["uuid", "floating-ips", "floating-ips", "node-selector", "vip-addresses"];
+
+pub fn is_setting(suffix: &str) -> bool {
+    SETTINGS.iter().any(|(own, ..)| *own == suffix)
+}
 
 pub fn all() -> Vec<Setting> {
     let with_weight = |&(suffix, valid, invalid): &(&str, Values, Values)| {

@@ -2,15 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::find;
+use super::{elastic, find};
 use crate::explore::Draft;
 use crate::format::CloudAction;
 use crate::providers::equinix::balancers::ID_ANNOTATION;
 
 const BALANCERS: &str = "load-balancers";
 
+pub fn of_another_cluster() -> Value {
+    json!({ "name": elastic::another_clusters_tags().join(":"), "metro": "da" })
+}
+
 pub fn meddle(draft: &mut Draft) {
-    match draft.dice.between(0, 9) {
+    match draft.dice.between(0, 10) {
         0..=2 => {
             let (collection, matches, with) = draft.dice.pick([
                 ("origins", json!({}), json!({ "active": false })),
@@ -35,10 +39,11 @@ pub fn meddle(draft: &mut Draft) {
             });
             draft.attempt("ports", CloudAction::Create { with, owner: None }, None);
         }
+        8 => _ = draft.needs("namesake"),
         _ => {
             // A manifest copied from a running Service.
             find(draft, BALANCERS, controllers(), "stranger");
-            let id = draft.dice.pick(["${stranger.id}", "${stranger.id}", "loadbal-gone"]);
+            let id = draft.dice.pick(["${stranger.id}", "${namesake.id}", "loadbal-gone"]);
             draft.annotate(ID_ANNOTATION.into(), id);
         }
     }

@@ -15,9 +15,14 @@ pub fn reservation(tags: &[&str]) -> Value {
     json!({ "type": "public_ipv4", "quantity": 1, "metro": "da", "tags": tags })
 }
 
-pub fn of_another_cluster() -> Value {
+/// Those of a Service `web` in another cluster of the same project.
+pub fn another_clusters_tags() -> [String; 3] {
     let namesake = tags::service(&ServiceName { namespace: "default".into(), name: "web".into() });
-    reservation(&[tags::USAGE, &namesake, "cluster=00000000-0000-4000-8000-000000000003"])
+    [tags::USAGE.into(), namesake, "cluster=00000000-0000-4000-8000-000000000003".into()]
+}
+
+pub fn of_another_cluster() -> Value {
+    reservation(&another_clusters_tags().each_ref().map(String::as_str))
 }
 
 pub fn meddle(draft: &mut Draft, settings: &Settings) {

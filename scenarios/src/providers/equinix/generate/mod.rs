@@ -15,7 +15,8 @@ use crate::format::{CloudAction, CloudStep, Effect, Scenario, Step};
 const ENDPOINT_TAG: &str = "control-plane";
 const CONTROL_PLANE_BALANCER: &str = "loadbal-control-plane-0000001";
 /// The variables that each take an address from the quota.
-const ADDRESS_HOLDERS: [&str; 6] = ["mine", "found", "endpoint", "other-cluster", "stranger", "front"];
+const ADDRESS_HOLDERS: [&str; 7] =
+    ["mine", "found", "endpoint", "other-cluster", "namesake", "stranger", "front"];
 /// No fake hands this one out before it has run through 249 others.
 const UNRESERVED: &str = "198.51.100.251";
 
@@ -67,6 +68,7 @@ impl Generator for Equinix {
             "stranger" => ("load-balancers", json!({ "name": "stranger", "metro": "da" })),
             "endpoint" => ("ips", elastic::reservation(&[ENDPOINT_TAG])),
             "other-cluster" => ("ips", elastic::of_another_cluster()),
+            "namesake" => ("load-balancers", balancers::of_another_cluster()),
             "front" => {
                 ("load-balancers", json!({ "id": CONTROL_PLANE_BALANCER, "name": "front", "metro": "da" }))
             }
@@ -121,6 +123,16 @@ impl Generator for Equinix {
             "DELETE /v1/loadbalancers/pools/*",
             "POST /v1/loadbalancers/pools/*/origins",
             "DELETE /v1/loadbalancers/pools/origins/*",
+        ]
+    }
+
+    fn lists(&self) -> &'static [&'static str] {
+        &[
+            "GET /metal/v1/projects/*/ips",
+            "GET /metal/v1/projects/*/devices",
+            "GET /metal/v1/devices/*/bgp/neighbors",
+            "GET /v1/projects/*/loadbalancers",
+            "GET /v1/projects/*/loadbalancers/pools",
         ]
     }
 

@@ -1,0 +1,35 @@
+//! `snapshot` and `restore`: the cluster goes back in time, and the cloud does not.
+
+use super::Halt;
+use super::steps::record_tampering;
+use super::world::World;
+use crate::journal::Event;
+
+pub const NEEDS_MEMORY: &str = "only the in-memory cluster can be restored";
+
+impl World<'_> {
+    pub fn take_snapshot(&self, name: &str) -> Result<(), Halt> {
+        let backup = self.cluster.back_up().ok_or_else(|| Halt::Broken(NEEDS_MEMORY.into()))?;
+        self.memory.borrow_mut().backups.insert(name.into(), backup);
+        Ok(())
+    }
+
+    /// Every client of the API server is restarted, as etcd's instructions ask.
+    pub fn restore(&self, name: &str) {
+        let Some(backup) = self.memory.borrow().backups.get(name).cloned() else { return };
+        let running: Vec<_> = self.processes().filter(|process| !process.is_stopped()).collect();
+        running.iter().for_each(|process| process.stop());
+        self.cluster.restore(backup, |reversals| {
+            for (now, then) in
+                reversals.iter().filter_map(|own| Some((own.now.as_deref(), own.then.as_deref()?)))
+            {
+                // A status that goes back may show an address that has since been given up.
+                if then["kind"] == "Service" && now.is_none_or(|now| now["status"] != then["status"]) {
+                    record_tampering(&self.journal, &*self.rules, [now.unwrap_or(then), then]);
+                }
+            }
+            self.journal.record(Event::Restore(reversals));
+        });
+        running.iter().for_each(|process| process.start());
+    }
+}

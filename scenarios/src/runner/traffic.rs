@@ -1,0 +1,113 @@
+//! Traffic over time: the standing checks on every port, and the budgets of `keep`.
+
+use std::time::Duration;
+
+use super::Halt;
+use super::probe::unreached;
+use super::world::World;
+use crate::checks::Violation;
+use crate::checks::names::{STEP, UNINTERRUPTED};
+use crate::checks::traffic::{DataPath, Health, Meter};
+use crate::format::duration::Human;
+use crate::format::{Keep, Timing};
+use crate::journal::View;
+
+/// A `keep` that is in force.
+pub struct Kept {
+    keep: Keep,
+    meter: Meter,
+    /// How connections last failed.
+    why: String,
+}
+
+impl Kept {
+    fn check(&self, now: Duration) -> Result<(), Violation> {
+        let (Keep { probe, downtime, degraded }, loss) = (&self.keep, self.meter.loss(now));
+        let is_over = |health, spent: Duration, budget: Duration| {
+            spent > budget || budget.is_zero() && self.meter.health() == Some(health)
+        };
+        let (expected, spent) = if is_over(Health::Down, loss.down, *downtime) {
+            (within("a node", *downtime), loss.down)
+        } else if let Some(budget) = degraded.filter(|own| is_over(Health::Degraded, loss.degraded, *own)) {
+            (within("only targets that answer", budget), loss.degraded)
+        } else {
+            return Ok(());
+        };
+        let found =
+            if spent.is_zero() { self.why.clone() } else { format!("for {}: {}", Human(spent), self.why) };
+        Err(unreached(UNINTERRUPTED, probe, &expected, &found))
+    }
+}
+
+fn within(what: &str, budget: Duration) -> String {
+    if budget.is_zero() {
+        format!("{what} at all times")
+    } else {
+        format!("{what} for all but {}", Human(budget))
+    }
+}
+
+impl World<'_> {
+    pub fn data_path<'a>(&'a self, view: &'a View) -> DataPath<'a> {
+        DataPath::new(view, &*self.rules, &*self.cloud, &self.network)
+    }
+
+    /// It takes effect once the connection first works, and with no dead target if that has a budget.
+    pub async fn keep(&self, keep: &Keep) -> Result<(), Halt> {
+        let look = async || {
+            let delivery = self.follow(&keep.probe);
+            Ok(match delivery.health() {
+                health @ Health::Degraded if keep.degraded.is_none() => Ok(health),
+                Health::Up => Ok(Health::Up),
+                _ => Err(unreached(STEP, &keep.probe, "a node", &delivery.why())),
+            })
+        };
+        let mut meter = Meter::default();
+        meter.record(Some(self.until(Timing::default(), look).await?), self.clock.elapsed());
+        self.memory.borrow_mut().keeps.push(Kept { keep: keep.clone(), meter, why: String::new() });
+        self.keeps_changed.notify_one();
+        Ok(())
+    }
+
+    /// Time that has passed since the last look counts too.
+    pub fn release(&self) -> Result<(), Violation> {
+        let (keeps, now) = (std::mem::take(&mut self.memory.borrow_mut().keeps), self.clock.elapsed());
+        keeps.iter().try_for_each(|kept| kept.check(now).or_else(|violation| self.waivers.excuse(violation)))
+    }
+
+    /// Looks at each change, and returns the first violation that is not waived.
+    pub async fn watch_traffic(&self) -> Violation {
+        loop {
+            let (changed, now) = (self.journal.changed(), self.clock.elapsed());
+            let step_may_show = now < self.memory.borrow().edited_until;
+            let standing = self
+                .journal
+                .view(|view| self.traffic.borrow_mut().look(&self.data_path(view), now, step_may_show));
+            let mut violations = self.measure_keeps(now).into_iter().chain(standing);
+            if let Some(violation) = violations.find_map(|violation| self.waivers.excuse(violation).err()) {
+                return violation;
+            }
+            let must_poll = self.traffic.borrow().is_unsteady() || !self.memory.borrow().keeps.is_empty();
+            tokio::select! { biased;
+                () = changed => {}
+                () = self.keeps_changed.notified() => {}
+                () = async { tokio::time::sleep(self.pace.tick).await }, if must_poll => {}
+            }
+        }
+    }
+
+    /// A `keep` that is broken ends.
+    fn measure_keeps(&self, now: Duration) -> Vec<Violation> {
+        let (mut keeps, mut violations) = (std::mem::take(&mut self.memory.borrow_mut().keeps), Vec::new());
+        keeps.retain_mut(|kept| {
+            let delivery = self.follow(&kept.keep.probe);
+            kept.meter.record(Some(delivery.health()), now);
+            if delivery.health() != Health::Up {
+                kept.why = delivery.why();
+            }
+            kept.check(now).map_err(|violation| violations.push(violation)).is_ok()
+        });
+        self.memory.borrow_mut().keeps = keeps;
+        violations
+    }
+}
