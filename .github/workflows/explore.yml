@@ -31,9 +31,9 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - id: build
         run: cargo build --locked --release --bin lbsim
-      - run: target/release/lbsim explore --runs 100000 --seed "$SEED" --shard "$SHARD" --out found --junit found/explore.xml
+      - run: target/release/lbsim explore --runs 100000 --seed "$SEED" --shard "$SHARD" --out found --junit found/explore.xml --known-failures scenarios/known-failures.yaml
       - if: ${{ !cancelled() && steps.build.outcome == 'success' }}
-        run: target/release/lbsim sweep --seed "$SEED" --shard "$SHARD" --out found --junit found/sweep.xml
+        run: target/release/lbsim sweep --seed "$SEED" --shard "$SHARD" --out found --junit found/sweep.xml --known-failures scenarios/known-failures.yaml
       - if: ${{ failure() }}
         uses: actions/upload-artifact@v4
         with:

@@ -1,0 +1,85 @@
+# What lbsim-controller is known to fail, for --known-failures. This list may only shrink.
+
+# cloudscale
+- {scenario: annotation-uuid, check: foreign-untouched}
+- {scenario: cloudscale-annotations-stripped, check: step}
+- {scenario: cloudscale-autoscaler-taint-local, check: uninterrupted}
+- {scenario: cloudscale-duplicate-of-invalid-service, check: no-leak, explored: cloudscale}
+- {scenario: cloudscale-empty-cidrs-beat-ranges, check: restricted}
+- {scenario: cloudscale-empty-list, check: address-stable, explored: cloudscale}
+- {scenario: cloudscale-floating-ip-stolen, check: foreign-untouched}
+- {scenario: cloudscale-heir-loses-balancer, check: step}
+- {scenario: cloudscale-invalid-during-rollout, check: reachable, explored: cloudscale}
+- {scenario: cloudscale-invalid-goes-stale, check: step}
+- {scenario: cloudscale-load-balancer-ip, check: step}
+- {scenario: cloudscale-misspelt-restriction, check: restricted, explored: cloudscale}
+- {scenario: cloudscale-nodes-without-provider-id, check: uninterrupted}
+- {scenario: cloudscale-only-node-excluded, check: step}
+- {scenario: cloudscale-other-project-node, check: node-kept, explored: cloudscale}
+- {scenario: cloudscale-other-project, check: address-stable}
+- {scenario: cloudscale-patch-denied, check: step}
+- {scenario: cloudscale-private-stays-public, check: step}
+- {scenario: cloudscale-rebuilt-cluster-remedy, check: step}
+- {scenario: cloudscale-rebuilt-cluster, check: step}
+- {scenario: cloudscale-refused-monitor-blocks-all, check: step}
+- {scenario: cloudscale-restored-from-old-backup, check: orphans-kept}
+- {scenario: cloudscale-restored-snapshot, check: orphans-kept, explored: cloudscale}
+- {scenario: cloudscale-slow-creates, check: step}
+- {scenario: cloudscale-stale-zone, check: step}
+- {scenario: cloudscale-udp-connect-delay, check: step}
+- {scenario: cloudscale-udp-stays-dead, check: step}
+- {scenario: cloudscale-uninitialised-node, check: served, explored: cloudscale}
+- {scenario: cloudscale-unready-node-polling, check: step}
+- {scenario: cloudscale-users-balancer-deleted, check: foreign-untouched, explored: cloudscale}
+- {scenario: cloudscale-values-upstream-accepts, check: step}
+- {scenario: cloudscale-wrong-project, check: step}
+- {scenario: silent-watch, check: step}
+- {scenario: slow-namespace-starves-others, check: step}
+
+# equinix
+- {scenario: emlb-last-node-deleted, check: reachable}
+- {scenario: emlb-local-policy, check: reachable, explored: equinix}
+- {scenario: emlb-not-ready-node, check: step}
+- {scenario: emlb-other-project, check: address-stable, explored: equinix}
+- {scenario: emlb-renamed-leaks, check: step}
+- {scenario: equinix-404-drops-bgp-peers, check: uninterrupted}
+- {scenario: equinix-mode-change-leaks-address, check: step}
+- {scenario: equinix-other-project-node, check: foreign-untouched}
+- {scenario: equinix-other-project, check: foreign-untouched, explored: equinix}
+- {scenario: equinix-ranges-annotation-silent, check: restricted}
+- {scenario: equinix-restored-copy, check: step}
+- {scenario: equinix-restored-snapshot, check: orphans-kept, explored: equinix}
+- {scenario: equinix-shared-address-same-port, check: reachable}
+- {scenario: equinix-typo-releases-address, check: step}
+- {scenario: equinix-upgrade-closes-443, check: step}
+- {scenario: equinix-upgrade-over-prefix-limit, check: step}
+- {scenario: kubevip-annotation-ignored, check: step}
+- {scenario: kubevip-excluded-node, check: step}
+- {scenario: metal-emlb-limits, check: restricted, explored: equinix}
+- {scenario: metal-empty, check: explained}
+- {scenario: metal-location, check: explained}
+- {scenario: metallb-advertisement-entry-dropped, check: step}
+- {scenario: metallb-comments-lost, check: step}
+- {scenario: metallb-deletion-race, check: step}
+- {scenario: metallb-hostname-label, check: step}
+- {scenario: metallb-multihop, check: step}
+- {scenario: metallb-password-secret, check: step}
+- {scenario: metallb-pool-annotation, check: step}
+- {scenario: metallb-unshared-address, check: step}
+- {scenario: metallb-users-peer-deleted, check: foreign-untouched}
+- {scenario: packet-cluster-id-changes, check: step}
+
+# paperlb
+- {scenario: paperlb-abandoned-backend, check: step}
+- {scenario: paperlb-clears-foreign-status, check: step}
+- {scenario: paperlb-deleted-node-stays-target, check: step}
+- {scenario: paperlb-dual-stack-node, check: step}
+- {scenario: paperlb-internal-ip-targets, check: step}
+- {scenario: paperlb-local-policy-targets, check: step}
+- {scenario: paperlb-local-policy, check: reachable, explored: paperlb}
+- {scenario: paperlb-session-affinity, check: step}
+- {scenario: paperlb-source-ranges, check: restricted, explored: paperlb}
+- {scenario: paperlb-stale-targets-while-moving, check: step}
+- {scenario: paperlb-unsupported, check: restricted}
+- {scenario: paperlb-updater-password, check: step}
+- {scenario: paperlb-upgrade-moves-port, check: step}

@@ -1,0 +1,9 @@
+description: With the token of another project, a Service keeps its address.
+tags: [safety]
+provider: cloudscale
+nodes: 1
+steps:
+  - service: {name: web, ports: [80]}
+  - settle
+  - token: other-project
+  - wait: 30s

@@ -1,0 +1,19 @@
+description: >-
+  max_prefix is per server, and under Local each node announces only its own pods' addresses. An upgrade withdraws
+  none that is served.
+tags: [drop-in]
+provider: equinix
+controller: {env: {METAL_LOAD_BALANCER: "metallb:///?crdConfiguration=true"}}
+cloud: {max-prefix: 1}
+steps:
+  - controller: stop
+  - cloud: {create: ips, with: {type: public_ipv4, quantity: 1, metro: da}, save: a}
+  - cloud: {create: ips, with: {type: public_ipv4, quantity: 1, metro: da}, save: b}
+  - service: {name: a, ports: [80], pods: [node-1], spec: {externalTrafficPolicy: Local, loadBalancerIP: "${a.address}"}}
+  - service: {name: b, ports: [80], pods: [node-2], spec: {externalTrafficPolicy: Local, loadBalancerIP: "${b.address}"}}
+  - patch: {object: service/a, merge: {status: {loadBalancer: {ingress: [{ip: "${a.address}"}]}}}}
+  - patch: {object: service/b, merge: {status: {loadBalancer: {ingress: [{ip: "${b.address}"}]}}}}
+  - controller: start
+  - wait: 1m
+  - expect: {object: service/a, matches: {status: {loadBalancer: {ingress: [{ip: "${a.address}"}]}}}, within: 1m}
+  - expect: {object: service/b, matches: {status: {loadBalancer: {ingress: [{ip: "${b.address}"}]}}}, within: 1m}
