@@ -7,7 +7,7 @@ use lbsim::{Context, Scenario, Simulation};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::wrong::{Flaw, flawed, sabotaged, send};
+use crate::wrong::{Flaw, assert_caught, delete_first_balancer, first, flawed, sabotaged, send};
 
 const WEB: &str = "{service: {name: web, ports: [80]}}";
 const WEB_PATH: &str = "/api/v1/namespaces/default/services/web";
@@ -16,23 +16,6 @@ const INVALID: &str =
 
 fn scenario(steps: &str) -> Scenario {
     Scenario::from_yaml(&format!("provider: cloudscale\nsteps: [{steps}]")).unwrap()
-}
-
-#[track_caller]
-fn assert_caught(check: &str, saying: &str, controller: &Simulation, scenario: &Scenario) {
-    Simulation::new().run(scenario, 1).assert_passed();
-    let outcome = controller.run(scenario, 1);
-    let failure = outcome.failure().unwrap_or_else(|| panic!("{outcome}"));
-    assert!(failure.check == check && failure.message.contains(saying), "{outcome}");
-}
-
-async fn first(context: &Context, collection: &str) -> String {
-    let all = send(context, Method::GET, collection, Value::Null).await;
-    format!("{collection}/{}", all[0]["uuid"].as_str().unwrap())
-}
-
-async fn delete_first_balancer(context: Context) {
-    send(&context, Method::DELETE, &first(&context, "/v1/load-balancers").await, Value::Null).await;
 }
 
 async fn retag_every(period: Duration, context: Context) {
@@ -318,4 +301,25 @@ fn expect_failure_passes_only_on_that_check() {
     assert!(wrong.run(&expecting("address-stable").unwrap(), 1).passed());
     assert!(!wrong.run(&expecting("no-leak").unwrap(), 1).passed());
     assert!(!Simulation::new().run(&expecting("address-stable").unwrap(), 1).passed());
+}
+
+#[test]
+fn address_stable_catches_a_new_address_behind_a_hostname_and_one_long_after_drift() {
+    let named = "{service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-force-hostname: a.example}}}";
+    assert_caught("address-stable", "service web keeps", &sabotaged(delete_first_balancer), &scenario(named));
+    let waits = sabotaged(|context| async {
+        sleep(Duration::from_secs(600)).await;
+        delete_first_balancer(context).await;
+    });
+    let drifts =
+        scenario(&format!("{WEB}, settle, {{cloud: {{delete: load-balancers}}}}, settle, {{wait: 12m}}"));
+    assert_caught("address-stable", "service web keeps", &waits, &drifts);
+}
+
+#[test]
+fn served_catches_a_node_with_the_wrong_zone_or_address() {
+    for (text, as_if, saying) in [("rma1", "lpg1", "zone"), ("198.19.0.2", "198.19.0.99", "198.19.0.2")] {
+        let misreads = flawed(Flaw { misreads: Some((text.into(), as_if.into())), ..Flaw::default() });
+        assert_caught("served", saying, &misreads, &scenario("settle"));
+    }
 }

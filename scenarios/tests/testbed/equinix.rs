@@ -8,7 +8,7 @@ use lbsim_fakecloud::equinix::{API_KEY, LBAAS_PROVIDER, PROJECT_ID, lbaas_locati
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
-use crate::wrong::{Flaw, flawed, sabotaged, send};
+use crate::wrong::{Flaw, flawed, flawed_and_sabotaged, sabotaged, send};
 
 const CRDS: &str = "METAL_LOAD_BALANCER: 'metallb:///?crdConfiguration=true'";
 const EMLB: &str = "METAL_LOAD_BALANCER: 'emlb:///da'";
@@ -379,4 +379,37 @@ fn a_service_that_changes_class_and_loses_its_annotations_at_once_is_let_go() {
         "{expect: {object: service/web, absent: true}}",
     ];
     Simulation::new().run(&scenario(EMLB, &steps), 0).assert_passed();
+}
+
+#[test]
+fn no_leak_catches_reservations_that_pile_up_for_an_invalid_service() {
+    let keeps_them = Flaw { never_sends: Some((Method::DELETE, "/ips/")), ..Flaw::default() };
+    let copies = flawed_and_sabotaged(keeps_them, |context| async move {
+        let path = format!("/metal/v1/projects/{PROJECT_ID}/ips");
+        let all = call(&context, Method::GET, &path, Value::Null).await;
+        let own =
+            all["ip_addresses"].as_array().unwrap().iter().find(|ip| ip["management"] == false).unwrap();
+        let body = json!({ "type": "public_ipv4", "quantity": 1, "metro": "da", "tags": own["tags"] });
+        for _ in 0..3 {
+            call(&context, Method::POST, &path, body.clone()).await;
+        }
+    });
+    let turns_invalid = scenario("", &[WEB, "settle", &TYPO.replace("bad", "web"), "{wait: 2m}"]);
+    assert_caught("no-leak", [("each reservation", copies, turns_invalid)]);
+}
+
+#[test]
+fn served_catches_a_control_plane_address_that_is_assigned_twice() {
+    let keeps_both = Flaw { never_sends: Some((Method::DELETE, "/ips/")), ..Flaw::default() };
+    let assigns_again = flawed_and_sabotaged(keeps_both, |context| async move {
+        let list = async |what| {
+            call(&context, Method::GET, &format!("/metal/v1/projects/{PROJECT_ID}/{what}"), Value::Null).await
+        };
+        let (ips, devices) = (list("ips").await, list("devices").await);
+        let own =
+            ips["ip_addresses"].as_array().unwrap().iter().find(|ip| ip["management"] == false).unwrap();
+        let spare = format!("/metal/v1/devices/{}/ips", devices["devices"][1]["id"].as_str().unwrap());
+        call(&context, Method::POST, &spare, json!({ "address": own["address"] })).await;
+    });
+    assert_caught("served", [("assigned once", assigns_again, scenario(EIP, &[TAGGED, "{wait: 2m}"]))]);
 }

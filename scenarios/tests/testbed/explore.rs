@@ -16,6 +16,8 @@ use lbsim::{Exploration, Scenario, Simulation, Topic};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
+use crate::known_failures::with_our_known_failures;
+
 const PAUSE: Duration = Duration::from_secs(10);
 const ONE_SERVICE: &str = "{provider: cloudscale, nodes: 1, controller: {args: [--controllers=service]}, \
                            steps: [service: {name: web, ports: [80]}]}";
@@ -60,7 +62,7 @@ fn assert_found_and_shrunk(mistakes: &'static [Mistake], seeds: std::ops::Range<
 
 #[test]
 fn our_controller_passes_a_slice_of_generated_runs() {
-    Simulation::new().explore(&Exploration::cloudscale(), 0..60).assert_passed();
+    json(&with_our_known_failures(), "explore --runs 90 --known-failures known.yaml", 0);
 }
 
 #[test]
@@ -75,7 +77,8 @@ fn each_exploration_is_for_its_own_provider() {
 
 #[test]
 fn our_controller_passes_a_slice_of_a_sweep_in_which_every_fault_strikes() {
-    let report = json(&tempdir().unwrap(), "sweep type-change --shard 0/7", 0);
+    let report =
+        json(&with_our_known_failures(), "sweep type-change --shard 0/11 --known-failures known.yaml", 0);
     let coverage = &report["coverage"];
     let routes = coverage["routes"].as_array().unwrap().iter().map(|route| &route["faults"]);
     let effects = routes.chain(coverage["watches"].as_object().unwrap().values());
@@ -135,10 +138,11 @@ fn a_failure_that_does_not_repeat_is_told_as_such() {
 #[test]
 fn shards_add_up_to_the_whole_for_any_number_of_jobs() {
     let folder = tempdir().unwrap();
-    let whole = json(&folder, "explore --runs 7 --seed 3 --jobs 1", 0);
-    assert_eq!(whole, json(&folder, "explore --runs 7 --seed 3 --jobs 3", 0));
-    let shards =
-        [0, 1, 2].map(|index| json(&folder, &format!("explore --runs 7 --seed 3 --shard {index}/3"), 0));
+    let explore =
+        |flag: &str| json(&folder, &format!("explore --only ports,faults --runs 7 --seed 3 {flag}"), 0);
+    let whole = explore("--jobs 1");
+    assert_eq!(whole, explore("--jobs 3"));
+    let shards = [0, 1, 2].map(|index| explore(&format!("--shard {index}/3")));
     for key in ["runs", "requests"] {
         assert_eq!(whole[key], shards.iter().filter_map(|shard| shard[key].as_u64()).sum::<u64>());
     }

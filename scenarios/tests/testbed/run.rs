@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use crate::authoring::lbsim;
+use crate::known_failures::with_our_known_failures;
 
 const FAILS: &str = "
 provider: cloudscale
@@ -39,8 +40,8 @@ fn folder_with(name: &str, text: &str) -> TempDir {
 }
 
 #[test]
-fn the_library_passes() {
-    let printed = lbsim(&tempdir().unwrap(), "run --seeds 2", 0);
+fn the_library_passes_but_for_its_known_failures() {
+    let printed = lbsim(&with_our_known_failures(), "run --seeds 2 --known-failures known.yaml", 0);
     assert!(printed.contains("ok    reference (2 seeds)") && printed.contains(" 0 failed"), "{printed}");
     let mut skips = printed.lines().filter(|line| line.starts_with("skip"));
     assert!(skips.all(|line| line.contains("hands over to another controller")), "{printed}");

@@ -1,11 +1,12 @@
 //! Deliberately wrong controllers: ours with its traffic tampered with, or with a saboteur beside it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, Request, Response};
 use http_body_util::{BodyExt, Full};
-use lbsim::{BoxError, Context, Simulation};
+use lbsim::{BoxError, Context, Scenario, Simulation};
 use lbsim_controller::{Clock, Host, HttpService};
 use serde_json::Value;
 use tower::{ServiceExt, service_fn};
@@ -14,6 +15,8 @@ use tower::{ServiceExt, service_fn};
 pub struct Flaw {
     /// Requests with this method and this in their path are never sent.
     pub never_sends: Option<(Method, &'static str)>,
+    /// How long after its start `never_sends` begins to apply.
+    pub after: Duration,
     /// The controller reads the first text as the second, in whatever Kubernetes or the provider tells it.
     pub misreads: Option<(String, String)>,
     /// The controller takes this variable to have this value.
@@ -26,13 +29,45 @@ pub fn flawed(flaw: Flaw) -> Simulation {
 
 /// `sabotage` runs once, when ours has had a minute to do its work.
 pub fn sabotaged<F: Future<Output = ()> + Send + 'static>(sabotage: fn(Context) -> F) -> Simulation {
-    Simulation::of(move |context: Context| async move {
-        let later = async {
-            tokio::time::sleep(std::time::Duration::from_secs(60)).await;
-            sabotage(context.clone()).await;
+    flawed_and_sabotaged(Flaw::default(), sabotage)
+}
+
+pub fn flawed_and_sabotaged<F: Future<Output = ()> + Send + 'static>(
+    flaw: Flaw,
+    sabotage: fn(Context) -> F,
+) -> Simulation {
+    Simulation::of(move |context: Context| {
+        let ours = ours(context.clone(), flaw.clone());
+        let later = async move {
+            tokio::time::sleep(Duration::from_secs(60)).await;
+            sabotage(context).await;
         };
-        tokio::join!(ours(context.clone(), Flaw::default()), later).0
+        async { tokio::join!(ours, later).0 }
     })
+}
+
+/// The path of the first resource in one of cloudscale's collections.
+pub async fn first(context: &Context, collection: &str) -> String {
+    let all = send(context, Method::GET, collection, Value::Null).await;
+    format!("{collection}/{}", all[0]["uuid"].as_str().unwrap())
+}
+
+pub async fn delete_first_balancer(context: Context) {
+    send(&context, Method::DELETE, &first(&context, "/v1/load-balancers").await, Value::Null).await;
+}
+
+#[track_caller]
+pub fn assert_fails(check: &str, saying: &str, controller: &Simulation, scenario: &Scenario) {
+    let outcome = controller.run(scenario, 1);
+    let failure = outcome.failure().unwrap_or_else(|| panic!("{outcome}"));
+    assert!(failure.check == check && failure.message.contains(saying), "{outcome}");
+}
+
+/// Ours passes the scenario, so the failure is the wrong controller's own.
+#[track_caller]
+pub fn assert_caught(check: &str, saying: &str, controller: &Simulation, scenario: &Scenario) {
+    Simulation::new().run(scenario, 1).assert_passed();
+    assert_fails(check, saying, controller, scenario);
 }
 
 /// A request to the cloud if the path starts with `/v1` or is a URL, and otherwise to Kubernetes.
@@ -65,14 +100,17 @@ pub async fn ours(context: Context, flaw: Flaw) -> Result<(), BoxError> {
 }
 
 pub fn host(context: &Context, flaw: Flaw) -> Host {
-    let Flaw { never_sends, misreads, assumes } = flaw;
+    let Flaw { never_sends, after, misreads, assumes } = flaw;
+    let started = tokio::time::Instant::now();
     let misread = move |data: Bytes| match &misreads {
         Some((from, to)) => String::from_utf8_lossy(&data).replace(from, to).into(),
         None => data,
     };
     let misread_too = misread.clone();
     let refuse = Arc::new(move |method: &Method, path: &str| match &never_sends {
-        Some((never, part)) if never == method && path.contains(part) => Err(BoxError::from("not sent")),
+        Some((never, part)) if never == method && path.contains(part) && started.elapsed() >= after => {
+            Err(BoxError::from("not sent"))
+        }
         _ => Ok(()),
     });
     let (cluster, refuse_too) = (context.kubernetes(), refuse.clone());

@@ -114,3 +114,27 @@ fn killing_lbsim_kills_all_that_the_binary_started() {
     child.wait_with_output().unwrap();
     sandbox.assert_clean();
 }
+
+/// The other program is the production binary, which a fault keeps from restricting its listener.
+#[test]
+#[ignore = "needs etcd, kube-apiserver and kube-controller-manager"]
+fn the_checks_on_traffic_judge_a_binary() {
+    const IGNORES_AN_EDIT: &str = "
+provider: cloudscale
+nodes: 1
+steps:
+  - service: {name: web, ports: [80]}
+  - settle
+  - fault: {request: PATCH /v1/load-balancers/listeners/*, effect: 503, times: always}
+  - service: {name: web, ports: [80], spec: {loadBalancerSourceRanges: [192.0.2.0/24]}}
+  - settle: {within: 3s}
+";
+    let sandbox = Sandbox::new();
+    sandbox.write("wrapper", WRAPPER);
+    sandbox.write("story.yaml", IGNORES_AN_EDIT);
+    let (script, binary) = (sandbox.path().join("wrapper"), controller());
+    let command = format!("sh '{}' '{}' {{kubeconfig}}", script.display(), binary.get_program().display());
+    let text = printed(run_with(&sandbox, "story.yaml", &command).output().unwrap(), 1);
+    assert!(text.contains("(seed 0): restricted") && text.contains("web port 80: 0.0s down"), "{text}");
+    sandbox.assert_clean();
+}
