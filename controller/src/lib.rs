@@ -4,18 +4,15 @@
 //! change in any release. The stable interface is the `lbsim-controller` binary.
 #![doc(hidden)]
 
-pub mod cloudscale;
-pub mod equinix;
+mod cli;
 mod host;
 mod node;
-mod nodeport;
-pub mod paperlb;
-mod process;
 mod program;
+pub mod providers;
 mod runtime;
 mod service;
 
+pub use cli::{main, provider_transport};
 pub use host::{AnyCertificate, BoxError, Clock, Host, HttpService, Output};
-pub use process::{main, provider_transport};
 pub use program::{Error, run};
 pub use runtime::metrics::Metrics;

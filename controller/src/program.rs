@@ -2,10 +2,10 @@
 
 use crate::host::Host;
 use crate::node::Node;
+use crate::providers::{cloudscale, equinix, nodeport, paperlb};
 use crate::runtime::cache::Cache;
 use crate::runtime::leader::{self, LeaseLost};
 use crate::service::{self, Provider, Services};
-use crate::{cloudscale, equinix, nodeport, paperlb};
 
 /// Why a program ended without being asked to.
 #[derive(Debug, thiserror::Error)]

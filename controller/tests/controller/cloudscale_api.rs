@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use lbsim_controller::cloudscale::api::{Api, Collection, ConfigError};
-use lbsim_controller::cloudscale::wire::{
+use lbsim_controller::providers::cloudscale::api::{Api, Collection, ConfigError};
+use lbsim_controller::providers::cloudscale::wire::{
     Balancer, FloatingIp, Health, Listener, Member, Monitor, Pool, Server,
 };
 use lbsim_controller::{Clock, Metrics, provider_transport};

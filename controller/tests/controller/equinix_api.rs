@@ -2,9 +2,9 @@
 
 use std::net::Ipv4Addr;
 
-use lbsim_controller::equinix::api::lbaas::{Kind, Lbaas};
-use lbsim_controller::equinix::api::metal::Metal;
-use lbsim_controller::equinix::config::Config;
+use lbsim_controller::providers::equinix::api::lbaas::{Kind, Lbaas};
+use lbsim_controller::providers::equinix::api::metal::Metal;
+use lbsim_controller::providers::equinix::config::Config;
 use lbsim_controller::{Clock, HttpService, Metrics, provider_transport};
 use serde_json::{Value, json};
 use uuid::Uuid;

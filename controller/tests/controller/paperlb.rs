@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::Duration;
 
-use lbsim_controller::paperlb::updater::{BadUrl, Client, Protocol, Server, Updater};
+use lbsim_controller::providers::paperlb::updater::{BadUrl, Client, Protocol, Server, Updater};
 use lbsim_controller::{Clock, Metrics, provider_transport};
 use serde_json::json;
 use wiremock::matchers::{any, body_json, header, method, path, query_param};

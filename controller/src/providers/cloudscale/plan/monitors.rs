@@ -1,0 +1,106 @@
+//! The health monitor of one pool.
+
+use serde_json::{Value, json};
+
+use super::{Action, Backend, Collection, Monitor, Planner, Port, Situation, Subject, pool_ref};
+use crate::providers::cloudscale::settings::keys;
+use crate::providers::cloudscale::wire::HttpCheck;
+
+impl Situation<'_> {
+    fn monitor_kind(&self, port: &Port) -> &'static str {
+        match self.settings.monitor.kind {
+            // One annotation covers all ports, and a UDP probe would find a TCP port dead.
+            None | Some("udp-connect") if port.protocol == "tcp" => "tcp",
+            kind => kind.unwrap_or("udp-connect"),
+        }
+    }
+
+    /// Upstream gives UDP pools a `tcp` monitor by default. It stays, so that adoption changes nothing.
+    fn is_inherited(&self, monitor: &Monitor, port: &Port) -> bool {
+        self.settings.monitor.kind.is_none() && port.protocol == "udp" && monitor.kind == "tcp"
+    }
+
+    /// No PATCH changes the type or the HTTP version, or clears the host.
+    fn is_patchable(&self, monitor: &Monitor, port: &Port) -> bool {
+        let reachable = |(actual, wanted): (&HttpCheck, &HttpCheck)| {
+            actual.version == wanted.version && (wanted.host.is_some() || actual.host.is_none())
+        };
+        (monitor.kind == self.monitor_kind(port) || self.is_inherited(monitor, port))
+            && monitor.http.as_ref().zip(self.settings.monitor.http.as_ref()).is_none_or(reachable)
+    }
+}
+
+impl Planner<'_> {
+    /// Patches or deletes the monitor that exists. Returns whether there is room for a new one.
+    pub(super) fn prune_monitor(&mut self, port: &Port, backend: Option<&Backend>) -> bool {
+        let Some(monitor) = backend.and_then(|backend| backend.monitor.as_ref()) else { return true };
+        if !self.situation.is_live(monitor.uuid) {
+            self.plan.waiting = true;
+        } else if self.situation.is_patchable(monitor, port) {
+            self.patch_monitor(monitor);
+            self.warn_of_blind_probe(monitor, port);
+        } else {
+            self.delete(subject(monitor));
+            self.plan.waiting = true;
+        }
+        false
+    }
+
+    pub(super) fn create_monitor(&mut self, port: &Port, backend: Option<&Backend>) {
+        let wanted = &self.situation.settings.monitor;
+        let mut body = json!({
+            "type": self.situation.monitor_kind(port),
+            "delay_s": wanted.delay_s,
+            "timeout_s": wanted.timeout_s,
+            "up_threshold": wanted.up_threshold,
+            "down_threshold": wanted.down_threshold,
+        });
+        if let Some(http) = &wanted.http {
+            let options = patchable_options(http).into_iter().filter(|(_, value)| !value.is_null());
+            body["http"] = options.chain([("version", json!(http.version))]).collect();
+        }
+        self.plan.actions.push(Action::CreateMonitor(pool_ref(backend), body));
+    }
+
+    fn patch_monitor(&mut self, actual: &Monitor) {
+        let (wanted, subject) = (&self.situation.settings.monitor, || subject(actual));
+        self.set(subject, "delay_s", actual.delay_s, wanted.delay_s);
+        self.set(subject, "timeout_s", actual.timeout_s, wanted.timeout_s);
+        self.set(subject, "up_threshold", actual.up_threshold, wanted.up_threshold);
+        self.set(subject, "down_threshold", actual.down_threshold, wanted.down_threshold);
+        if let Some((actual, wanted)) = actual.http.as_ref().zip(wanted.http.as_ref()).filter(|(a, w)| a != w)
+        {
+            for ((key, actual), (_, wanted)) in
+                patchable_options(actual).into_iter().zip(patchable_options(wanted))
+            {
+                self.set(subject, "http", json!({key: actual}), json!({key: wanted}));
+            }
+        }
+    }
+
+    fn warn_of_blind_probe(&mut self, monitor: &Monitor, port: &Port) {
+        let answers_tcp = |other: &Port| other.protocol == "tcp" && other.node_port == port.node_port;
+        if self.situation.is_inherited(monitor, port)
+            && !self.situation.settings.ports.iter().any(answers_tcp)
+        {
+            self.plan.warnings.push(format!(
+                "pool {} has a tcp monitor, which no UDP node port answers: set annotation {} to udp-connect",
+                port.pool_name,
+                keys::MONITOR_TYPE,
+            ));
+        }
+    }
+}
+
+fn patchable_options(http: &HttpCheck) -> [(&'static str, Value); 4] {
+    [
+        ("expected_codes", json!(http.expected_codes)),
+        ("method", json!(http.method)),
+        ("url_path", json!(http.url_path)),
+        ("host", json!(http.host)),
+    ]
+}
+
+fn subject(monitor: &Monitor) -> Subject {
+    super::subject(Collection::Monitors, monitor.uuid, &monitor.kind)
+}

@@ -1,0 +1,199 @@
+use serde_json::json;
+
+use super::*;
+use crate::providers::cloudscale::settings::keys;
+use crate::providers::cloudscale::settings::tests::service;
+use crate::providers::cloudscale::targets::Target;
+
+/// A load balancer's children, to which plans are applied. A deleted one lingers until the next round.
+#[derive(Default)]
+struct Model {
+    children: Children,
+    serial: u128,
+}
+
+fn nodes(hosts: &[u8]) -> Targets {
+    Targets::Exactly(
+        hosts.iter().map(|host| Target { address: [10, 0, 0, *host].into(), subnet: Uuid::nil() }).collect(),
+    )
+}
+
+fn port(name: &str, protocol: &str, port: u16, node_port: u16) -> Value {
+    json!({"name": name, "protocol": protocol, "port": port, "nodePort": node_port})
+}
+
+fn local() -> Value {
+    json!({"externalTrafficPolicy": "Local", "healthCheckNodePort": 31000})
+}
+
+impl Model {
+    fn serving(annotations: &[(&str, &str)], spec: Value) -> Self {
+        let mut model = Self::default();
+        model.rounds(annotations, spec, &nodes(&[1, 2]));
+        model
+    }
+
+    fn plan(&self, settings: &Settings, targets: &Targets, deleted: &BTreeMap<Uuid, Instant>) -> Plan {
+        Situation { settings, targets, children: &self.children, deleted, patient: true, refused: false }
+            .plan()
+    }
+
+    /// The actions of each plan, until one is not waiting.
+    fn rounds(&mut self, annotations: &[(&str, &str)], spec: Value, targets: &Targets) -> Vec<String> {
+        let settings = Settings::parse(&service(annotations, spec)).unwrap();
+        let mut rounds = Vec::new();
+        for _ in 0..10 {
+            let (plan, mut deleted) = (self.plan(&settings, targets, &BTreeMap::new()), BTreeMap::new());
+            rounds.push(plan.actions.iter().map(Action::to_string).collect::<Vec<_>>().join(", "));
+            plan.actions.into_iter().for_each(|action| self.apply(action, &mut deleted));
+            if plan.waiting && !deleted.is_empty() {
+                let meanwhile = self.plan(&settings, targets, &deleted).actions;
+                assert!(meanwhile.iter().all(|action| matches!(action, Action::Patch(..))), "{meanwhile:?}");
+            }
+            self.expire(&deleted);
+            if !plan.waiting {
+                return rounds;
+            }
+        }
+        panic!("no end to {rounds:?}");
+    }
+
+    fn apply(&mut self, action: Action, deleted: &mut BTreeMap<Uuid, Instant>) {
+        match action {
+            Action::CreatePool(body) => {
+                let pool = self.reply(body, Uuid::nil());
+                self.children.backends.push(Backend { pool, members: Vec::new(), monitor: None });
+            }
+            Action::CreateMember(pool, member) => {
+                let member = self.reply(json!(member), Uuid::nil());
+                self.children.backend(pool).unwrap().members.push(member);
+            }
+            Action::CreateMonitor(pool, body) => {
+                let monitor = self.reply(body, Uuid::nil());
+                self.children.backend(pool).unwrap().monitor = Some(monitor);
+            }
+            Action::CreateListener(pool, body) => {
+                let pool = self.children.backend(pool).unwrap().pool.uuid;
+                let listener = self.reply(body, pool);
+                self.children.listeners.push(listener);
+            }
+            Action::Patch(..) => {}
+            Action::Delete(subject) => drop(deleted.insert(subject.id, Instant::now())),
+        }
+    }
+
+    fn reply<T: serde::de::DeserializeOwned>(&mut self, mut body: Value, parent: Uuid) -> T {
+        self.serial += 1;
+        body["uuid"] = json!(Uuid::from_u128(self.serial));
+        (body["enabled"], body["monitor_status"]) = (json!(true), json!("up"));
+        for stub in ["pool", "load_balancer", "subnet"] {
+            body[stub] = json!({"uuid": parent});
+        }
+        serde_json::from_value(body).unwrap()
+    }
+
+    fn expire(&mut self, deleted: &BTreeMap<Uuid, Instant>) {
+        let stays = |id| !deleted.contains_key(&id);
+        self.children.listeners.retain(|one| stays(one.uuid) && one.pool.is_none_or(|pool| stays(pool.uuid)));
+        self.children.backends.retain(|backend| stays(backend.pool.uuid));
+        for backend in &mut self.children.backends {
+            backend.members.retain(|member| stays(member.uuid));
+            backend.monitor.take_if(|monitor| !stays(monitor.uuid));
+        }
+    }
+}
+
+const BUILD: &str =
+    "create pool tcp/a, create member 10.0.0.1:30080, create member 10.0.0.2:30080, create monitor tcp";
+
+#[test]
+fn a_port_is_built_listener_last_and_then_left_alone() {
+    let mut model = Model::default();
+    assert_eq!(model.rounds(&[], json!({}), &nodes(&[1, 2])), [format!("{BUILD}, create listener tcp/80")]);
+    assert_eq!(model.rounds(&[], json!({}), &nodes(&[1, 2])), [""]);
+}
+
+#[test]
+fn a_renamed_port_keeps_its_pool_and_gains_members_before_losing_any() {
+    let spec = json!({"ports": [port("b", "TCP", 80, 30081)]});
+    assert_eq!(
+        Model::serving(&[], json!({})).rounds(&[], spec, &nodes(&[1])),
+        ["set name of pool tcp/a to \"tcp/b\", create member 10.0.0.1:30081, \
+          delete member 10.0.0.1:30080, delete member 10.0.0.2:30080"],
+    );
+}
+
+#[test]
+fn a_new_algorithm_gets_a_whole_pool_before_the_old_one_goes() {
+    let rounds = Model::serving(&[], json!({})).rounds(
+        &[(keys::POOL_ALGORITHM, "source_ip")],
+        json!({}),
+        &nodes(&[1, 2]),
+    );
+    assert_eq!(rounds, [BUILD, "delete pool tcp/a", "create listener tcp/80"]);
+}
+
+#[test]
+fn the_last_working_members_stay_until_a_new_one_is_up() {
+    assert_eq!(
+        Model::serving(&[], json!({})).rounds(&[], json!({}), &nodes(&[3])),
+        ["create member 10.0.0.3:30080", "delete member 10.0.0.1:30080, delete member 10.0.0.2:30080"],
+    );
+}
+
+#[test]
+fn swapped_ports_free_both_listeners_first() {
+    let ports = |a, b| json!({"ports": [port("a", "TCP", a, 30001), port("b", "TCP", b, 30002)]});
+    assert_eq!(
+        Model::serving(&[], ports(80, 81)).rounds(&[], ports(81, 80), &nodes(&[1, 2])),
+        ["delete listener tcp/80, delete listener tcp/81", "create listener tcp/81, create listener tcp/80"],
+    );
+}
+
+#[test]
+fn a_new_traffic_policy_always_leaves_a_member_that_serves() {
+    assert_eq!(
+        Model::serving(&[], local()).rounds(&[], json!({}), &nodes(&[1, 2])),
+        [
+            "delete monitor http, delete member 10.0.0.1:30080",
+            "create member 10.0.0.1:30080, delete member 10.0.0.2:30080",
+            "create member 10.0.0.2:30080, create monitor tcp",
+        ],
+    );
+}
+
+#[test]
+fn without_usable_nodes_the_addresses_survive_any_change() {
+    let mut model = Model::serving(&[], json!({}));
+    assert_eq!(model.rounds(&[], json!({}), &Targets::Unchanged), [""]);
+    model.rounds(&[], local(), &Targets::Unchanged);
+    model.rounds(&[], json!({"ports": [port("a", "TCP", 80, 30099)]}), &Targets::Unchanged);
+    let [backend] = model.children.backends.as_slice() else { panic!("{:?}", model.children) };
+    assert_eq!(
+        backend.members.iter().map(|one| &one.name).collect::<Vec<_>>(),
+        ["10.0.0.1:30099", "10.0.0.2:30099"]
+    );
+}
+
+#[test]
+fn http_options_are_patched_singly_and_only_a_cleared_host_recreates() {
+    let http = |options| [(keys::MONITOR_TYPE, "http"), (keys::MONITOR_HTTP, options)];
+    let mut model = Model::serving(&http(r#"{"host":"a","method":"HEAD"}"#), json!({}));
+    assert_eq!(
+        model.rounds(&http(r#"{"host":"b"}"#), json!({}), &nodes(&[1, 2])),
+        [r#"set http of monitor http to {"method":"GET"}, set http of monitor http to {"host":"b"}"#],
+    );
+    assert_eq!(
+        model.rounds(&http("{}"), json!({}), &nodes(&[1, 2])),
+        ["delete monitor http", "create monitor http"]
+    );
+}
+
+#[test]
+fn an_inherited_tcp_monitor_on_udp_is_kept_with_a_warning() {
+    let udp = || json!({"ports": [port("dns", "UDP", 53, 30053)]});
+    assert_eq!(Model::serving(&[], udp()).children.backends[0].monitor.as_ref().unwrap().kind, "udp-connect");
+    let model = Model::serving(&[(keys::MONITOR_TYPE, "tcp")], udp());
+    let plan = model.plan(&Settings::parse(&service(&[], udp())).unwrap(), &nodes(&[1, 2]), &BTreeMap::new());
+    assert_eq!((plan.actions.len(), plan.warnings.len()), (0, 1));
+}

@@ -1,0 +1,125 @@
+//! Which address a Service asks for, and where a new one would be reserved.
+
+use std::net::Ipv4Addr;
+
+use crate::providers::equinix::config::{Placement, Speaker};
+use crate::service::{Failure, Service};
+
+/// Repeats the `loadBalancerIP` that we wrote, to tell it from a user's.
+pub const ASSIGNED: &str = "lbsim.dev/assigned-ip";
+/// MetalLB refuses a Service that has both one of these and `loadBalancerIP`.
+const METALLB_KEYS: [&str; 2] = ["metallb.io/loadBalancerIPs", "metallb.universe.tf/loadBalancerIPs"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wish {
+    Any,
+    /// Any address would do, and we gave it this one.
+    Assigned(Ipv4Addr),
+    /// By `loadBalancerIP`.
+    Named(Ipv4Addr),
+    /// By MetalLB's annotation.
+    Annotated(Ipv4Addr),
+}
+
+impl Wish {
+    pub fn of(service: &Service, speaker: &Speaker) -> Result<Self, Failure> {
+        let field = service.spec.load_balancer_ip.as_str();
+        let annotation = |key| Some((key, service.metadata.annotation(key).filter(|text| !text.is_empty())?));
+        let annotated =
+            METALLB_KEYS.into_iter().find_map(annotation).filter(|_| *speaker != Speaker::External);
+        let parse = |key: &str, text: &str| {
+            text.trim()
+                .parse()
+                .map_err(|_| Failure::Refused(format!("{key} is {text:?}: expected one IPv4 address")))
+        };
+        match annotated {
+            Some((key, text)) if field.is_empty() || is_assigned(service) => {
+                parse(key, text).map(Self::Annotated)
+            }
+            Some((key, text)) => Err(Failure::Refused(format!(
+                "spec.loadBalancerIP is {field:?} and {key} is {text:?}: MetalLB takes only one of the two"
+            ))),
+            None if field.is_empty() => Ok(Self::Any),
+            None => parse("spec.loadBalancerIP", field).map(if is_assigned(service) {
+                Self::Assigned
+            } else {
+                Self::Named
+            }),
+        }
+    }
+
+    pub fn address(self) -> Option<Ipv4Addr> {
+        match self {
+            Self::Any => None,
+            Self::Assigned(ip) | Self::Named(ip) | Self::Annotated(ip) => Some(ip),
+        }
+    }
+}
+
+pub fn is_assigned(service: &Service) -> bool {
+    service.metadata.annotation(ASSIGNED) == Some(&service.spec.load_balancer_ip)
+}
+
+pub fn published(service: &Service) -> Option<Ipv4Addr> {
+    service.ingress().first()?.ip.as_ref()?.parse().ok()
+}
+
+/// The addresses that the Service has or had, by its own fields.
+pub fn held(service: &Service) -> impl Iterator<Item = Ipv4Addr> {
+    let texts = [Some(service.spec.load_balancer_ip.as_str()), service.metadata.annotation(ASSIGNED)];
+    texts.into_iter().filter_map(|text| text?.trim().parse().ok()).chain(published(service))
+}
+
+/// The API's field, and its value.
+pub fn place<'a>(service: &'a Service, placement: &'a Placement) -> Result<(&'static str, &'a str), Failure> {
+    let Placement { metro, facility, metro_annotation, facility_annotation } = placement;
+    let choices = [
+        ("metro", service.metadata.annotation(metro_annotation)),
+        ("facility", service.metadata.annotation(facility_annotation)),
+        ("metro", metro.as_deref()),
+        ("facility", facility.as_deref()),
+    ];
+    choices.into_iter().find_map(|(field, code)| Some((field, code.filter(|code| !code.is_empty())?))).ok_or_else(|| {
+        Failure::Refused(format!("no location for the address: set the annotation {metro_annotation}, or the controller's metro"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn service(field: &str, annotations: Value) -> Service {
+        let metadata = json!({"name": "web", "uid": "u", "resourceVersion": "1", "annotations": annotations});
+        serde_json::from_value(json!({"metadata": metadata, "spec": {"loadBalancerIP": field}})).unwrap()
+    }
+
+    #[test]
+    fn our_value_is_told_from_the_users() {
+        let (ip, other) = (Ipv4Addr::new(192, 0, 2, 1), Ipv4Addr::new(192, 0, 2, 2));
+        for (field, annotations, wish) in [
+            ("", json!({ASSIGNED: ip}), Some(Wish::Any)),
+            ("192.0.2.1", json!({ASSIGNED: ip}), Some(Wish::Assigned(ip))),
+            ("192.0.2.1", json!({ASSIGNED: other}), Some(Wish::Named(ip))),
+            ("192.0.2.1", json!({ASSIGNED: ip, METALLB_KEYS[0]: other}), Some(Wish::Annotated(other))),
+            ("192.0.2.1", json!({METALLB_KEYS[1]: other}), None),
+            ("2001:db8::1", json!({}), None),
+        ] {
+            let speaker = Speaker::Resources { namespace: "lb".into() };
+            assert_eq!(Wish::of(&service(field, annotations), &speaker).ok(), wish);
+        }
+    }
+
+    #[test]
+    fn an_annotation_beats_the_configured_location() {
+        let (metro_annotation, facility_annotation) = ("m".into(), "f".into());
+        let mut placement =
+            Placement { metro: Some("da".into()), facility: None, metro_annotation, facility_annotation };
+        let (plain, annotated) = (service("", json!({})), service("", json!({"m": "", "f": "sv15"})));
+        assert_eq!(place(&annotated, &placement).ok(), Some(("facility", "sv15")));
+        assert_eq!(place(&plain, &placement).ok(), Some(("metro", "da")));
+        placement.metro = None;
+        assert!(place(&plain, &placement).is_err());
+    }
+}
