@@ -4,8 +4,10 @@ use crate::host::Host;
 use crate::node::Node;
 use crate::providers::{cloudscale, equinix, nodeport, paperlb};
 use crate::runtime::cache::Cache;
+use crate::runtime::ccm::Options;
+use crate::runtime::context::Context;
 use crate::runtime::leader::{self, LeaseLost};
-use crate::service::{self, Provider, Services};
+use crate::service::{self, LoadBalancers, Provider, Services};
 
 /// Why a program ended without being asked to.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +47,20 @@ pub(crate) async fn dry_run(
 ) -> Result<(), Error> {
     let preview = service::preview(services, nodes, provider, &host.output);
     let outcome = host.shutdown.run_until_cancelled(preview).await.transpose();
+    outcome.map(drop).map_err(|failure| Error::DryRun(failure.to_string()))
+}
+
+/// Prints what `provider` would do, unless shutdown comes first.
+pub(crate) async fn print_plans(
+    host: &Host,
+    context: &Context,
+    options: &Options,
+    services: &Services,
+    nodes: &Cache<Node>,
+    provider: &impl LoadBalancers,
+) -> Result<(), Error> {
+    let plans = service::dry_run(context, options, services, nodes, provider, &host.output);
+    let outcome = host.shutdown.run_until_cancelled(plans).await.transpose();
     outcome.map(drop).map_err(|failure| Error::DryRun(failure.to_string()))
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::object::{Node, SHUTDOWN};
-use super::{Instance, Instances, patches};
+use super::{Instance, Instances, ProjectError, patches};
 use crate::host::BoxError;
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
@@ -31,6 +31,8 @@ enum Error {
     Provider(#[from] BoxError),
     #[error(transparent)]
     ProvidedIp(#[from] patches::UnknownProvidedIp),
+    #[error(transparent)]
+    Project(#[from] ProjectError),
     #[error("no server matches the Node")]
     NoInstance,
 }
@@ -115,11 +117,14 @@ impl<'a, P: Instances> Controller<'a, P> {
         }
         let Some(instance) = self.provider.find(&node, since).await? else {
             return match (monitor, initialise) {
-                (true, _) => self.delete_if_gone(&node).await,
+                (true, _) => self.delete_if_gone(&node, since).await,
                 (_, true) => Err(Error::NoInstance),
                 _ => Ok(()),
             };
         };
+        if known {
+            self.context.project.accept();
+        }
         if monitor && instance.stopped && !node.has_taint(SHUTDOWN) {
             node = self.nodes.patch(&node, Part::Main, patches::with_shutdown_taint(&node)).await?;
         }
@@ -147,7 +152,8 @@ impl<'a, P: Instances> Controller<'a, P> {
         Ok(())
     }
 
-    async fn delete_if_gone(&self, node: &Node) -> Result<(), Error> {
+    async fn delete_if_gone(&self, node: &Node, since: Moment) -> Result<(), Error> {
+        self.context.project.verify(self.provider, self.nodes, since).await?;
         if node.metadata.is_deleting() || !self.provider.is_gone(node).await? {
             return Ok(());
         }

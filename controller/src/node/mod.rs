@@ -3,11 +3,13 @@
 mod controller;
 mod object;
 mod patches;
+mod project;
 
 use std::net::IpAddr;
 
 pub use controller::Controller;
 pub use object::{Node, PROVIDED_IP};
+pub use project::{ProjectError, ProjectGuard};
 
 use crate::host::BoxError;
 use crate::runtime::moment::Moment;

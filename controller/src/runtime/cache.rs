@@ -22,6 +22,7 @@ const HEALTHY_WATCH: Duration = Duration::from_secs(1);
 
 /// Told of each change to one object (by UID), as its state before and after.
 type Subscriber<T> = Box<dyn Fn(Option<&T>, Option<&T>) + Send + Sync>;
+type Witness<T> = Box<dyn Fn(&T) + Send + Sync>;
 type Change<T> = (Option<Arc<T>>, Option<Arc<T>>);
 
 pub struct Cache<T> {
@@ -30,6 +31,7 @@ pub struct Cache<T> {
     store: Lock<Store<T>>,
     narrow: Box<dyn Fn(&mut T) + Send + Sync>,
     subscribers: Lock<Vec<Subscriber<T>>>,
+    witnesses: Lock<Vec<Witness<T>>>,
     listing: Shared<Version, Error>,
     filled: CancellationToken,
 }
@@ -46,6 +48,7 @@ impl<T: Object> Cache<T> {
             store: Lock::new(Store::new()),
             narrow: Box::new(|_| {}),
             subscribers: Lock::default(),
+            witnesses: Lock::default(),
             listing: Shared::default(),
             filled: CancellationToken::new(),
         }
@@ -58,6 +61,11 @@ impl<T: Object> Cache<T> {
 
     pub fn subscribe(&self, subscriber: impl Fn(Option<&T>, Option<&T>) + Send + Sync + 'static) {
         self.subscribers.lock().push(Box::new(subscriber));
+    }
+
+    /// `witness` is told of each deletion that the watch reports, and not of what a new list merely lacks.
+    pub fn on_deletion(&self, witness: impl Fn(&T) + Send + Sync + 'static) {
+        self.witnesses.lock().push(Box::new(witness));
     }
 
     /// Waits for the first complete list.
@@ -181,6 +189,7 @@ impl<T: Object> Cache<T> {
                 Ok(WatchEvent::Deleted(object)) => {
                     *position = Some(object.meta().resource_version);
                     self.change(|store| store.observe_deletion(object.meta()));
+                    self.witnesses.lock().iter().for_each(|witness| witness(&object));
                 }
                 Ok(WatchEvent::Bookmark(mark)) => *position = mark.metadata.resource_version.try_into().ok(),
                 Ok(WatchEvent::Error(status)) => {

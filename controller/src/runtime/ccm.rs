@@ -12,6 +12,7 @@ use super::names::{is_qualified_name, is_subdomain};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     pub resync_period: Duration,
+    pub orphan_grace: Duration,
     pub service_workers: usize,
     pub node_monitor_period: Duration,
     pub node_status_update_frequency: Duration,
@@ -42,6 +43,7 @@ impl Options {
         let workers: NonZeroU16 = values.parsed(table::SERVICE_WORKERS, "a number from 1 to 65535")?;
         Ok(Self {
             resync_period: values.period(table::RESYNC_PERIOD)?,
+            orphan_grace: values.period(table::ORPHAN_GRACE)?,
             service_workers: workers.get().into(),
             node_monitor_period: values.period(table::NODE_MONITOR_PERIOD)?,
             node_status_update_frequency: values.period(table::NODE_STATUS_UPDATE_FREQUENCY)?,

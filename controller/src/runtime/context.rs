@@ -12,7 +12,8 @@ use super::backoff::Backoff;
 use super::cluster::Cluster;
 use super::events::Recorder;
 use super::metrics::Metrics;
-use crate::host::Host;
+use crate::host::{Clock, Host};
+use crate::node::ProjectGuard;
 
 /// How long running work may take to finish at shutdown. Kubernetes allows a pod 30 seconds.
 const GRACE: Duration = Duration::from_secs(20);
@@ -21,6 +22,8 @@ const WATCH_BACKOFF_MAX: Duration = Duration::from_secs(15);
 
 pub struct Context {
     pub cluster: Arc<Cluster>,
+    pub clock: Clock,
+    pub project: ProjectGuard,
     pub events: Recorder,
     pub metrics: Metrics,
     pub backoff: Backoff,
@@ -35,6 +38,8 @@ impl Context {
         Self {
             events: Recorder::new(cluster.clone(), host.clock.clone()),
             cluster,
+            clock: host.clock.clone(),
+            project: ProjectGuard::default(),
             metrics: host.metrics.clone(),
             backoff: Backoff::new(host.seed, resync_period),
             watch_backoff: Backoff::new(!host.seed, resync_period.min(WATCH_BACKOFF_MAX)),

@@ -25,6 +25,7 @@ struct Series {
     request_duration: Family<[Label; 2], Histogram>,
     leader: Gauge,
     front_ports: Family<[Label; 1], Gauge>,
+    orphans: Family<[Label; 1], Gauge>,
 }
 
 #[derive(Clone, Debug, Hash, PartialEq, Eq, EncodeLabelSet)]
@@ -47,6 +48,7 @@ impl Default for Series {
             request_duration: Family::new_with_constructor(latency),
             leader: Gauge::default(),
             front_ports: Family::default(),
+            orphans: Family::default(),
         }
     }
 }
@@ -81,14 +83,27 @@ impl Metrics {
         }
     }
 
+    pub fn orphans(&self, in_grace: i64, held: i64) {
+        for (state, count) in [("grace", in_grace), ("held", held)] {
+            self.0.orphans.get_or_create(&[("state", state)]).set(count);
+        }
+    }
+
     pub fn set_leader(&self, leading: bool) {
         self.0.leader.set(leading.into());
     }
 
     /// The OpenMetrics text. The registry is built here, since a simulated run never needs one.
     pub fn encode(&self) -> String {
-        let Series { reconciles, reconcile_duration, requests, request_duration, leader, front_ports } =
-            &*self.0;
+        let Series {
+            reconciles,
+            reconcile_duration,
+            requests,
+            request_duration,
+            leader,
+            front_ports,
+            orphans,
+        } = &*self.0;
         let mut registry = Registry::with_prefix("lbsim");
         registry.register(
             "build",
@@ -101,6 +116,7 @@ impl Metrics {
         registry.register("reconcile_duration_seconds", "Time in a reconcile", reconcile_duration.clone());
         registry.register("provider_request_duration_seconds", "Time to an answer", request_duration.clone());
         registry.register("nodeport_ports", "Ports of the front Service", front_ports.clone());
+        registry.register("orphans", "Resources that are kept though their Service is gone", orphans.clone());
         let mut encoded = String::new();
         // Writing to a String cannot fail.
         let _ = text::encode(&mut encoded, &registry);

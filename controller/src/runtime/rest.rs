@@ -36,7 +36,7 @@ enum Cause {
     #[error("{0}")]
     Unanswered(String),
     #[error("status {}: {detail}", status.as_u16())]
-    Status { status: StatusCode, detail: String },
+    Status { status: StatusCode, detail: String, is_json: bool },
     #[error("unreadable reply: {0}")]
     Unreadable(String),
 }
@@ -54,8 +54,14 @@ impl Error {
         matches!(self.status(), Some(400 | 422))
     }
 
+    /// Whether the API itself says that there is no such resource. A proxy's page proves nothing.
     pub fn is_not_found(&self) -> bool {
-        self.status() == Some(404)
+        matches!(self.cause, Cause::Status { status: StatusCode::NOT_FOUND, is_json: true, .. })
+    }
+
+    /// Whether the API may still be working on the request: no reply came, or only a gateway's timeout.
+    pub fn is_unanswered(&self) -> bool {
+        matches!(self.cause, Cause::Unanswered(_)) || self.status() == Some(504)
     }
 }
 
@@ -137,7 +143,11 @@ impl Client {
             Ok(reply) if reply.status().is_success() => {
                 read(&reply).map_err(|error| Cause::Unreadable(quote(error.to_string())))
             }
-            Ok(reply) => Err(Cause::Status { status: reply.status(), detail: quote(detail(reply.body())) }),
+            Ok(reply) => Err(Cause::Status {
+                status: reply.status(),
+                detail: quote(detail(reply.body())),
+                is_json: decode::<Value>(&reply).is_ok_and(|body| body.is_object()),
+            }),
             Err(error) => Err(Cause::Unanswered(quote(error.to_string()))),
         };
         outcome.map_err(|cause| Error { api: self.api, method, path, cause })

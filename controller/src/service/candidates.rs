@@ -17,6 +17,8 @@ const BURST_MAX: Duration = Duration::from_secs(1);
 
 pub struct Candidates {
     pub nodes: Vec<Arc<Node>>,
+    /// Every Node, eligible or not.
+    pub all: Vec<Arc<Node>>,
     /// When the last of them changed. What the provider said earlier may not know their machines.
     pub changed: Moment,
     pub(super) taken: Moment,
@@ -24,7 +26,12 @@ pub struct Candidates {
 
 impl Candidates {
     pub(super) fn of(nodes: &Cache<Node>, changed: Moment) -> Self {
-        Self { nodes: nodes.filter(is_candidate), changed, taken: Moment::now() }
+        Self::new(nodes.filter(|_| true), changed)
+    }
+
+    pub(super) fn new(all: Vec<Arc<Node>>, changed: Moment) -> Self {
+        let nodes = all.iter().filter(|node| is_candidate(node)).cloned().collect();
+        Self { nodes, all, changed, taken: Moment::now() }
     }
 }
 
@@ -78,14 +85,14 @@ impl Changes {
 }
 
 fn matters(old: Option<&Node>, new: Option<&Node>) -> bool {
-    let joining = old.is_none() && new.is_some_and(Node::is_uninitialised);
-    match (old.filter(|node| is_candidate(node)), new.filter(|node| is_candidate(node))) {
-        (Some(old), Some(new)) => {
-            old.metadata.labels != new.metadata.labels || old.status.addresses != new.status.addresses
-        }
-        (None, None) => joining,
-        _ => true,
-    }
+    let standing =
+        |node: &Node| (node.may_be_balanced(), node.is_uninitialised(), node.metadata.is_deleting());
+    old.zip(new).is_none_or(|(old, new)| {
+        standing(old) != standing(new)
+            || old.spec.provider_id != new.spec.provider_id
+            || old.metadata.labels != new.metadata.labels
+            || old.status.addresses != new.status.addresses
+    })
 }
 
 #[cfg(test)]

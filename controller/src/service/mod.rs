@@ -1,21 +1,37 @@
 //! The life cycle of a LoadBalancer Service, which cloud providers share: class, finalizer, nodes, status, Events,
 //! backoff and drift repair. A [`Provider`] supplies the load balancers.
 
+mod annotations;
 mod candidates;
 mod controller;
+mod dry_run;
 mod inbox;
 mod object;
+mod operation;
+mod orphans;
 mod pass;
+mod plan;
+mod planner;
 mod preview;
+mod provider;
+mod reconcile;
+mod reconciler;
+mod restriction;
 mod scope;
 mod services;
 mod status;
 
 pub use candidates::Candidates;
 pub use controller::Controller;
+pub use dry_run::dry_run;
 pub use object::{Ingress, Port, SOURCE_RANGES, Service, restricts_sources};
+pub use orphans::{ORPHAN_TAG, Orphan, OrphanMark};
 pub use pass::Pass;
+pub use plan::{Action, Next, Plan, Risk, Step};
 pub use preview::preview;
+pub use provider::{Desired, Goal, LoadBalancers};
+pub use reconciler::Reconciler;
+pub use restriction::{Restriction, misspelling, parse_network};
 pub use services::Services;
 pub use status::LastStatus;
 use tokio::time::Instant;
@@ -43,8 +59,10 @@ pub enum Failure {
     Refused(String),
     #[error("the Service has changed")]
     Stale,
-    /// Not a fault: the pass is to be repeated then.
-    #[error("another program has just undone the status")]
+    #[error("{0} exists, although the provider's list lacks it")]
+    Unlisted(String),
+    /// Not a fault: the reconcile is to be repeated then.
+    #[error("another program has just undone our write")]
     TooSoon(Instant),
     #[error(transparent)]
     Cluster(cluster::Error),

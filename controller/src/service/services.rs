@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::scope::Scope;
-use super::{Failure, Service};
+use super::{Failure, Goal, Service};
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::{Cluster, Part};
 use crate::runtime::object::Uid;
@@ -44,9 +44,19 @@ impl Services {
         Ok(true)
     }
 
+    /// Given that the scope covers the Service.
+    pub(super) fn goal_for(&self, service: Arc<Service>) -> Goal {
+        if self.scope.wants(&service) { Goal::Serve(service) } else { Goal::Release(service) }
+    }
+
+    /// The Service that every cluster has. It gets the Events that concern no other.
+    pub(super) fn anchor(&self) -> Option<Arc<Service>> {
+        self.cache.named("default", "kubernetes")
+    }
+
     /// Tells this cluster from others. Upstream's RBAC cannot read the customary `kube-system` Namespace.
     pub fn cluster_id(&self) -> Result<Uid, Failure> {
-        let service = self.cache.named("default", "kubernetes");
+        let service = self.anchor();
         let missing = || {
             Failure::Provider("the Service default/kubernetes, which names the cluster, is missing".into())
         };

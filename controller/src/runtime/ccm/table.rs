@@ -23,6 +23,12 @@ pub const RESYNC_PERIOD: Flag = Flag::value(
     "5m",
     "How often drift is repaired, and the longest retry delay",
 );
+pub const ORPHAN_GRACE: Flag = Flag::value(
+    "orphan-grace",
+    "DURATION",
+    "24h",
+    "How long to keep what a Service left behind, if the controller did not see it being deleted",
+);
 pub const SERVICE_WORKERS: Flag =
     Flag::value("concurrent-service-syncs", "COUNT", "1024", "How many Services are reconciled at once");
 pub const NODE_MONITOR_PERIOD: Flag = Flag::value(
@@ -83,6 +89,7 @@ pub const FLAGS: FlagSet = FlagSet {
         CLASS,
         DRY_RUN,
         RESYNC_PERIOD,
+        ORPHAN_GRACE,
         SERVICE_WORKERS,
         NODE_MONITOR_PERIOD,
         NODE_STATUS_UPDATE_FREQUENCY,
