@@ -15,7 +15,8 @@ pub fn pacing_args(pace: &Pace) -> Vec<String> {
         "--node-monitor-period=500ms",
     ];
     let hurried = hurried.into_iter().filter(|_| !pace.is_simulated).map(String::from);
-    [pace.resync_flag()].into_iter().chain(hurried).collect()
+    let grace = format!("--orphan-grace={}ms", 3 * pace.resync.as_millis());
+    [pace.resync_flag(), grace].into_iter().chain(hurried).collect()
 }
 
 #[derive(Clone)]

@@ -76,7 +76,7 @@ impl Provider for Paperlb {
 
     fn pacing_args(&self, pace: &Pace) -> Vec<String> {
         let mut args = ccm::pacing_args(pace);
-        args.retain(|arg| !arg.starts_with("--node-"));
+        args.retain(|arg| !arg.starts_with("--node-") && !arg.starts_with("--orphan-"));
         args.extend(["--leader-elect".into(), format!("--leader-elect-resource-namespace={NAMESPACE}")]);
         args
     }
