@@ -47,11 +47,11 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    pub fn subscribe(nodes: &Cache<Node>) -> Arc<Self> {
+    pub fn subscribe(nodes: &Cache<Node>, follows_readiness: bool) -> Arc<Self> {
         let changes = Arc::new(Self { latest: Lock::new(Moment::now()), happened: Notify::new() });
         let subscriber = changes.clone();
         nodes.subscribe(move |old, new| {
-            if matters(old, new) {
+            if matters(old, new) || follows_readiness && old.map(Node::is_ready) != new.map(Node::is_ready) {
                 *subscriber.latest.lock() = Moment::now();
                 subscriber.happened.notify_one();
             }

@@ -71,7 +71,7 @@ impl<'a, P: Provider> Controller<'a, P> {
             nodes,
             provider,
             inbox,
-            node_changes: Changes::subscribe(nodes),
+            node_changes: Changes::subscribe(nodes, false),
             candidates: Lock::new(Arc::new(Candidates::of(nodes, Moment::now()))),
             resynced: Lock::new(Moment::now()),
             histories: Lock::default(),

@@ -117,6 +117,8 @@ pub trait LoadBalancers: Sync {
     const RECORDS: &[&str];
     /// The annotations that the provider fills in for the user.
     const DEFAULTS: &[&str];
+    /// Whether a Node's readiness changes the targets, as it must where there is no health check.
+    const FOLLOWS_READINESS: bool = false;
 
     fn observe(
         &self,

@@ -77,7 +77,7 @@ impl<'a, P: LoadBalancers> Reconciler<'a, P> {
             workers: options.service_workers,
             inbox,
             orphans,
-            node_changes: Changes::subscribe(nodes),
+            node_changes: Changes::subscribe(nodes, P::FOLLOWS_READINESS),
             candidates: Lock::new(Arc::new(Candidates::of(nodes, Moment::now()))),
             resynced: Lock::new(Moment::now()),
             histories: Lock::default(),

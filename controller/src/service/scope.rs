@@ -14,6 +14,8 @@ const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
 pub struct Scope {
     pub class: Option<String>,
     pub finalizer: String,
+    /// Whether Services that ask for a load balancer are left alone, and only those that are leaving are handled.
+    pub(super) only_releases: bool,
     /// The key of the provider's [`STAMP`](super::Provider::STAMP).
     stamp: &'static str,
     /// The Services that someone has taken the stamp from, and that have kept the finalizer since.
@@ -27,7 +29,7 @@ impl Scope {
             Some(class) => format!("lbsim.dev/load-balancer-cleanup-{:08x}", fnv1a(class)),
             None => STANDARD_FINALIZER.into(),
         };
-        Self { class, finalizer, stamp, unstamped: Arc::default() }
+        Self { class, finalizer, only_releases: false, stamp, unstamped: Arc::default() }
     }
 
     /// Must see each change before anyone else asks about it.
@@ -70,7 +72,7 @@ impl Scope {
     }
 
     pub fn covers(&self, service: &Service) -> bool {
-        self.wants(service) || self.is_bound(service)
+        if self.wants(service) { !self.only_releases } else { self.is_bound(service) }
     }
 }
 

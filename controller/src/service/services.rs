@@ -24,6 +24,12 @@ impl Services {
         Self { cache, scope, stamp }
     }
 
+    /// Serves nothing, and only frees the finalizer of a Service that no longer asks for a load balancer.
+    pub fn only_releasing(mut self) -> Self {
+        self.scope.only_releases = true;
+        self
+    }
+
     /// Puts the finalizer back on a Service that may yet ask us for a load balancer again, so that what it left is
     /// released in the orderly way. Returns whether there is such a Service.
     ///
