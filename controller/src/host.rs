@@ -27,6 +27,8 @@ pub type Output = Arc<dyn Fn(&str) + Send + Sync>;
 pub struct Host {
     /// Must not retry by itself: its jitter would not follow the seed.
     pub kube: kube::Client,
+    /// Without one the Lease is renewed on the program's own thread, which will do where computing takes no time.
+    pub lease_thread: Option<LeaseThread>,
     pub http: HttpService,
     pub clock: Clock,
     /// The root of all of the program's randomness.
@@ -39,6 +41,14 @@ pub struct Host {
     /// Cancelled to ask for a graceful stop.
     pub shutdown: CancellationToken,
     pub metrics: Metrics,
+}
+
+/// A thread with connections of its own, so that nothing that the program does delays the Lease's renewal.
+#[derive(Clone)]
+pub struct LeaseThread {
+    pub runtime: tokio::runtime::Handle,
+    /// Driven by `runtime`.
+    pub kube: kube::Client,
 }
 
 /// Tells the date, for timestamps only. Durations are measured on tokio's clock.

@@ -62,10 +62,10 @@ logging:
   format: text
   verbosity: 0
 
-# Health and metrics: HTTPS for cloudscale and equinix, else HTTP.
+# Health and metrics: HTTPS, where the API server says who may read the metrics. For nodeport, open HTTP.
 # Not upstream's 10258, so that both fit on one host during a migration.
 port: 10268
-# Empty means 127.0.0.1 on the host network and 0.0.0.0 otherwise. Metrics need no authentication.
+# Empty means 127.0.0.1 on the host network and 0.0.0.0 otherwise.
 bindAddress: ""
 
 # With `auto`, cloudscale and equinix run as a critical DaemonSet on the control plane's host network, as the pod

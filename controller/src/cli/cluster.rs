@@ -11,7 +11,7 @@ use tower::util::MapErrLayer;
 
 use super::proxy::Proxies;
 use super::{Env, Failure, variable};
-use crate::host::BoxError;
+use crate::host::{BoxError, LeaseThread};
 use crate::runtime::rest::AGENT;
 
 pub struct Settings {
@@ -21,7 +21,7 @@ pub struct Settings {
 }
 
 /// Never falls back to `~/.kube/config`: a controller must not act on whichever cluster is current.
-pub async fn client(settings: &Settings, proxies: &Proxies, env: &Env) -> Result<Client, Failure> {
+pub async fn config(settings: &Settings, proxies: &Proxies, env: &Env) -> Result<Config, Failure> {
     let in_pod = variable(env, "KUBERNETES_SERVICE_HOST").is_some();
     let (mut config, names_proxy) = match (&settings.kubeconfig, &settings.server) {
         (Some(path), _) => from_file(path).await.map_err(|error| unusable(path, error))?,
@@ -39,8 +39,23 @@ pub async fn client(settings: &Settings, proxies: &Proxies, env: &Env) -> Result
     }
     config.default_retry = false;
     config.headers.push((http::header::USER_AGENT, AGENT));
+    Ok(config)
+}
+
+/// The current runtime drives it.
+pub fn client(config: Config) -> Result<Client, Failure> {
     let builder = ClientBuilder::try_from(config).map_err(unbuildable)?;
     Ok(builder.with_layer(&MapErrLayer::new(hide_plugin_output)).build())
+}
+
+pub fn lease_thread(config: Config) -> Result<LeaseThread, Failure> {
+    let unstarted = |error| Failure::System("start the Lease's thread", error);
+    let driver = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unstarted)?;
+    let runtime = driver.handle().clone();
+    let thread = std::thread::Builder::new().name("lease".into());
+    thread.spawn(move || driver.block_on(std::future::pending::<()>())).map_err(unstarted)?;
+    let _entered = runtime.enter();
+    Ok(LeaseThread { kube: client(config)?, runtime: runtime.clone() })
 }
 
 /// Also says whether the file itself names a proxy.

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
+use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -23,6 +25,7 @@ use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
+use super::access::{METRICS_PATH, Reviewer};
 use super::{Failure, crypto};
 use crate::host::BoxError;
 use crate::runtime::metrics::Metrics;
@@ -35,6 +38,8 @@ pub struct Settings {
     pub address: SocketAddr,
     pub serves_health: bool,
     pub serves_metrics: bool,
+    /// Whether the API server is asked about each reader of the metrics.
+    pub reviews_readers: bool,
     /// Without it, plain HTTP.
     pub tls: Option<Tls>,
 }
@@ -56,12 +61,17 @@ type Credentials = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
 pub async fn listen(
     settings: &Settings,
     metrics: Metrics,
+    reviewer: Reviewer,
 ) -> Result<impl Future<Output = ()> + use<>, Failure> {
     let (tls, address) = (settings.tls.as_ref().map(acceptor).transpose()?, settings.address);
     let listener = bind(address).await.map_err(|error| Failure::Listen(address, error))?;
     let (health, metrics) = (settings.serves_health, settings.serves_metrics.then_some(metrics));
     info!(%address, health, metrics = metrics.is_some(), https = tls.is_some(), "serving");
-    Ok(accept(listener, tls, Pages { health, metrics }))
+    Ok(accept(
+        listener,
+        tls,
+        Pages { health, metrics, reviewer: settings.reviews_readers.then_some(reviewer) },
+    ))
 }
 
 /// `[::]` stands for every address, also on a host without IPv6.
@@ -78,6 +88,7 @@ async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 struct Pages {
     health: bool,
     metrics: Option<Metrics>,
+    reviewer: Option<Reviewer>,
 }
 
 fn acceptor(settings: &Tls) -> Result<TlsAcceptor, Failure> {
@@ -141,20 +152,27 @@ async fn converse(stream: TcpStream, tls: Option<TlsAcceptor>, pages: Pages) -> 
         Some(tls) => Either::Left(tls.accept(stream).await?),
         None => Either::Right(stream),
     });
-    let service = service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, &pages))));
+    let service =
+        service_fn(|request: Request<_>| answer(request.into_parts().0, &pages).map(Ok::<_, Infallible>));
     Ok(http1::Builder::new().keep_alive(false).serve_connection(stream, service).await?)
 }
 
 /// A standby is healthy, and a leader that cannot renew exits, so answering at all is the whole check.
-fn answer<B>(request: &Request<B>, pages: &Pages) -> Response<String> {
+async fn answer(request: Parts, pages: &Pages) -> Response<String> {
     const TEXT: &str = "text/plain; charset=utf-8";
-    let (status, content_type, body) = match request.uri().path() {
-        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
+    let (status, content_type, body) = match request.uri.path() {
+        _ if ![Method::GET, Method::HEAD].contains(&request.method) => {
             (StatusCode::METHOD_NOT_ALLOWED, TEXT, "method not allowed".to_owned())
         }
         "/healthz" | "/livez" | "/readyz" if pages.health => (StatusCode::OK, TEXT, "ok".to_owned()),
-        "/metrics" if let Some(metrics) = &pages.metrics => {
-            (StatusCode::OK, Metrics::CONTENT_TYPE, metrics.encode())
+        METRICS_PATH if let Some(metrics) = &pages.metrics => {
+            if let Some(reviewer) = &pages.reviewer
+                && let Err(status) = reviewer.admit(&request.headers).await
+            {
+                (status, TEXT, status.canonical_reason().unwrap_or_default().to_lowercase())
+            } else {
+                (StatusCode::OK, Metrics::CONTENT_TYPE, metrics.encode())
+            }
         }
         _ => (StatusCode::NOT_FOUND, TEXT, "not found".to_owned()),
     };

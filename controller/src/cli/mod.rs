@@ -1,5 +1,6 @@
 //! Runs a program as an operating system process: builds the real [`Host`], and maps its end to an exit status.
 
+mod access;
 mod cluster;
 mod endpoints;
 mod logging;
@@ -20,12 +21,14 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info};
 
+use self::access::Reviewer;
 use self::proxy::Proxies;
 use self::settings::{Command, Settings};
 use self::signals::Signals;
 pub use self::transport::provider_transport;
 use crate::host::{Clock, Host};
 use crate::program;
+use crate::runtime::cluster::Cluster;
 use crate::runtime::flags;
 use crate::runtime::metrics::Metrics;
 
@@ -99,7 +102,7 @@ pub fn main(args: Vec<String>) -> ExitCode {
 }
 
 fn block_on(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
-    // With one thread, no task can send another request once `work` has returned.
+    // With one thread, no task of the program can send another request once `work` has returned.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -114,7 +117,9 @@ async fn serve(settings: Settings, env: Env) -> Result<(), Failure> {
     let signals = Signals::listen().map_err(|error| Failure::System("handle signals", error))?;
     let host = host(&settings, env).await?;
     for endpoints in &settings.endpoints {
-        tokio::spawn(endpoints::listen(endpoints, host.metrics.clone()).await?);
+        tokio::spawn(
+            endpoints::listen(endpoints, host.metrics.clone(), Reviewer::new(Cluster::new(&host))).await?,
+        );
     }
     info!(program = settings.program, version = VERSION, "starting");
     let shutdown = host.shutdown.clone();
@@ -127,8 +132,10 @@ async fn serve(settings: Settings, env: Env) -> Result<(), Failure> {
 #[expect(clippy::disallowed_methods, reason = "this is where the real clock and randomness come in")]
 async fn host(settings: &Settings, env: Env) -> Result<Host, Failure> {
     let hostname = hostname::get().map_err(|error| Failure::System("read the host name", error))?;
+    let config = cluster::config(&settings.cluster, &Proxies::from_env(&env)?, &env).await?;
     Ok(Host {
-        kube: cluster::client(&settings.cluster, &Proxies::from_env(&env)?, &env).await?,
+        kube: cluster::client(config.clone())?,
+        lease_thread: settings.elects.then(|| cluster::lease_thread(config)).transpose()?,
         http: provider_transport(&env)?,
         clock: Clock::new(jiff::Timestamp::now),
         seed: rand::random(),

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use super::access::METRICS_PATH;
 use super::{Failure, endpoints};
 use crate::runtime::ccm::table;
 use crate::runtime::flags::{Flag, Values};
@@ -21,13 +22,19 @@ pub fn plain_address(values: &Values, flag: Flag) -> Result<Option<SocketAddr>, 
     ))
 }
 
-/// The two may share a port.
-pub fn plain_serving(health: Option<SocketAddr>, metrics: Option<SocketAddr>) -> Vec<endpoints::Settings> {
+/// The two may share a port. With `secure`, that of the metrics speaks HTTPS, and their readers are reviewed.
+pub fn split_serving(
+    health: Option<SocketAddr>,
+    metrics: Option<SocketAddr>,
+    secure: bool,
+) -> Vec<endpoints::Settings> {
     let at = |address| endpoints::Settings {
         address,
         serves_health: health == Some(address),
         serves_metrics: metrics == Some(address),
-        tls: None,
+        reviews_readers: secure,
+        tls: (secure && metrics == Some(address))
+            .then_some(endpoints::Tls { identity: None, allow_tls12: true }),
     };
     health.into_iter().chain(metrics.filter(|_| metrics != health)).map(at).collect()
 }
@@ -45,10 +52,14 @@ pub fn secure_serving(values: &Values) -> Result<Option<endpoints::Settings>, Fa
         "VersionTLS13" => false,
         _ => return Err(values.invalid(table::TLS_MIN_VERSION, "VersionTLS12 or VersionTLS13").into()),
     };
+    let opens_metrics = |path: &str| {
+        path.strip_suffix('*').map_or(path == METRICS_PATH, |start| METRICS_PATH.starts_with(start))
+    };
     Ok((port != 0).then_some(endpoints::Settings {
         address: SocketAddr::new(ip, port),
         serves_health: true,
         serves_metrics: true,
+        reviews_readers: !values.list(table::OPEN_PATHS).into_iter().any(opens_metrics),
         tls: Some(endpoints::Tls { identity, allow_tls12 }),
     }))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use http::Uri;
 
-use super::serving::{plain_address, plain_serving, secure_serving};
+use super::serving::{plain_address, secure_serving, split_serving};
 use super::{Failure, VERSION, cluster, endpoints, logging};
 use crate::providers::equinix::config::flags as equinix;
 use crate::providers::{nodeport, paperlb};
@@ -61,6 +61,8 @@ pub struct Settings {
     pub program: String,
     pub args: Vec<String>,
     pub cluster: cluster::Settings,
+    /// Whether the program takes a Lease.
+    pub elects: bool,
     pub endpoints: Vec<endpoints::Settings>,
     pub logging: logging::Settings,
 }
@@ -122,6 +124,7 @@ fn cloud_controller_manager(flags: &FlagSet, name: &str, args: &[String]) -> Res
             kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
             server: values.optional(table::MASTER).map(master).transpose()?,
         },
+        elects: options.leader.is_some(),
         endpoints: secure_serving(&values)?.into_iter().filter(|_| serves).collect(),
         logging: logging::Settings {
             verbosity: values.parsed(table::VERBOSITY, "a number from 0 to 255")?,
@@ -138,7 +141,7 @@ fn paperlb(name: &str, args: &[String]) -> Result<Command, Failure> {
     use paperlb::options::{self, Options};
 
     // Only the program knows its own namespace.
-    Options::parse(args, "default")?;
+    let elects = Options::parse(args, "default")?.leader.is_some();
     let values = options::FLAGS.parse(args)?;
     if values.boolean(options::PRINT_CRDS) {
         return paperlb::crds::yaml().map(Command::Print).map_err(|error| Failure::Config(error.to_string()));
@@ -165,7 +168,8 @@ fn paperlb(name: &str, args: &[String]) -> Result<Command, Failure> {
             kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
             server: None,
         },
-        endpoints: plain_serving(health, metrics),
+        elects,
+        endpoints: split_serving(health, metrics, values.boolean(options::METRICS_SECURE)),
         logging: logging::Settings { verbosity, json },
     })))
 }
@@ -188,7 +192,8 @@ fn nodeport(name: &str, args: &[String]) -> Result<Command, Failure> {
             kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
             server: None,
         },
-        endpoints: plain_serving(address, address),
+        elects: false,
+        endpoints: split_serving(address, address, false),
         logging: logging::Settings {
             verbosity: if values.boolean(options::LOG_DEBUG) { 4 } else { 0 },
             json,

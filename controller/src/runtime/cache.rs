@@ -164,7 +164,7 @@ impl<T: Object> Cache<T> {
                 Ok(()) => sleep(backoff.fail(&mut failures)).await,
                 Err(error) => {
                     tracing::warn!(%error, kind = T::KIND, "watch failed");
-                    position = position.filter(|_| error.code() != Some(410));
+                    position = position.filter(|_| !error.needs_list());
                     sleep(backoff.fail(&mut failures)).await;
                 }
             }
@@ -198,7 +198,7 @@ impl<T: Object> Cache<T> {
                     break;
                 }
                 // A connection that breaks after it has worked is routine.
-                Err(_) if progressed => break,
+                Err(error) if progressed && !error.needs_list() => break,
                 Err(error) => return Err(error),
             }
             progressed = true;

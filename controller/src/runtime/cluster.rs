@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, Request, Response};
 use http_body_util::BodyExt;
@@ -19,9 +19,13 @@ use super::rest::{decode, encode};
 use crate::host::Host;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
-const IN_FLIGHT: usize = 64;
+const MOST_IN_FLIGHT: usize = 64;
 const PAGE_SIZE: usize = 500;
-const WATCH_SECONDS: u64 = 290;
+/// The server is asked to end each watch after this long. That end is the only sign of life that an idle one gives.
+const WATCH_SECONDS: u64 = 30;
+const WATCH_OVERDUE: Duration = Duration::from_secs(WATCH_SECONDS + 10);
+/// What the API server says, in plain text, about an API group that it does not serve.
+const UNKNOWN_GROUP: &str = "404 page not found";
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("Kubernetes {method} {path}: {cause}")]
@@ -37,6 +41,11 @@ enum Cause {
     Unanswered(Unanswered),
     #[error("status {code}: {}", status.message)]
     Status { code: u16, status: Status },
+    /// A proxy without a route says 404 too, about objects that exist.
+    #[error("status 404, but not from the API server: {0}")]
+    Misrouted(String),
+    #[error("the watch fell silent")]
+    Silent,
     #[error("unreadable reply: {0}")]
     Unreadable(String),
 }
@@ -60,6 +69,16 @@ impl Error {
         }
     }
 
+    /// Whether the API server itself said that the object does not exist.
+    pub fn is_not_found(&self) -> bool {
+        matches!(&self.cause, Cause::Status { code: 404, status } if status.reason == "NotFound")
+    }
+
+    /// Whether a watch cannot go on from where it was, so that only a list tells what has changed.
+    pub fn needs_list(&self) -> bool {
+        matches!(self.cause, Cause::Silent | Cause::Status { code: 410, .. })
+    }
+
     pub fn already_exists(&self) -> bool {
         matches!(&self.cause, Cause::Status { status, .. } if status.reason == "AlreadyExists")
     }
@@ -68,7 +87,7 @@ impl Error {
     pub fn is_stale(&self) -> bool {
         match &self.cause {
             Cause::Status { code: 422, status } => status.message.contains("metadata.uid"),
-            _ => matches!(self.code(), Some(404 | 409)),
+            _ => self.code() == Some(409) || self.is_not_found(),
         }
     }
 }
@@ -125,7 +144,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(host: &Host) -> Self {
-        Self { client: host.kube.clone(), gate: Gate::new(IN_FLIGHT, TIMEOUT, host.clock.clone()) }
+        Self { client: host.kube.clone(), gate: Gate::new(MOST_IN_FLIGHT, TIMEOUT, host.clock.clone()) }
     }
 
     /// The server's major and minor version. Managed clusters report minors such as `30+`.
@@ -211,7 +230,7 @@ impl Cluster {
         self.send::<serde::de::IgnoredAny>(Method::DELETE, &object.path(), Some(&options)).await.map(drop)
     }
 
-    /// The changes after `version`. The stream ends within minutes, even if the server falls silent.
+    /// The changes after `version`. The stream ends within a minute: with an error, if the server fell silent.
     pub async fn watch<T: Object>(&self, selection: &Selection, version: Version) -> Result<Watch<T>, Error> {
         let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}");
         let path = selection.path::<T>(&format!("{query}&resourceVersion={version}"));
@@ -222,8 +241,15 @@ impl Cluster {
             .await
             .map_err(|_| failed(Cause::Unanswered(Unanswered::Timeout(TIMEOUT))))?
             .map_err(|error| failed(error.into()))?;
-        let deadline = tokio::time::sleep(Duration::from_secs(WATCH_SECONDS) + TIMEOUT);
-        Ok(events.map(move |event| event.map_err(|error| failed(error.into()))).take_until(deadline).boxed())
+        let open = Some((events.boxed(), Box::pin(tokio::time::sleep(WATCH_OVERDUE))));
+        let events = stream::unfold(open, async |open| {
+            let (mut events, mut overdue) = open?;
+            tokio::select! { biased;
+                event = events.next() => Some((event?.map_err(Cause::from), Some((events, overdue)))),
+                () = &mut overdue => Some((Err(Cause::Silent), None)),
+            }
+        });
+        Ok(events.map(move |event| event.map_err(&failed)).boxed())
     }
 
     pub async fn send<T: DeserializeOwned>(
@@ -256,15 +282,30 @@ impl Cluster {
             let (head, body) = self.client.send(request).await?.into_parts();
             Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
         });
-        let reply = self.gate.pass(exchange).await.0.map_err(|error| failed(Cause::Unanswered(error)))?;
+        let (reply, _) = self.gate.pass(lane(path), exchange).await;
+        let reply = reply.map_err(|error| failed(Cause::Unanswered(error)))?;
         if !reply.status().is_success() {
-            let status = serde_json::from_slice(reply.body()).unwrap_or_else(|_| Status {
-                message: excerpt(&String::from_utf8_lossy(reply.body())),
-                ..Status::default()
-            });
-            return Err(failed(Cause::Status { code: reply.status().as_u16(), status }));
+            return Err(failed(refusal(reply.status().as_u16(), reply.body())));
         }
         decode(&reply).map_err(|error| failed(Cause::Unreadable(error.to_string())))
+    }
+}
+
+/// One for each kind in each namespace, which is what an admission webhook that hangs is set up for.
+fn lane(path: &str) -> &str {
+    let path = path.split('?').next().unwrap_or(path);
+    let group = if path.starts_with("/apis/") { 3 } else { 2 };
+    let is_namespaced = path.split('/').nth(group + 1) == Some("namespaces");
+    let segments = group + if is_namespaced { 3 } else { 1 };
+    path.match_indices('/').nth(segments).map_or(path, |(end, _)| &path[..end])
+}
+
+fn refusal(code: u16, body: &[u8]) -> Cause {
+    let text = || excerpt(&String::from_utf8_lossy(body));
+    match serde_json::from_slice::<Status>(body) {
+        Ok(status) if code != 404 || status.reason == "NotFound" => Cause::Status { code, status },
+        _ if code == 404 && text() != UNKNOWN_GROUP => Cause::Misrouted(text()),
+        _ => Cause::Status { code, status: Status { message: text(), ..Status::default() } },
     }
 }
 
@@ -286,6 +327,41 @@ impl From<kube::Error> for Cause {
             },
             kube::Error::SerdeError(error) => Self::Unreadable(error.to_string()),
             other => unsent(&other),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_api_servers_own_404_is_absence() {
+        for (body, code, is_absence) in [
+            (r#"{"kind":"Status","reason":"NotFound","code":404}"#, Some(404), true),
+            ("404 page not found\n", Some(404), false),
+            ("<html><h1>404 Not Found</h1></html>", None, false),
+            (r#"{"message":"no Route matched with those values"}"#, None, false),
+        ] {
+            let error = Error::new(Method::GET, "/", refusal(404, body.as_bytes()));
+            assert_eq!(
+                (error.code(), error.is_not_found(), error.is_stale()),
+                (code, is_absence, is_absence)
+            );
+        }
+    }
+
+    #[test]
+    fn a_lane_is_a_kind_in_a_namespace() {
+        for (lane_path, rest) in [
+            ("/api/v1/namespaces/a/services", "/web/status"),
+            ("/api/v1/namespaces/a/events", ""),
+            ("/apis/example.com/v1/namespaces/a/things", "/x?force=true"),
+            ("/api/v1/nodes", "/node-1"),
+            ("/api/v1/services", "?limit=500"),
+            ("/version", ""),
+        ] {
+            assert_eq!(lane(&format!("{lane_path}{rest}")), lane_path);
         }
     }
 }

@@ -18,7 +18,8 @@ use super::object::{Object, Uid};
 use super::queue::Queue;
 use crate::host::Clock;
 
-const SENDERS: usize = 16;
+/// Enough that one namespace whose requests hang does not occupy them all. The client bounds the requests.
+const SENDERS: usize = 1024;
 const ATTEMPTS: u32 = 5;
 const MESSAGE_CHARS_MAX: usize = 1000;
 /// The API server forgets an Event after an hour, so a repeat that comes later starts a new one.
@@ -135,7 +136,7 @@ impl Recorder {
         };
         if error.already_exists() {
             series.sent_count = 1;
-        } else if error.code() == Some(404) {
+        } else if error.is_not_found() {
             series.sent_count = 0;
         }
         let delay = backoff.fail(&mut series.failures);

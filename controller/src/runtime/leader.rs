@@ -5,15 +5,23 @@
 
 mod lease;
 
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use tracing::{debug, info, warn};
 
 use self::lease::{Api, Lease, Record};
-use crate::host::Host;
+use super::lock::Lock;
+use crate::host::{Clock, Host, LeaseThread};
 
 /// A candidate waits between one retry period and this many, so that candidates fall out of step.
 pub const JITTER: f64 = 1.2;
@@ -47,19 +55,38 @@ pub async fn lead<T>(
         let _leading = Leading::start(host);
         return Ok(Some(work.await));
     };
-    let mut elector = Elector::new(host, settings);
-    let outcome = match host.shutdown.run_until_cancelled(elector.acquire()).await {
-        None => None,
-        Some(sent) => {
-            let _leading = Leading::start(host);
-            tokio::select! { biased;
-                lost = elector.keep(sent) => return Err(lost),
-                value = work => Some(value),
-            }
-        }
+    let LeaseThread { runtime, kube } = host
+        .lease_thread
+        .clone()
+        .unwrap_or_else(|| LeaseThread { runtime: Handle::current(), kube: host.kube.clone() });
+    let mut elector = Elector::new(host, kube, settings);
+    let Some(sent) = host.shutdown.run_until_cancelled(elector.acquire()).await else {
+        elector.release().await;
+        return Ok(None);
     };
-    elector.release().await;
-    Ok(outcome)
+    let leading = Leading::start(host);
+    let (deadline, done) = (Arc::new(Lock::new(sent + settings.renew_deadline)), CancellationToken::new());
+    let mut renewing =
+        AbortOnDropHandle::new(runtime.spawn(elector.hold(sent, deadline.clone(), done.clone())));
+    let value = tokio::select! { biased;
+        _ = &mut renewing => return Err(LeaseLost),
+        value = until(&deadline, work) => value?,
+    };
+    drop(leading);
+    done.cancel();
+    let _ = renewing.await;
+    Ok(Some(value))
+}
+
+/// Runs `work`, unless `deadline` has passed. Requests leave only after `work` has yielded, so this also holds back
+/// those of a computation that outlasted the Lease.
+async fn until<T>(deadline: &Lock<Instant>, work: impl Future<Output = T>) -> Result<T, LeaseLost> {
+    let mut work = pin!(work);
+    poll_fn(|context| {
+        let polled = work.as_mut().poll(context);
+        if Instant::now() > *deadline.lock() { Poll::Ready(Err(LeaseLost)) } else { polled.map(Ok) }
+    })
+    .await
 }
 
 /// Holds the leader gauge at 1.
@@ -90,9 +117,9 @@ enum Failure {
     Request(kube::Error),
 }
 
-struct Elector<'a> {
-    host: &'a Host,
-    settings: &'a Settings,
+struct Elector {
+    clock: Clock,
+    settings: Settings,
     api: Api,
     identity: String,
     random: ChaCha8Rng,
@@ -104,19 +131,20 @@ struct Elector<'a> {
     claimed: bool,
 }
 
-impl<'a> Elector<'a> {
-    fn new(host: &'a Host, settings: &'a Settings) -> Self {
+impl Elector {
+    fn new(host: &Host, kube: kube::Client, settings: &Settings) -> Self {
         let mut random = ChaCha8Rng::seed_from_u64(host.seed);
         random.set_stream(RANDOM_STREAM);
         let identity =
             format!("{}_{}", host.hostname, uuid::Builder::from_random_bytes(random.random()).as_uuid());
-        let api = Api::new(host.kube.clone(), &settings.namespace, &settings.name);
-        Self { host, settings, api, identity, random, lease: None, observed: None, claimed: false }
+        let api = Api::new(kube, &settings.namespace, &settings.name);
+        let (clock, settings) = (host.clock.clone(), settings.clone());
+        Self { clock, settings, api, identity, random, lease: None, observed: None, claimed: false }
     }
 
     /// Waits for the Lease, and returns when the write that won it was sent.
     async fn acquire(&mut self) -> Instant {
-        let Settings { namespace, name, retry_period, .. } = self.settings;
+        let Settings { namespace, name, retry_period, .. } = self.settings.clone();
         info!(lease = %format_args!("{namespace}/{name}"), identity = self.identity, "waiting for the Lease");
         loop {
             match self.read_and_claim().await {
@@ -133,12 +161,23 @@ impl<'a> Elector<'a> {
         }
     }
 
+    /// Ends when the Lease is lost, or has been released after `done`. Each renewal moves `deadline`.
+    async fn hold(mut self, sent: Instant, deadline: Arc<Lock<Instant>>, done: CancellationToken) {
+        if done.run_until_cancelled(self.keep(sent, &deadline)).await.is_none() {
+            self.release().await;
+        }
+    }
+
     /// Renews the Lease for as long as that works.
-    async fn keep(&mut self, mut sent: Instant) -> LeaseLost {
+    async fn keep(&mut self, mut sent: Instant, deadline: &Lock<Instant>) -> LeaseLost {
         loop {
+            *deadline.lock() = sent + self.settings.renew_deadline;
             match timeout_at(sent + self.settings.renew_deadline, self.renew(sent)).await {
                 Ok(Ok(renewed)) => sent = renewed,
-                Ok(Err(lost)) => return lost,
+                Ok(Err(lost)) => {
+                    *deadline.lock() = sent;
+                    return lost;
+                }
                 Err(_) => {
                     warn!("the Lease was not renewed before the deadline");
                     return LeaseLost;
@@ -214,7 +253,7 @@ impl<'a> Elector<'a> {
 
     /// Writes this replica in as the holder, and returns when the request was sent.
     async fn claim(&mut self) -> Result<Instant, Failure> {
-        let now = format!("{:.6}", self.host.clock.now());
+        let now = format!("{:.6}", self.clock.now());
         let mut spec = self.record().unwrap_or_default();
         if !self.is_ours(&spec) {
             spec.holder_identity = Some(self.identity.clone());

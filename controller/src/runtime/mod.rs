@@ -10,6 +10,7 @@ pub mod events;
 pub mod flags;
 pub mod gate;
 pub mod leader;
+pub mod limit;
 pub mod listing;
 pub mod lock;
 pub mod metrics;

@@ -17,7 +17,7 @@ use super::gate::{Gate, Unanswered, excerpt};
 use super::metrics::Metrics;
 use crate::host::{Clock, HttpService};
 
-const IN_FLIGHT: usize = 64;
+const MOST_IN_FLIGHT: usize = 128;
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 pub const AGENT: HeaderValue =
     HeaderValue::from_static(concat!("lbsim-controller/", env!("CARGO_PKG_VERSION")));
@@ -36,7 +36,10 @@ enum Cause {
     #[error("{0}")]
     Unanswered(String),
     #[error("status {}: {detail}", status.as_u16())]
-    Status { status: StatusCode, detail: String, is_json: bool },
+    Status { status: StatusCode, detail: String },
+    /// A proxy without a route says 404 too, about resources that exist.
+    #[error("status 404, but not from the API: {0}")]
+    Misrouted(String),
     #[error("unreadable reply: {0}")]
     Unreadable(String),
 }
@@ -54,9 +57,9 @@ impl Error {
         matches!(self.status(), Some(400 | 422))
     }
 
-    /// Whether the API itself says that there is no such resource. A proxy's page proves nothing.
+    /// Whether the API itself said 404, in its own error format.
     pub fn is_not_found(&self) -> bool {
-        matches!(self.cause, Cause::Status { status: StatusCode::NOT_FOUND, is_json: true, .. })
+        self.status() == Some(404)
     }
 
     /// Whether the API may still be working on the request: no reply came, or only a gateway's timeout.
@@ -108,7 +111,7 @@ impl Client {
         clock: Clock,
         metrics: Metrics,
     ) -> Self {
-        Self { api, base, http, gate: Gate::new(IN_FLIGHT, timeout, clock), metrics, hidden: None }
+        Self { api, base, http, gate: Gate::new(MOST_IN_FLIGHT, timeout, clock), metrics, hidden: None }
     }
 
     /// Keeps one more secret, besides each request's credential, out of errors.
@@ -133,7 +136,9 @@ impl Client {
             .header(USER_AGENT, AGENT)
             .body(encode(body).into());
         let (reply, took) = match request {
-            Ok(request) => self.gate.pass(self.http.clone().oneshot(request).boxed()).await,
+            Ok(request) => {
+                self.gate.pass(&format!("{method} {route}"), self.http.clone().oneshot(request).boxed()).await
+            }
             Err(error) => (Err(Unanswered::Transport(error.to_string())), Duration::ZERO),
         };
         let status = reply.as_ref().ok().map(|reply| reply.status().as_u16());
@@ -143,11 +148,13 @@ impl Client {
             Ok(reply) if reply.status().is_success() => {
                 read(&reply).map_err(|error| Cause::Unreadable(quote(error.to_string())))
             }
-            Ok(reply) => Err(Cause::Status {
-                status: reply.status(),
-                detail: quote(detail(reply.body())),
-                is_json: decode::<Value>(&reply).is_ok_and(|body| body.is_object()),
-            }),
+            Ok(reply) => {
+                let (status, text) = (reply.status(), || quote(String::from_utf8_lossy(reply.body()).into()));
+                Err(match own_words(reply.body()) {
+                    None if status == StatusCode::NOT_FOUND => Cause::Misrouted(text()),
+                    words => Cause::Status { status, detail: words.map_or_else(text, quote) },
+                })
+            }
             Err(error) => Err(Cause::Unanswered(quote(error.to_string()))),
         };
         outcome.map_err(|cause| Error { api: self.api, method, path, cause })
@@ -184,10 +191,43 @@ pub fn acknowledged(reply: &Response<Bytes>) -> serde_json::Result<()> {
     if reply.body().is_empty() { Ok(()) } else { decode::<IgnoredAny>(reply).map(drop) }
 }
 
-fn detail(body: &[u8]) -> String {
-    let Ok(json) = serde_json::from_slice::<Value>(body) else { return String::from_utf8_lossy(body).into() };
+/// The text of an error in one of the formats that providers' APIs use. Gateways that answer in JSON use others,
+/// or add a `status` of their own.
+fn own_words(body: &[u8]) -> Option<String> {
+    let json = serde_json::from_slice::<Value>(body).ok().filter(|json| json.get("status").is_none())?;
     let several = json["errors"].as_array().into_iter().flatten();
     let texts: Vec<_> =
         [&json["detail"], &json["error"]].into_iter().chain(several).filter_map(Value::as_str).collect();
-    if texts.is_empty() { json.to_string() } else { texts.join("; ") }
+    (!texts.is_empty()).then(|| texts.join("; "))
+}
+
+#[cfg(test)]
+mod tests {
+    use http::header::AUTHORIZATION;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_the_apis_own_404_is_absence() {
+        for (body, is_absence) in [
+            (r#"{"detail":"Not found."}"#, true),
+            (r#"{"errors":["Not found"]}"#, true),
+            (r#"{"error":"Not found"}"#, true),
+            ("<html><h1>404 Not Found</h1></html>", false),
+            ("404 page not found", false),
+            ("", false),
+            ("{}", false),
+            (r#"{"message":"no Route matched with those values"}"#, false),
+            (r#"{"status":404,"error":"Not Found","path":"/v1"}"#, false),
+        ] {
+            let server = move |_| async move { Ok(Response::builder().status(404).body(body.into())?) };
+            let (http, clock) = (HttpService::new(tower::service_fn(server)), Clock::new(Default::default));
+            let base = "http://api.invalid".into();
+            let client = Client::new("api", base, Duration::from_secs(1), http, clock, Metrics::default());
+            let credential = Credential::new(AUTHORIZATION, "Bearer ", "secret").unwrap();
+            let target = Target { route: "/*", path: "/1".into() };
+            let error = client.send(&credential, Method::GET, target, None, acknowledged).await.unwrap_err();
+            assert_eq!((error.is_not_found(), error.status().is_some()), (is_absence, is_absence), "{body}");
+        }
+    }
 }

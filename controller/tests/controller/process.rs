@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
-use wiremock::matchers::{any, path_regex};
+use wiremock::matchers::{any, body_partial_json, path_regex};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::loopback::{Identity, Server, free_address, reply};
@@ -185,7 +185,8 @@ async fn a_standby_serves_health_and_metrics_past_idle_clients_until_it_is_stopp
     let (cert, key) = (identity.path("cert.pem"), identity.path("key.pem"));
     let args =
         format!("--secure-port={} --tls-cert-file={cert} --tls-private-key-file={key}", address.port());
-    let running = Launch::without_cluster().start(&args);
+    let running =
+        Launch::without_cluster().start(&format!("{args} --authorization-always-allow-paths=/metrics"));
     let fetch = async |path| get(&[("SSL_CERT_FILE", &cert)], &format!("https://{address}{path}")).await;
     eventually(async || fetch("/healthz").await.ok()).await;
 
@@ -197,6 +198,52 @@ async fn a_standby_serves_health_and_metrics_past_idle_clients_until_it_is_stopp
     assert!(String::from_utf8_lossy(fetch("/metrics").await.unwrap().body()).contains("lbsim_leader 0\n"));
     assert_eq!(fetch("/debug/pprof").await.unwrap().status(), 404);
     running.stop(Signal::TERM).await.assert(0, "SIGTERM");
+}
+
+#[tokio::test]
+async fn metrics_are_only_for_callers_whom_the_api_server_allows() {
+    let cluster = MockServer::start().await;
+    let user = |name| json!({"authenticated": true, "user": {"username": name, "groups": ["staff"]}});
+    let reads = json!({"verb": "get", "path": "/metrics"});
+    for (path, spec, status) in [
+        ("/tokenreviews", json!({"token": "hunter2-reader"}), user("reader")),
+        ("/tokenreviews", json!({"token": "hunter2-other"}), user("other")),
+        ("/tokenreviews", json!({"token": "hunter2-expired"}), json!({"error": "expired"})),
+        ("/subjectaccessreviews", json!({"user": "other"}), json!({"allowed": false})),
+        (
+            "/subjectaccessreviews",
+            json!({"user": "reader", "groups": ["staff"], "nonResourceAttributes": reads}),
+            json!({"allowed": true}),
+        ),
+    ] {
+        let reply = ResponseTemplate::new(201).set_body_json(json!({"status": status}));
+        let review = Mock::given(path_regex(path)).and(body_partial_json(json!({"spec": spec})));
+        review.respond_with(reply).mount(&cluster).await;
+    }
+    let (identity, address) = (Identity::new("127.0.0.1"), free_address());
+    let (cert, key) = (identity.path("cert.pem"), identity.path("key.pem"));
+    let args =
+        format!("--secure-port={} --tls-cert-file={cert} --tls-private-key-file={key}", address.port());
+    let running = Launch::new(&cluster.uri()).start(&args);
+    let http = lbsim_controller::provider_transport(&[("SSL_CERT_FILE".into(), cert)].into()).unwrap();
+    let fetch = async |path, authorization| {
+        let request =
+            http::Request::get(format!("https://{address}{path}")).header("authorization", authorization);
+        tower::ServiceExt::oneshot(http.clone(), request.body(Default::default()).unwrap()).await
+    };
+    assert_eq!(eventually(async || fetch("/healthz", "").await.ok()).await.status(), 200);
+    for (authorization, status) in [
+        ("", 401),
+        ("Bearer hunter2-expired", 401),
+        ("Bearer hunter2-other", 403),
+        ("Bearer hunter2-unreviewable", 500),
+        ("Bearer hunter2-reader", 200),
+    ] {
+        let reply = fetch("/metrics", authorization).await.unwrap();
+        let has_metrics = String::from_utf8_lossy(reply.body()).contains("lbsim_leader");
+        assert_eq!((reply.status().as_u16(), has_metrics), (status, status == 200), "{authorization}");
+    }
+    running.stop(Signal::TERM).await.assert(0, "cannot review");
 }
 
 #[tokio::test]

@@ -25,6 +25,7 @@ pub async fn run(program: String, context: Context, journal: Journal) -> Result<
     };
     let host = Host {
         kube,
+        lease_thread: None,
         http: HttpService::new(service_fn(send)),
         clock: Clock::new(move || clock.now()),
         seed,

@@ -56,6 +56,7 @@ async fn ours(context: Context, tamper: fn(&mut Value)) -> Result<(), BoxError> 
     let clock = context.clone();
     let host = Host {
         kube: kube::Client::new(kubernetes, "default"),
+        lease_thread: None,
         http: HttpService::new(service_fn(|_: Request<Bytes>| async { Err("there is no cloud".into()) })),
         clock: Clock::new(move || clock.now().try_into().unwrap()),
         seed: context.seed(),

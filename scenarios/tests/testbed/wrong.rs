@@ -135,6 +135,7 @@ pub fn host(context: &Context, flaw: Flaw) -> Host {
     let clock = context.clone();
     Host {
         kube: kube::Client::new(kubernetes, "default"),
+        lease_thread: None,
         http: HttpService::new(cloud),
         clock: Clock::new(move || clock.now().try_into().unwrap()),
         seed: context.seed(),

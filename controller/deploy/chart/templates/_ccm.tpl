@@ -31,6 +31,7 @@ cloud-controller-manager
 - {apiGroups: [""], resources: [services/status], verbs: [patch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+{{ include "lbsim.reviewRules" . }}
 {{- if .own.manageNodes }}
 - {apiGroups: [""], resources: [nodes], verbs: [patch, delete]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}

@@ -40,7 +40,7 @@ and, as needed, `env`, `volumes`, `volumeMounts`, `clusterRules` and `roles` (ea
 {{- $address := .Values.bindAddress | default (ternary "127.0.0.1" "0.0.0.0" $own.hostNetwork) -}}
 {{ toYaml $own }}
 isCloud: {{ $isCloud }}
-scheme: {{ ternary "https" "http" $isCloud }}
+scheme: {{ ternary "http" "https" (eq $provider "nodeport") }}
 leaseNamespace: {{ .Values.lease.namespace | default (ternary "kube-system" .Release.Namespace $isCloud) | quote }}
 bindAddress: {{ $address | quote }}
 listenAddress: {{ printf (ternary "[%s]:%d" "%s:%d" (contains ":" $address)) $address (int .Values.port) | quote }}
@@ -61,6 +61,12 @@ listenAddress: {{ printf (ternary "[%s]:%d" "%s:%d" (contains ":" $address)) $ad
     # RBAC cannot limit a create by name.
     - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
     - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ index . 1 | quote }}], verbs: [get, update]}
+{{- end }}
+
+{{/* To ask the API server who may read the metrics. */}}
+{{- define "lbsim.reviewRules" -}}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 {{- end }}
 
 {{/* Takes the program. */}}

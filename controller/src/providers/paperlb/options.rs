@@ -10,6 +10,11 @@ const LEASE_NAME: &str = "ccd53c55.paperlb.com";
 
 pub const METRICS_ADDRESS: Flag =
     Flag::value("metrics-bind-address", "ADDRESS", ":8080", "Where /metrics is served; 0 turns it off");
+pub const METRICS_SECURE: Flag = Flag::boolean(
+    "metrics-secure",
+    false,
+    "Serve /metrics over HTTPS, and only to callers whom the API server allows",
+);
 pub const PROBE_ADDRESS: Flag = Flag::value(
     "health-probe-bind-address",
     "ADDRESS",
@@ -32,6 +37,7 @@ const LEASE_NAMESPACE: Flag = Flag::value(
 pub const FLAGS: FlagSet = FlagSet {
     flags: &[
         METRICS_ADDRESS,
+        METRICS_SECURE,
         PROBE_ADDRESS,
         table::RESYNC_PERIOD,
         LEADER_ELECT,

@@ -205,7 +205,7 @@ impl Client {
             request = request.header(AUTHORIZATION, authorization);
         }
         let exchange = async { self.http.clone().oneshot(request.body(Bytes::from(body))?).boxed().await };
-        let (reply, took) = self.gate(updater).pass(exchange).await;
+        let (reply, took) = self.gate(updater).pass(ROUTE, exchange).await;
         self.metrics.provider_request(&method, ROUTE, reply.as_ref().ok().map(|r| r.status().as_u16()), took);
         let cause = match reply {
             Ok(reply) if reply.status().is_success() => return Ok(()),

@@ -65,6 +65,12 @@ pub const MASTER: Flag =
 pub const BIND_ADDRESS: Flag = Flag::value("bind-address", "IP", "0.0.0.0", "Where --secure-port listens");
 pub const SECURE_PORT: Flag =
     Flag::value("secure-port", "PORT", "10258", "The HTTPS port for /healthz and /metrics; 0 turns it off");
+pub const OPEN_PATHS: Flag = Flag::value(
+    "authorization-always-allow-paths",
+    "LIST",
+    "/healthz,/readyz,/livez",
+    "With /metrics in it, anyone may read that; otherwise the API server is asked. Health is always open",
+);
 pub const TLS_CERT_FILE: Flag = Flag::value(
     "tls-cert-file",
     "FILE",
@@ -104,6 +110,7 @@ pub const FLAGS: FlagSet = FlagSet {
         MASTER,
         BIND_ADDRESS,
         SECURE_PORT,
+        OPEN_PATHS,
         TLS_CERT_FILE,
         TLS_KEY_FILE,
         TLS_MIN_VERSION,
@@ -137,7 +144,6 @@ pub const FLAGS: FlagSet = FlagSet {
         "allow-metric-labels-manifest",
         "authentication-kubeconfig",
         "authentication-token-webhook-cache-ttl",
-        "authorization-always-allow-paths",
         "authorization-kubeconfig",
         "authorization-webhook-cache-authorized-ttl",
         "authorization-webhook-cache-unauthorized-ttl",

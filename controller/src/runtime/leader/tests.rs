@@ -126,6 +126,7 @@ impl Server {
                 service_fn(move |request| tokio::spawn(server.clone().handle(request))),
                 "x",
             ),
+            lease_thread: None,
             http: HttpService::new(service_fn(|_| async { Err(BoxError::from("there is no provider")) })),
             clock: Clock::new(move || Timestamp::UNIX_EPOCH + start.elapsed()),
             seed,
@@ -310,4 +311,31 @@ async fn no_storm_makes_two_leaders_and_each_replays() {
     for seed in 0..10 {
         assert_eq!(storm(seed).await, storm(seed).await, "seed {seed}");
     }
+}
+
+/// In real time. The work blocks its thread for three times as long as a leader may go without a renewal.
+#[tokio::test]
+async fn a_long_computation_costs_the_lease_only_if_the_server_refuses_it_meanwhile() {
+    let thread = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build().unwrap();
+    for (refusals, outcome) in [(0, Ok(Some(()))), (1000, Err(LeaseLost))] {
+        let server = Server::default();
+        let kube = {
+            let _entered = thread.enter();
+            server.host(1).kube
+        };
+        let lease_thread = Some(LeaseThread { runtime: thread.handle().clone(), kube });
+        let settings = Settings {
+            namespace: "kube-system".into(),
+            name: "lock".into(),
+            lease_duration: Duration::from_secs(2),
+            renew_deadline: Duration::from_secs(1),
+            retry_period: Duration::from_millis(100),
+        };
+        let work = async {
+            server.arm(vec![Some(Fault::Refuse); refusals]);
+            std::thread::sleep(3 * settings.renew_deadline);
+        };
+        assert_eq!(lead(&Host { lease_thread, ..server.host(1) }, Some(&settings), work).await, outcome);
+    }
+    thread.shutdown_background();
 }
