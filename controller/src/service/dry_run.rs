@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::orphans::Orphans;
 use super::planner::Planner;
-use super::{Candidates, Desired, Failure, Goal, LoadBalancers, Services};
+use super::{Action, Candidates, Desired, Failure, Goal, LoadBalancers, Risk, Services, Step};
 use crate::host::Output;
 use crate::node::Node;
 use crate::runtime::cache::Cache;
@@ -31,8 +31,20 @@ pub async fn dry_run<P: LoadBalancers>(
     let lines = async |owner: &Uid, goal| {
         let mut desired =
             Desired::first(owner.clone(), goal, candidates.clone(), since, context.resync_period);
-        match planner.plan(&mut desired, &mut P::State::default()).await {
-            Ok(plan) => Ok(plan.lines()),
+        let mut state = P::State::default();
+        match planner.plan(&mut desired, &mut state).await {
+            Ok(plan) => {
+                let lines = plan.lines();
+                // What one Service would claim, the next cannot have.
+                for step in plan.steps {
+                    if let Step::Act(action) = step
+                        && action.risk() == Risk::Internal
+                    {
+                        provider.apply(&desired, action, &mut state).await?;
+                    }
+                }
+                Ok(lines)
+            }
             Err(Failure::Refused(why)) => Ok(vec![format!("refuse: {why}")]),
             Err(failure) => Err(failure),
         }
