@@ -126,6 +126,51 @@ async fn a_reply_that_is_not_the_apis_proves_nothing() {
 }
 
 #[tokio::test]
+async fn a_strangers_odd_item_hides_no_other() {
+    let keys = [
+        "name",
+        "type",
+        "address",
+        "tags",
+        "hostname",
+        "plan",
+        "ip_addresses",
+        "ports",
+        "protocol",
+        "origins",
+    ];
+    let nulls: Value = keys.iter().map(|key| (*key, Value::Null)).chain([("id", json!(ID))]).collect();
+    let odd = [
+        nulls,
+        json!({"id": ID}),
+        json!({"id": ID, "name": 7, "tags": 7, "plan": 7}),
+        json!({}),
+        Value::Null,
+    ];
+    let items: Vec<_> = odd.into_iter().chain([reservation(1)]).collect();
+    let server = MockServer::start().await;
+    exchange(TOKEN, json!(300)).mount(&server).await;
+    for (at, key) in [
+        ("/metal/v1/projects/p/ips", "ip_addresses"),
+        ("/metal/v1/projects/p/devices", "devices"),
+        ("/v1/projects/p/loadbalancers", "loadbalancers"),
+        ("/v1/projects/p/loadbalancers/pools", "pools"),
+    ] {
+        on(&format!("GET {at}")).respond_with(reply(200, json!({key: items}))).mount(&server).await;
+    }
+    let (metal, api) = (connect(&server, Metal::new), connect(&server, Lbaas::new));
+    assert_eq!((metal.reservations().await.unwrap().len(), metal.devices().await.unwrap().len()), (1, 3));
+    assert_eq!((api.balancers().await.unwrap().len(), api.pools().await.unwrap().len()), (3, 3));
+}
+
+#[tokio::test]
+async fn an_empty_object_is_no_resource() {
+    let server = answering(reply(200, json!({}))).await;
+    let metal = connect(&server, Metal::new);
+    assert!(metal.reservation(ID).await.is_err() && metal.device(ID).await.is_err());
+}
+
+#[tokio::test]
 async fn only_a_404_means_gone() {
     for (status, gone) in [(404, true), (403, false), (502, false)] {
         let server = answering(reply(status, json!({"errors": ["Not Found"]}))).await;
@@ -142,7 +187,8 @@ async fn bgp_is_enabled_and_read() {
         json!({"asn": 65000, "deployment_type": "local", "md5": "", "use_case": "kubernetes-load-balancer"});
     let neighbors = json!({"bgp_neighbors": [
         {"address_family": 6, "peer_ips": ["2001:db8::1"]},
-        {"address_family": 4, "customer_as": 4_200_000_000u32, "peer_ips": ["169.254.255.1"], "md5_password": null},
+        {"address_family": 4, "customer_as": 65000, "peer_as": 65530, "peer_ips": []},
+        {"address_family": 4, "customer_as": 4_200_000_000u32, "peer_as": 65530, "peer_ips": ["169.254.255.1"], "md5_password": null},
     ]});
     let session = on(&format!("POST /metal/v1/devices/{ID}/bgp/sessions"))
         .and(body_json(json!({"address_family": "ipv4"})));
@@ -276,6 +322,6 @@ async fn a_ports_pools_are_found_even_if_the_lists_differ_in_length() {
     on("GET /v1/loadbalancers/lb").respond_with(reply(200, balancer)).mount(&server).await;
     let api = connect(&server, Lbaas::new);
     let found = api.balancer("lb").await.unwrap().unwrap();
-    assert!(found.leads_to(0, "first") && found.leads_to(1, "second") && !found.leads_to(1, "first"));
+    assert!(found.pools_at(0).eq(["first"]) && found.pools_at(1).eq(["second"]));
     assert!(api.balancer("unknown").await.unwrap().is_none());
 }

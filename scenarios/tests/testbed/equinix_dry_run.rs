@@ -16,7 +16,7 @@ const CHANGES: &str = "{delete: service/deleted}, \
     {service: {name: new, ports: [80]}}";
 
 /// The controller serves `SERVICES` and stops. Then come `CHANGES` and `more`, the dry run, the controller again, and
-/// `then`. Returns what the dry run printed.
+/// `then`. Returns what the dry run printed, having checked it against what the controller then did.
 fn dry_run(mode: &str, more: &str, then: &str) -> String {
     let scenario = Scenario::from_yaml(&format!(
         "provider: equinix\nnodes: 1\ncontroller: {{env: {{METAL_LOAD_BALANCER: '{mode}'}}}}\n\
@@ -40,8 +40,34 @@ fn dry_run(mode: &str, more: &str, then: &str) -> String {
             ours(context, Flaw::default()).await
         }
     });
-    controller.run(&scenario.unwrap(), 1).assert_passed();
-    printed.lock().unwrap().clone()
+    let outcome = controller.run(&scenario.unwrap(), 1);
+    outcome.assert_passed();
+    let (printed, timeline) = (printed.lock().unwrap().clone(), outcome.timeline());
+    assert_done(&printed, timeline.rsplit_once("acquired the Lease").unwrap().1);
+    printed
+}
+
+/// The log has the same actions for each Service, in the same order. It has more only if the dry run said so.
+fn assert_done(printed: &str, log: &str) {
+    const NO_ACTIONS: [&str; 7] =
+        ["set ", "remove annotation", "patch the Service", "empty the status", "warn:", "refuse:", "then "];
+    for block in printed.replace("\n  ", "\t").lines().filter(|block| !block.starts_with("dry run:")) {
+        let (title, steps) = block.split_once(':').unwrap();
+        let (kind, name) = title.rsplit_once(' ').unwrap();
+        let field = format!(" {}={name}", kind.replace(' ', "_"));
+        let logged = log.lines().filter_map(|line| line.split_once("INFO ")?.1.strip_suffix(&field));
+        let mut done: Vec<_> = logged.collect();
+        let is_action = |step: &&str| !NO_ACTIONS.iter().any(|start| step.starts_with(start));
+        let planned: Vec<_> = steps.split('\t').skip(1).filter(is_action).collect();
+        // An orphan's mark has the time at which it was first seen, and its release comes later.
+        if steps.contains("\tthen ") || kind == "former service" {
+            done.truncate(planned.len());
+        }
+        let timeless = |steps: Vec<&str>| -> Vec<String> {
+            steps.iter().map(|step| step.split("lbsim-orphaned=").next().unwrap().into()).collect()
+        };
+        assert_eq!(timeless(planned), timeless(done), "{title} in:\n{printed}\n{log}");
+    }
 }
 
 #[track_caller]
@@ -60,14 +86,14 @@ fn it_names_each_address_that_would_be_reserved_or_released() {
             &printed,
             &[
                 "service default/kept: no change\n",
-                "service default/deleted:\n  release 198.51.100.",
-                "service default/new:\n  reserve an address in metro da, and announce it\n",
+                "  release 198.51.100.",
+                "service default/new:\n  reserve an address in metro da\n",
                 "service default/bad:\n  refuse: spec.loadBalancerIP is \"x\"",
-                "former service service=",
+                "It is kept until",
                 "looked at 4 Service(s) and wrote nothing",
             ],
         );
-        assert_eq!(printed.matches("  release ").count(), 2, "{printed}");
+        assert_eq!(printed.matches("  release ").count(), 1, "{printed}");
     }
 }
 
@@ -78,13 +104,13 @@ fn it_names_each_change_to_a_managed_load_balancer() {
     assert_says(
         &printed,
         &[
-            "service default/kept:\n  create port 443/tcp, adding origins [192.0.2.",
-            "service default/deleted:\n  delete load balancer loadbal-",
-            "service default/new:\n  create a load balancer in da\n  create port 80/tcp",
-            "former service service=",
+            "  create port 443/tcp, adding origins [192.0.2.",
+            "service default/deleted:\n  empty the status\n  delete load balancer loadbal-",
+            "service default/new:\n  create a load balancer in da\n  then plan the rest",
+            "It is kept until",
         ],
     );
     let deletions =
         ["load balancer", "port", "pool"].map(|kind| printed.matches(&format!("delete {kind} ")).count());
-    assert_eq!(deletions, [2, 1, 3], "{printed}");
+    assert_eq!(deletions, [1, 1, 2], "{printed}");
 }

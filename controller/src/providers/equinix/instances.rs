@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use uuid::Uuid;
 
 use super::api::metal::Device;
-use super::config::Generation;
+use super::config::{PROFILES, Profile};
 use super::project::Project;
 use crate::host::BoxError;
 use crate::node::{Instance, InstanceAddress, Instances, Node, PROVIDED_IP};
@@ -48,13 +48,13 @@ impl Devices {
 
 pub fn device_id(provider_id: &str) -> Option<Uuid> {
     match provider_id.split_once("://") {
-        Some(("equinixmetal" | "packet", id)) => id.parse().ok(),
+        Some((scheme, id)) if PROFILES.iter().any(|profile| profile.name == scheme) => id.parse().ok(),
         Some(_) => None,
         None => provider_id.parse().ok(),
     }
 }
 
-fn instance(device: &Device, node: &Node, generation: Generation) -> Result<Instance, Unusable> {
+fn instance(device: &Device, node: &Node, profile: &Profile) -> Result<Instance, Unusable> {
     let own =
         device.ip_addresses.iter().filter_map(|address| Some((IpAddr::V4(address.ipv4()?), address.public)));
     let mut addresses: Vec<_> = own.map(|(ip, public)| InstanceAddress { ip, public }).collect();
@@ -68,9 +68,8 @@ fn instance(device: &Device, node: &Node, generation: Generation) -> Result<Inst
             return Err(Unusable::NoAddress(kind));
         }
     }
-    let scheme = if generation == Generation::Packet { "packet" } else { "equinixmetal" };
     Ok(Instance {
-        provider_id: format!("{scheme}://{}", device.id),
+        provider_id: format!("{}://{}", profile.name, device.id),
         hostname: device.hostname.clone(),
         kind: device.plan.slug.clone(),
         zone: String::new(),
@@ -87,7 +86,7 @@ impl Instances for Project<'_> {
 
     async fn find(&self, node: &Node, since: Moment) -> Result<Option<Instance>, BoxError> {
         let devices = self.devices(since).await?;
-        Ok(devices.of(node)?.map(|device| instance(device, node, self.config.generation)).transpose()?)
+        Ok(devices.of(node)?.map(|device| instance(device, node, self.config.profile)).transpose()?)
     }
 
     async fn is_gone(&self, node: &Node) -> Result<bool, BoxError> {
@@ -101,13 +100,14 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::providers::equinix::config::METAL;
 
     fn addresses(ips: Value, provided: &str) -> Result<Vec<(String, bool)>, Unusable> {
-        let device = serde_json::from_value(json!({"ip_addresses": ips})).unwrap();
+        let device = serde_json::from_value(json!({"id": Uuid::nil(), "ip_addresses": ips})).unwrap();
         let metadata =
             json!({"name": "n", "uid": "u", "resourceVersion": "1", "annotations": {PROVIDED_IP: provided}});
         let node = serde_json::from_value(json!({"metadata": metadata})).unwrap();
-        let instance = instance(&device, &node, Generation::Metal)?;
+        let instance = instance(&device, &node, &METAL)?;
         Ok(instance.addresses.iter().map(|address| (address.ip.to_string(), address.public)).collect())
     }
 

@@ -1,18 +1,23 @@
 //! The Equinix Metal cloud controller manager.
 //!
 //! Services get either an Elastic IP (`elastic`), which Nodes announce (`bgp`, `metallb`), or a managed load balancer
-//! (`emlb`). Beside that, `control_plane` gives the API servers one address, and `instances` describes Nodes.
+//! (`emlb`); `provider` joins the two. Beside that, `control_plane` gives the API servers one address, and `instances` describes Nodes.
 
+mod adopt;
 pub mod api;
 mod bgp;
 pub mod config;
 mod control_plane;
 mod elastic;
 mod emlb;
+#[cfg(test)]
+mod fixtures;
 mod instances;
 mod metallb;
 mod objects;
 mod project;
+mod provider;
+mod source_ranges;
 mod tags;
 
 use futures::FutureExt;
@@ -24,17 +29,18 @@ use self::bgp::Peering;
 use self::config::{Config, Front, Mode, Speaker};
 use self::control_plane::{Failover, Mirror};
 use self::elastic::Elastic;
-use self::elastic::ledger::Ledger;
+use self::elastic::allocator::AddressAllocator;
 use self::emlb::Managed;
 use self::metallb::Announcer;
 use self::project::Project;
+use self::provider::Equinix;
 use crate::host::Host;
 use crate::node::{self, Node};
-use crate::program::{Error, dry_run, lead};
+use crate::program::{Error, lead, print_plans};
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
 use crate::runtime::context::Context;
-use crate::service::{self, Provider, Services};
+use crate::service::{Failure, Reconciler, Services};
 
 const STAMP: (&str, &str) = ("lbsim.dev/equinix", "1");
 
@@ -46,31 +52,26 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
     let config = Config::load(&values, &host.env).map_err(Error::usage)?;
     let metal = Metal::new(&config, host.http.clone(), host.clock.clone(), host.metrics.clone());
     let context = Context::new(&host, options.resync_period);
-    let services = Services::new(context.cluster.clone(), options.load_balancer_class.clone(), STAMP);
-    let project = Project::new(&config, &context, &services, metal.map_err(Error::usage)?);
-    let program = Program {
-        host: &host,
-        options: &options,
-        project: &project,
-        nodes: &Cache::new(context.cluster.clone()),
-    };
-    match &config.mode {
-        Mode::Elastic(speaker) if options.controllers.service => {
-            program.with_elastic_ips(speaker).boxed().await
-        }
-        Mode::Managed(location) if options.controllers.service => {
-            let api = Lbaas::new(&config, host.http.clone(), host.clock.clone(), host.metrics.clone());
-            program
-                .serve(&Managed::new(&project, api.map_err(Error::usage)?, *location), Vec::new())
-                .boxed()
-                .await
-        }
-        _ if options.dry_run => {
+    let mut services = Services::new(context.cluster.clone(), options.load_balancer_class.clone(), STAMP);
+    if config.mode == Mode::Off {
+        services = services.only_releasing();
+    }
+    let nodes = &Cache::new(context.cluster.clone());
+    let project = Project::new(&config, &context, &services, nodes, metal.map_err(Error::usage)?);
+    let program = Program { host: &host, options: &options, project: &project, nodes };
+    match options.controllers.service {
+        true => program.serve().boxed().await,
+        false if options.dry_run => {
             (host.output)("dry run: Services are not handled with these settings");
             Ok(())
         }
-        _ => program.lead(Vec::new()).boxed().await,
+        false => program.lead(Vec::new()).boxed().await,
     }
+}
+
+/// Tells a request that the API found invalid from one that failed.
+fn refusal(error: api::Error) -> Failure {
+    if error.is_refusal() { Failure::Refused(error.to_string()) } else { error.into() }
 }
 
 struct Program<'a> {
@@ -81,24 +82,31 @@ struct Program<'a> {
 }
 
 impl Program<'_> {
-    async fn with_elastic_ips(&self, speaker: &Speaker) -> Result<(), Error> {
-        let project = self.project;
-        let peering = Peering::new(project, self.nodes);
-        let ledger = Ledger::new(project.services, speaker, &peering);
-        let announcer = Announcer::new(project, speaker, &ledger, &peering);
-        let provider =
-            Elastic { project, speaker, ledger: &ledger, announcer: &announcer, peering: &peering };
-        self.serve(&provider, vec![peering.run().boxed(), self.until_shutdown(announcer.run())]).await
-    }
-
-    async fn serve(&self, provider: &impl Provider, loops: Loops<'_>) -> Result<(), Error> {
-        let Project { context, services, .. } = self.project;
-        if self.options.dry_run {
-            return dry_run(self.host, services, self.nodes, provider).await;
+    async fn serve(&self) -> Result<(), Error> {
+        let Self { host, options, project, nodes } = *self;
+        let Project { config, context, services, .. } = *project;
+        let speaker = if let Mode::Elastic(speaker) = &config.mode { Some(speaker) } else { None };
+        let uses_metallb = speaker.is_some_and(|speaker| *speaker != Speaker::External);
+        let peering = speaker.map(|_| Peering::new(project, nodes));
+        let allocator = &AddressAllocator::new(services, uses_metallb, peering.as_ref());
+        let announcer = speaker
+            .zip(peering.as_ref())
+            .map(|(speaker, peering)| Announcer::new(project, speaker, allocator, peering));
+        let speakers = announcer.as_ref().zip(peering.as_ref());
+        let api = Lbaas::new(config, host.http.clone(), host.clock.clone(), host.metrics.clone());
+        let provider = Equinix {
+            project,
+            elastic: Elastic { project, allocator, uses_metallb, speakers },
+            managed: Managed::new(project, api.map_err(Error::usage)?),
+        };
+        if options.dry_run {
+            return print_plans(host, context, options, services, nodes, &provider).await;
         }
-        let controller = service::Controller::new(context, services, self.nodes, provider);
-        let mut loops: Loops = loops;
-        loops.push(controller.run(self.options.service_workers).boxed());
+        let reconciler = Reconciler::new(context, options, services, nodes, &provider);
+        let mut loops = vec![reconciler.run().boxed()];
+        if let Some((announcer, peering)) = speakers {
+            loops.extend([peering.run().boxed(), self.until_shutdown(announcer.run())]);
+        }
         self.lead(loops).await
     }
 

@@ -9,22 +9,31 @@ use ipnet::Ipv4Net;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
+use uuid::Uuid;
 
 use super::STAMP;
 use super::api::Error;
 use super::api::metal::{BgpConfig, Metal, Reservation};
-use super::config::{Config, Generation};
+use super::config::Config;
 use super::instances::Devices;
 use super::tags::{Identity, Owner};
+use crate::node::Node;
+use crate::runtime::cache::Cache;
 use crate::runtime::cluster;
 use crate::runtime::context::Context;
+use crate::runtime::listing::Listing;
+use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Meta;
 use crate::runtime::shared::{Shared, Snapshot};
-use crate::service::{Failure, Services};
+use crate::service::{Failure, Service, Services};
+
+/// The key of a reader that is no Service.
+const NOBODY: &str = "";
 
 pub struct Reservations {
     all: Vec<Reservation>,
+    by_id: BTreeMap<Uuid, usize>,
     by_block: BTreeMap<Ipv4Net, usize>,
     by_owner: BTreeMap<Owner, Vec<usize>>,
 }
@@ -41,7 +50,12 @@ impl Reservations {
                 by_owner.entry(owner).or_default().push(index);
             }
         }
-        Self { all, by_block, by_owner }
+        let by_id = all.iter().map(|reservation| reservation.id).zip(0..).collect();
+        Self { all, by_id, by_block, by_owner }
+    }
+
+    pub fn get(&self, id: Uuid) -> Option<&Reservation> {
+        self.all.get(*self.by_id.get(&id)?)
     }
 
     pub fn containing(&self, ip: Ipv4Addr) -> Option<&Reservation> {
@@ -68,28 +82,53 @@ pub struct Project<'a> {
     pub config: &'a Config,
     pub context: &'a Context,
     pub services: &'a Services,
+    pub nodes: &'a Cache<Node>,
     pub metal: Metal,
+    /// Writes to reservations go through it.
+    pub listed: Listing<Reservations>,
     started: Moment,
     identity: Shared<Identity, cluster::Error>,
-    devices: Shared<Devices, Error>,
-    reservations: Shared<Reservations, Error>,
-    bgp: Shared<BgpConfig, Error>,
+    devices: Listing<Devices>,
+    bgp: Listing<BgpConfig>,
+    /// A project never loses its BGP settings, so this outranks an empty answer.
+    known_bgp: Lock<BgpConfig>,
+    enabling: Shared<(), String>,
 }
 
 impl<'a> Project<'a> {
-    pub fn new(config: &'a Config, context: &'a Context, services: &'a Services, metal: Metal) -> Self {
-        let (identity, devices, reservations, bgp) = Default::default();
+    pub fn new(
+        config: &'a Config,
+        context: &'a Context,
+        services: &'a Services,
+        nodes: &'a Cache<Node>,
+        metal: Metal,
+    ) -> Self {
+        let (listed, identity, devices, bgp, known_bgp, enabling) = Default::default();
+        let started = Moment::now();
         Self {
             config,
             context,
             services,
+            nodes,
             metal,
-            started: Moment::now(),
+            listed,
+            started,
             identity,
             devices,
-            reservations,
             bgp,
+            known_bgp,
+            enabling,
         }
+    }
+
+    /// Fails unless one of the cluster's devices has been seen in the project. It goes before any write.
+    pub async fn verify(&self) -> Result<(), Failure> {
+        let verify = |since| self.context.project.verify(self, self.nodes, since);
+        let verified = match verify(self.started).await {
+            Err(_) => verify(Moment::now()).await,
+            verified => verified,
+        };
+        verified.map_err(|error| Failure::Provider(error.into()))
     }
 
     pub async fn identity(&self) -> Result<Arc<Snapshot<Identity>>, Failure> {
@@ -104,67 +143,90 @@ impl<'a> Project<'a> {
         struct Namespace {
             metadata: Meta,
         }
-        let generation = self.config.generation;
+        let profile = self.config.profile;
         let fallback = self.services.cluster_id().ok();
         let namespace =
             self.context.cluster.send::<Namespace>(Method::GET, "/api/v1/namespaces/kube-system", None);
         let preferred = match namespace.await {
-            Err(error)
-                if error.code() == Some(403) && generation == Generation::Packet && fallback.is_some() =>
-            {
+            Err(error) if error.code() == Some(403) && !profile.reads_namespaces && fallback.is_some() => {
                 None
             }
             other => Some(other?.metadata.uid),
         };
         let ids: Vec<_> = preferred.into_iter().chain(fallback).collect();
-        Ok(Identity::new(generation, &ids, self.services.scope.class.as_deref())
+        Ok(Identity::new(profile, ids, self.services.scope.class.as_deref())
             .sparing(self.config.control_plane_tag()))
     }
 
     pub async fn devices(&self, since: Moment) -> Result<Arc<Snapshot<Devices>>, Error> {
-        self.devices.get(since, || async { self.metal.devices().await.map(Devices::new) }).await
+        self.devices.read_any(since, || async { self.metal.devices().await.map(Devices::new) }).await
     }
 
     pub async fn reservations(&self, since: Moment) -> Result<Arc<Snapshot<Reservations>>, Failure> {
+        self.reservations_for(NOBODY, since).await
+    }
+
+    /// Also newer than the last write for `key`.
+    pub async fn reservations_for(
+        &self,
+        key: &str,
+        since: Moment,
+    ) -> Result<Arc<Snapshot<Reservations>>, Failure> {
         let identity = self.identity().await?;
         let list = || async { Ok(Reservations::new(self.metal.reservations().await?, &identity)) };
-        Ok(self.reservations.get(since, list).await?)
+        Ok(self.listed.read(key, since, list).await?)
     }
 
-    /// Turns BGP on for the project unless it is.
-    pub async fn enable_bgp(&self, since: Moment) -> Result<Arc<Snapshot<BgpConfig>>, Error> {
-        let enable = || async {
-            let mut found = self.metal.bgp_config().await?;
-            if !found.is_enabled() {
-                let bgp = &self.config.bgp;
-                tracing::info!(asn = bgp.local_asn, "enabling BGP for the project");
-                self.metal.enable_bgp(bgp.local_asn, bgp.password.expose_secret()).await?;
-                found = self.metal.bgp_config().await?;
+    pub async fn bgp(&self, since: Moment) -> Result<Arc<Snapshot<BgpConfig>>, Error> {
+        let read = || async {
+            let found = self.metal.bgp_config().await?;
+            let mut known = self.known_bgp.lock();
+            if !found.is_absent() {
+                *known = found;
             }
-            Ok(found)
+            Ok(known.clone())
         };
-        self.bgp.get(since, enable).await
+        self.bgp.read(NOBODY, since, read).await
     }
 
-    /// Unlike `enable_bgp`, it writes nothing.
-    pub async fn prefix_limit(&self, since: Moment) -> Result<usize, Error> {
-        Ok(self.bgp.get(since, || self.metal.bgp_config()).await?.prefix_limit())
+    /// Turns BGP on for the project unless it is, which cannot be undone.
+    pub async fn enable_bgp(&self, since: Moment) -> Result<(), Failure> {
+        let enable = || async { self.ensure_bgp().await.map_err(|failure| failure.to_string()) };
+        self.enabling.get(since, enable).await.map(drop).map_err(|why| Failure::Provider(why.into()))
     }
 
-    /// Whether a Service of this name lost its finalizer or its stamp along with its type. It gets that back, so that
-    /// its own pass clears its references to an address or load balancer before that goes.
-    ///
-    /// `made` is when the newest of those was. What is older than a Service may be an earlier namesake's, and so says
-    /// nothing about a finalizer in doubt.
-    pub async fn rebind(&self, owner: &Owner, made: Option<Timestamp>) -> Result<bool, Failure> {
-        let stamped = self.services.cache.filter(|service| {
-            !service.is_load_balancer() && service.metadata.annotations.contains_key(STAMP.0)
-                || self.services.scope.is_in_doubt(service) && made >= service.metadata.creation_timestamp
-        });
-        match stamped.iter().find(|service| Owner::of(&service.metadata) == *owner) {
-            Some(service) => self.services.rebind(&service.metadata.uid).await,
-            None => Ok(false),
+    async fn ensure_bgp(&self) -> Result<(), Failure> {
+        self.verify().await?;
+        if self.bgp(self.started).await?.is_enabled() {
+            return Ok(());
         }
+        let bgp = &self.config.bgp;
+        tracing::info!(asn = bgp.local_asn, "enabling BGP for the project");
+        // It is refused if BGP was on after all.
+        let enabled =
+            self.bgp.write(NOBODY, self.metal.enable_bgp(bgp.local_asn, bgp.password.expose_secret())).await;
+        if self.bgp(self.started).await?.is_enabled() {
+            return Ok(());
+        }
+        self.bgp.expire(NOBODY);
+        Err(enabled
+            .map_or_else(Failure::from, |()| Failure::Provider("the project's BGP is not on yet".into())))
+    }
+
+    /// A Service of this name that lost its finalizer or its stamp along with its type.
+    ///
+    /// `made` is when the newest thing that it left was. What is older than a Service may be an earlier namesake's, and
+    /// so says nothing about a finalizer in doubt.
+    pub fn lapsed(&self, owner: &Owner, made: Option<Timestamp>) -> Option<Arc<Service>> {
+        let Services { cache, scope, .. } = self.services;
+        let candidates = cache.filter(|service| {
+            let meta = &service.metadata;
+            let is_stamped =
+                !service.is_load_balancer() && !meta.is_deleting() && meta.annotations.contains_key(STAMP.0);
+            is_stamped && !scope.is_bound(service)
+                || scope.is_in_doubt(service) && made >= meta.creation_timestamp
+        });
+        candidates.into_iter().find(|service| Owner::of(&service.metadata) == *owner)
     }
 
     /// Those of `owners` that no Service of ours is named for, by the cache.

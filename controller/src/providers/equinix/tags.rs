@@ -5,17 +5,14 @@ use base64::engine::general_purpose::STANDARD;
 use ring::digest::{SHA256, digest};
 
 use super::api::metal::Reservation;
-use super::config::Generation;
+use super::config::{METAL, PROFILES, Profile};
 use crate::runtime::object::{Meta, Uid};
+use crate::service::{ORPHAN_TAG, OrphanMark};
 
-pub const METAL_USAGE: &str = "usage=cloud-provider-equinix-metal-auto";
-const PACKET_USAGE: &str = "usage=packet-ccm-auto";
-const METAL_DETAILS: &str = "Equinix Metal Kubernetes CCM auto-generated for Load Balancer";
-const PACKET_DETAILS: &str = "Packet Kubernetes CCM auto-generated for Load Balancer";
 const SERVICE: &str = "service=";
 /// Takes the place of `service=` before a reservation is deleted.
 const RELEASED: &str = "released=";
-const CLUSTER: &str = "cluster=";
+pub const CLUSTER: &str = "cluster=";
 
 /// A Service as the cloud knows it: a hash of its namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,29 +31,27 @@ impl Owner {
         format!("{SERVICE}{}", self.0)
     }
 
-    /// Stands in for the UID of a Service that is gone, which nothing in the cloud records.
+    /// Stands in for the Service's UID, which the cloud does not record.
     pub fn key(&self) -> Uid {
         self.tag().into()
     }
 }
 
 /// This controller, as its resources name it.
+#[derive(Clone)]
 pub struct Identity {
-    generation: Generation,
+    pub profile: &'static Profile,
     /// New resources get the first.
-    cluster_tags: Vec<String>,
+    cluster_ids: Vec<Uid>,
+    /// Ends the cluster's tag, as controllers of different classes must not collect each other's resources.
+    class: String,
     control_plane_tag: Option<String>,
 }
 
 impl Identity {
-    /// Controllers of different classes in one cluster must not collect each other's resources.
-    pub fn new(generation: Generation, cluster_ids: &[Uid], class: Option<&str>) -> Self {
+    pub fn new(profile: &'static Profile, cluster_ids: Vec<Uid>, class: Option<&str>) -> Self {
         let class = class.map(|class| format!("/{class}")).unwrap_or_default();
-        Self {
-            generation,
-            cluster_tags: cluster_ids.iter().map(|id| format!("{CLUSTER}{id}{class}")).collect(),
-            control_plane_tag: None,
-        }
+        Self { profile, cluster_ids, class, control_plane_tag: None }
     }
 
     /// A reservation with this tag is the user's, whatever other tags it has.
@@ -64,57 +59,65 @@ impl Identity {
         Self { control_plane_tag: control_plane_tag.map(String::from), ..self }
     }
 
-    fn cluster_tag(&self) -> String {
-        self.cluster_tags.first().cloned().unwrap_or_default()
+    pub fn cluster_tag(&self) -> String {
+        format!("{CLUSTER}{}{}", self.cluster_ids.first().map_or("", |id| id), self.class)
     }
 
-    /// The description and tags of a new reservation.
-    pub fn label(&self, owner: &Owner) -> (&'static str, [String; 3]) {
-        let (details, usage) = match self.generation {
-            Generation::Metal => (METAL_DETAILS, METAL_USAGE),
-            Generation::Packet => (PACKET_DETAILS, PACKET_USAGE),
-        };
-        (details, [usage.into(), owner.tag(), self.cluster_tag()])
+    /// For a cluster's tag, whether it has this cluster's ID, and whether it has this controller's class.
+    fn compare(&self, tag: &str) -> Option<(bool, bool)> {
+        let value = tag.strip_prefix(CLUSTER)?;
+        let (id, class) = value.split_at(value.find('/').unwrap_or(value.len()));
+        Some((self.cluster_ids.iter().any(|own| **own == *id), class == self.class))
     }
 
-    /// The Service that the reservation was made for, if it is this cluster's.
+    fn is_own_tag(&self, tag: &str) -> bool {
+        self.compare(tag) == Some((true, true))
+    }
+
+    pub fn has_own_class(&self, reservation: &Reservation) -> bool {
+        reservation.tags.iter().filter_map(|tag| self.compare(tag)).all(|(_, same_class)| same_class)
+    }
+
+    pub fn is_control_planes(&self, reservation: &Reservation) -> bool {
+        self.control_plane_tag.as_ref().is_some_and(|tag| reservation.has_tag(tag))
+    }
+
+    /// The Service that the reservation was made for, if it is this controller's.
     pub fn owner(&self, reservation: &Reservation) -> Option<Owner> {
-        let ours = (reservation.has_tag(METAL_USAGE) || reservation.has_tag(PACKET_USAGE))
-            && self.cluster_tags.iter().any(|tag| reservation.has_tag(tag))
-            && !self.control_plane_tag.as_ref().is_some_and(|tag| reservation.has_tag(tag));
-        reservation.tags.iter().filter(|_| ours).find_map(|tag| Owner::from_tag(tag))
+        let ours =
+            reservation.tags.iter().any(|tag| self.is_own_tag(tag)) && !self.is_control_planes(reservation);
+        made_for(reservation).filter(|_| ours)
     }
 
-    /// The tags that make a reservation of packet-ccm this cluster's.
-    pub fn adopting(&self, reservation: &Reservation) -> Vec<String> {
-        reservation.tags.iter().cloned().chain([self.cluster_tag()]).collect()
+    /// The cluster's tag, if the controller of another cluster made the reservation.
+    pub fn other_cluster<'r>(&self, reservation: &'r Reservation) -> Option<&'r str> {
+        made_for(reservation)?;
+        let with_id = |same| {
+            reservation.tags.iter().find(|tag| self.compare(tag).is_some_and(|(same_id, _)| same_id == same))
+        };
+        with_id(false).filter(|_| with_id(true).is_none()).map(String::as_str)
     }
 
     /// The name of the Service's load balancer, and the start of the names of its parts.
     pub fn balancer_name(&self, owner: &Owner) -> String {
-        format!("{METAL_USAGE}:{}:{}", owner.tag(), self.cluster_tag())
+        format!("{}:{}:{}", METAL.usage_tag, owner.tag(), self.cluster_tag())
     }
 
-    /// The Service that a load balancer, pool or port of this name was made for, if it is this cluster's.
+    /// The Service that a load balancer, pool or port of this name was made for, if it is this controller's.
     pub fn owner_by_name(&self, name: &str) -> Option<Owner> {
-        let (service, rest) = name.strip_prefix(METAL_USAGE)?.strip_prefix(':')?.split_once(':')?;
-        let ends = |end: &str| {
+        let (service, rest) = name.strip_prefix(METAL.usage_tag)?.strip_prefix(':')?.split_once(':')?;
+        let is_end = |end: &str| {
             end.is_empty() || [":", "-pool-", "-port-"].iter().any(|start| end.starts_with(start))
         };
-        let ours = self.cluster_tags.iter().any(|tag| rest.strip_prefix(tag.as_str()).is_some_and(ends));
-        Owner::from_tag(service).filter(|_| ours)
+        let after = |id: &Uid| rest.strip_prefix(CLUSTER)?.strip_prefix(&**id)?.strip_prefix(&self.class);
+        Owner::from_tag(service).filter(|_| self.cluster_ids.iter().filter_map(after).any(is_end))
     }
 }
 
-/// Whether packet-ccm, which wrote no cluster tag, made the reservation for a Service of this name.
-pub fn is_legacy(reservation: &Reservation, owner: &Owner) -> bool {
-    reservation.has_tag(PACKET_USAGE)
-        && reservation.has_tag(&owner.tag())
-        && !reservation.tags.iter().any(|tag| tag.starts_with(CLUSTER))
-}
-
-pub fn is_for_another(reservation: &Reservation, owner: &Owner) -> bool {
-    reservation.tags.iter().filter_map(|tag| Owner::from_tag(tag)).any(|other| other != *owner)
+/// The Service for which the controller of some cluster made the reservation.
+pub fn made_for(reservation: &Reservation) -> Option<Owner> {
+    let is_marked = PROFILES.iter().any(|profile| reservation.has_tag(profile.usage_tag));
+    reservation.tags.iter().filter(|_| is_marked).find_map(|tag| Owner::from_tag(tag))
 }
 
 pub fn is_released(reservation: &Reservation) -> bool {
@@ -130,7 +133,15 @@ pub fn releasing(reservation: &Reservation) -> Vec<String> {
 
 /// Whether a user tagged the reservation for a Service that may be yet to come.
 pub fn is_prepared(reservation: &Reservation) -> bool {
-    ![METAL_DETAILS, PACKET_DETAILS].contains(&&*reservation.details) && !is_released(reservation)
+    PROFILES.iter().all(|profile| profile.details != reservation.details) && !is_released(reservation)
+}
+
+pub fn orphan_tag(mark: &OrphanMark) -> String {
+    format!("{ORPHAN_TAG}={mark}")
+}
+
+pub fn orphan_mark(tag: &str) -> Option<OrphanMark> {
+    tag.strip_prefix(ORPHAN_TAG)?.strip_prefix('=')?.parse().ok()
 }
 
 #[cfg(test)]
@@ -142,7 +153,7 @@ mod tests {
     }
 
     fn identity(cluster: &str, class: Option<&str>) -> Identity {
-        Identity::new(Generation::Metal, &[cluster.into()], class)
+        Identity::new(&METAL, vec![cluster.into()], class)
     }
 
     #[test]
@@ -154,7 +165,8 @@ mod tests {
     #[test]
     fn only_the_cluster_and_class_that_made_a_resource_own_it() {
         let (ours, web) = (identity("c1", None), owner("default", "web"));
-        let mut reservation = Reservation { tags: ours.label(&web).1.into(), ..Reservation::default() };
+        let tags = vec![METAL.usage_tag.into(), web.tag(), ours.cluster_tag()];
+        let mut reservation = Reservation { tags, ..Reservation::default() };
         reservation.tags = releasing(&reservation);
         assert!(is_released(&reservation) && !reservation.has_tag(&web.tag()));
         assert_eq!(ours.owner(&reservation).as_ref(), Some(&web));
@@ -163,5 +175,7 @@ mod tests {
             assert_eq!(other.owner(&reservation), None);
             assert_eq!(ours.owner_by_name(&other.balancer_name(&web)), None);
         }
+        assert_eq!(identity("c12", None).other_cluster(&reservation), Some("cluster=c1"));
+        assert_eq!(identity("c1", Some("internal")).other_cluster(&reservation), None);
     }
 }

@@ -8,10 +8,11 @@ use http::header::AUTHORIZATION;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::token::Tokens;
-use super::{Error, TIMEOUT, api_key, at, nullable, time, unless_not_found};
+use super::{Error, TIMEOUT, api_key, at, nullable, readable, time, unless_not_found};
 use crate::host::{Clock, HttpService};
 use crate::providers::equinix::config::{self, Config};
 use crate::runtime::metrics::Metrics;
@@ -36,43 +37,47 @@ pub struct Balancer {
 }
 
 impl Balancer {
-    /// Whether the port at this position leads to the pool. The API says so in either of two places.
-    pub fn leads_to(&self, position: usize, pool: &str) -> bool {
-        let mut stubs = self.pools.get(position).into_iter().flatten().flatten();
-        stubs.any(|stub| stub.id == pool)
-            || self.ports.get(position).is_some_and(|port| port.pool_ids.iter().any(|id| id == pool))
+    /// The IDs of the pools of the port at this position. The API gives them in either of two places, or in both.
+    pub fn pools_at(&self, position: usize) -> impl Iterator<Item = &str> {
+        let stubs = self.pools.get(position).into_iter().flatten().flatten().map(|stub| &stub.id);
+        stubs.chain(self.ports.get(position).into_iter().flat_map(|port| &port.pool_ids)).map(String::as_str)
     }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
 pub struct Port {
     pub id: String,
+    #[serde(default, deserialize_with = "nullable")]
     pub name: String,
+    #[serde(default, deserialize_with = "nullable")]
     pub number: u16,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pool_ids: Vec<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Pool {
     pub id: String,
+    #[serde(default, deserialize_with = "nullable")]
     pub name: String,
+    #[serde(default, deserialize_with = "nullable")]
     pub protocol: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub origins: Vec<Origin>,
-    #[serde(deserialize_with = "time")]
+    #[serde(default, deserialize_with = "time")]
     pub created_at: Option<Timestamp>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Origin {
     pub id: String,
+    #[serde(default, deserialize_with = "nullable")]
     pub name: String,
+    #[serde(default, deserialize_with = "nullable")]
     pub target: String,
+    #[serde(default, deserialize_with = "nullable")]
     pub port_number: u16,
+    #[serde(default, deserialize_with = "nullable")]
     pub active: bool,
 }
 
@@ -82,9 +87,9 @@ struct Stub {
 }
 
 #[derive(Deserialize)]
-#[serde(bound = "T: Deserialize<'de>")]
+#[serde(bound = "T: DeserializeOwned")]
 struct List<T> {
-    #[serde(alias = "loadbalancers", alias = "pools", deserialize_with = "nullable")]
+    #[serde(alias = "loadbalancers", alias = "pools", deserialize_with = "readable")]
     items: Vec<T>,
 }
 
@@ -150,6 +155,16 @@ impl Lbaas {
     /// `None` only for a 404.
     pub async fn balancer(&self, id: &str) -> Result<Option<Balancer>, Error> {
         self.send_to_item(Method::GET, Kind::Balancer, id, None, decode).await
+    }
+
+    /// `None` only for a 404.
+    pub async fn pool(&self, id: &str) -> Result<Option<Pool>, Error> {
+        self.send_to_item(Method::GET, Kind::Pool, id, None, decode).await
+    }
+
+    /// Succeeds if the load balancer exists.
+    pub async fn probe(&self, id: &str) -> Result<(), Error> {
+        self.send(Method::GET, || Kind::Balancer.item(id), None, acknowledged).await
     }
 
     pub async fn create_balancer(&self, name: &str, location: &str) -> Result<String, Error> {

@@ -1,6 +1,7 @@
 //! The Metal API: devices, IP reservations and BGP. Replies are read leniently, since one odd entry must not hide
 //! the rest of a list.
 
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr};
 
 use http::{HeaderName, Method};
@@ -12,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Error, TIMEOUT, api_key, at, nullable, time, unless_not_found};
+use super::{Error, TIMEOUT, api_key, at, nullable, readable, time, unless_not_found};
 use crate::host::{Clock, HttpService};
 use crate::providers::equinix::config::{self, Config};
 use crate::runtime::metrics::Metrics;
@@ -23,27 +24,26 @@ const LIST_ATTEMPTS: u32 = 3;
 const DEFAULT_MAX_PREFIX: usize = 10;
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
 pub struct Reservation {
     pub id: Uuid,
-    #[serde(rename = "type", deserialize_with = "nullable")]
+    #[serde(rename = "type", default, deserialize_with = "nullable")]
     pub kind: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub state: String,
     /// Empty while it awaits approval.
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub address: String,
     pub cidr: Option<u8>,
     /// Empty for a global address.
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub metro: Metro,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub details: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub tags: Vec<String>,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub assignments: Vec<Assignment>,
-    #[serde(deserialize_with = "time")]
+    #[serde(default, deserialize_with = "time")]
     pub created_at: Option<Timestamp>,
 }
 
@@ -77,6 +77,15 @@ impl Reservation {
     }
 }
 
+impl fmt::Display for Reservation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.ip() {
+            Some(ip) => write!(f, "{ip} ({})", self.id),
+            None => write!(f, "the reservation {}", self.id),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Assignment {
@@ -102,6 +111,7 @@ impl Assignment {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 struct Link {
+    #[serde(deserialize_with = "nullable")]
     href: String,
 }
 
@@ -110,18 +120,17 @@ fn linked(href: &str) -> Option<Uuid> {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
 pub struct Device {
     pub id: Uuid,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub hostname: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub state: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub plan: Plan,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub metro: Metro,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub ip_addresses: Vec<DeviceAddress>,
 }
 
@@ -137,6 +146,7 @@ impl Device {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Plan {
+    #[serde(deserialize_with = "nullable")]
     pub slug: String,
 }
 
@@ -152,8 +162,10 @@ pub struct Metro {
 pub struct DeviceAddress {
     #[serde(deserialize_with = "nullable")]
     address: String,
+    #[serde(deserialize_with = "nullable")]
     pub public: bool,
     /// False for an Elastic IP.
+    #[serde(deserialize_with = "nullable")]
     pub management: bool,
     pub parent_block: Option<Block>,
 }
@@ -167,11 +179,13 @@ impl DeviceAddress {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Block {
+    #[serde(deserialize_with = "nullable")]
     pub network: String,
+    #[serde(deserialize_with = "nullable")]
     pub cidr: u8,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct BgpConfig {
     #[serde(deserialize_with = "nullable")]
@@ -191,8 +205,13 @@ impl BgpConfig {
         self.status == "requested"
     }
 
+    /// Whether the API says that the project has none.
+    pub fn is_absent(&self) -> bool {
+        self.id.is_empty()
+    }
+
     pub fn is_enabled(&self) -> bool {
-        !self.id.is_empty() && self.status != "disabled"
+        !self.is_absent() && self.status != "disabled"
     }
 }
 
@@ -200,21 +219,34 @@ impl BgpConfig {
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Neighbor {
+    #[serde(deserialize_with = "nullable")]
     address_family: u8,
+    #[serde(deserialize_with = "nullable")]
     pub customer_as: u32,
     #[serde(deserialize_with = "nullable")]
     pub customer_ip: String,
+    #[serde(deserialize_with = "nullable")]
     pub peer_as: u32,
     #[serde(deserialize_with = "nullable")]
     pub peer_ips: Vec<IpAddr>,
     #[serde(deserialize_with = "nullable")]
     pub md5_password: String,
+    #[serde(deserialize_with = "nullable")]
+    pub multihop: bool,
+}
+
+impl Neighbor {
+    /// Whether it says all that an IPv4 session needs.
+    fn is_complete(&self) -> bool {
+        self.address_family == 4 && self.customer_as != 0 && self.peer_as != 0 && !self.peer_ips.is_empty()
+    }
 }
 
 /// The list is required, so that no other JSON passes for an empty project.
 #[derive(Deserialize)]
+#[serde(bound = "T: DeserializeOwned")]
 struct Page<T> {
-    #[serde(alias = "ip_addresses", alias = "devices")]
+    #[serde(alias = "ip_addresses", alias = "devices", deserialize_with = "readable")]
     items: Vec<T>,
     meta: Option<PageMeta>,
 }
@@ -222,7 +254,9 @@ struct Page<T> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PageMeta {
+    #[serde(deserialize_with = "nullable")]
     total: u64,
+    #[serde(deserialize_with = "nullable")]
     last_page: u32,
 }
 
@@ -259,6 +293,13 @@ impl Metal {
         let mut all: Vec<Reservation> = self.list("/projects/*/ips", "assignments").await?;
         all.retain(|reservation| matches!(&*reservation.kind, "public_ipv4" | "global_ipv4"));
         Ok(all)
+    }
+
+    /// The reservation as it is now. An id that the API does not know is an error.
+    pub async fn reservation(&self, id: Uuid) -> Result<Reservation, Error> {
+        let mut target = at("/ips/*", id);
+        target.path += "?include=assignments";
+        self.get(target).await
     }
 
     /// `place` is `("metro", code)` or `("facility", code)`. It fails rather than wait for approval.
@@ -316,11 +357,11 @@ impl Metal {
     pub async fn neighbor(&self, device: Uuid) -> Result<Option<Neighbor>, Error> {
         #[derive(Deserialize)]
         struct Reply {
-            #[serde(deserialize_with = "nullable")]
+            #[serde(deserialize_with = "readable")]
             bgp_neighbors: Vec<Neighbor>,
         }
         let reply: Reply = self.get(at("/devices/*/bgp/neighbors", device)).await?;
-        Ok(reply.bgp_neighbors.into_iter().find(|neighbor| neighbor.address_family == 4))
+        Ok(reply.bgp_neighbors.into_iter().find(Neighbor::is_complete))
     }
 
     /// Reads every page. A deletion meanwhile can shift an item onto a page already read, so a list whose total

@@ -9,8 +9,10 @@ use std::time::Duration;
 use http::HeaderName;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::config::{self, Config};
 pub use crate::runtime::rest::Error;
@@ -33,12 +35,19 @@ fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -
     Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
+/// An item that cannot be read hides no other. To leave it out is safe, as absence from a list proves nothing.
+fn readable<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
+    let items: Vec<Box<RawValue>> = nullable(from)?;
+    Ok(items.iter().filter_map(|item| serde_json::from_str(item.get()).ok()).collect())
+}
+
 /// A time that cannot be read is unknown, and hides nothing else.
 fn time<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Timestamp>, D::Error> {
     Ok(Value::deserialize(from)?.as_str().and_then(|text| text.parse().ok()))
 }
 
-fn unless_not_found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+/// `None` only for the API's own 404.
+pub(super) fn unless_not_found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(error) if error.is_not_found() => Ok(None),
         other => other.map(Some),

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
 
 use crate::providers::equinix::api::metal::{Device, Neighbor};
-use crate::providers::equinix::config::{Generation, NodeAnnotations};
+use crate::providers::equinix::config::{NodeAnnotations, PeerStyle};
 use crate::runtime::object::Meta;
 
 const NUMBER: &str = "{{n}}";
@@ -16,13 +16,13 @@ pub fn changes(
     neighbor: &Neighbor,
     device: Option<&Device>,
     names: &NodeAnnotations,
-    generation: Generation,
+    style: PeerStyle,
 ) -> Map<String, Value> {
     let mut ips: Vec<_> = neighbor.peer_ips.iter().map(ToString::to_string).collect();
     ips.sort();
     let mut wanted = Map::new();
     let mut set = |name: &str, value: String| wanted.insert(name.into(), value.into());
-    if generation == Generation::Packet {
+    if style == PeerStyle::Static {
         set(&names.local_asn, neighbor.customer_as.to_string());
         set(&names.peer_asn, neighbor.peer_as.to_string());
         set(&names.peer_ip, ips.join(","));
@@ -69,7 +69,7 @@ mod tests {
         let node = Meta { annotations: serde_json::from_value(present).unwrap(), ..Meta::default() };
         let neighbor = json!({"customer_as": 1, "customer_ip": "10.0.0.3", "peer_as": 2, "peer_ips": peer_ips, "md5_password": "pw"});
         let neighbor = serde_json::from_value(neighbor).unwrap();
-        changes(&node, &neighbor, None, &config.bgp.annotations, config.generation).into()
+        changes(&node, &neighbor, None, &config.bgp.annotations, config.profile.peers).into()
     }
 
     #[test]

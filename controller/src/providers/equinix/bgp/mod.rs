@@ -11,12 +11,12 @@ use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use super::api::metal::{Device, Neighbor};
-use super::config::Generation;
+use super::config::PeerStyle;
 use super::instances::device_id;
 use super::project::Project;
 use crate::node::Node;
 use crate::runtime::cache::Cache;
-use crate::runtime::cluster::Part;
+use crate::runtime::cluster::{self, Part};
 use crate::runtime::events::Event;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
@@ -27,14 +27,29 @@ use crate::service::Failure;
 const WORKERS: usize = 32;
 const COMPONENT: &str = "bgp-controller";
 
-/// By Node name. `None` where the API has not answered yet, so that what is configured must stay.
-pub type Neighbors = BTreeMap<Arc<str>, Option<Arc<Neighbor>>>;
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+
+/// A Node that should peer.
+pub struct BgpNode {
+    pub name: Arc<str>,
+    /// `None` until the API has answered, so that what is configured must stay.
+    pub neighbor: Option<Arc<Neighbor>>,
+}
+
+/// Stands in for the API server's refusal of an object with a BGP password. It may quote that in any encoding, or in part.
+pub fn withheld(error: &cluster::Error, what: &str) -> Option<String> {
+    let code = error.code()?;
+    Some(format!(
+        "Kubernetes answered {code} to a write of {what}; its words are left out, as they may quote a BGP password"
+    ))
+}
 
 #[derive(Clone)]
 struct Tracked {
     since: Moment,
     /// The last answer, and when the next is due.
     known: Option<(Arc<Neighbor>, Instant)>,
+    hostname: String,
     failures: u32,
 }
 
@@ -45,7 +60,7 @@ pub struct Peering<'a> {
     tracked: Lock<BTreeMap<Uid, Tracked>>,
     needed: Lock<bool>,
     started: Moment,
-    /// Signals that [`Self::neighbors`] may have a new answer.
+    /// Signals that MetalLB's configuration may have to change.
     pub changed: Notify,
 }
 
@@ -75,12 +90,16 @@ impl<'a> Peering<'a> {
         }
     }
 
-    pub async fn neighbors(&self) -> Neighbors {
+    /// By the value of the hostname label, which is what a peer can select.
+    pub async fn nodes(&self) -> BTreeMap<String, BgpNode> {
         self.nodes.filled().await;
         let tracked = self.tracked.lock();
         let known = |node: &Node| Some(tracked.get(&node.metadata.uid)?.known.as_ref()?.0.clone());
         let nodes = self.nodes.filter(|node| self.device(node).is_some());
-        nodes.iter().map(|node| (node.metadata.name.clone(), known(node))).collect()
+        let entry = |node: &Arc<Node>| {
+            (hostname(node).into(), BgpNode { name: node.metadata.name.clone(), neighbor: known(node) })
+        };
+        nodes.iter().map(entry).collect()
     }
 
     /// Whether no Node peers, and none is about to get the provider ID that it would need.
@@ -105,7 +124,7 @@ impl<'a> Peering<'a> {
     /// The Node's device, if the Node should peer.
     fn device(&self, node: &Node) -> Option<Uuid> {
         let config = self.project.config;
-        let eligible = config.generation == Generation::Packet || node.may_be_balanced();
+        let eligible = config.profile.peers == PeerStyle::Static || node.may_be_balanced();
         device_id(&node.spec.provider_id)
             .filter(|_| eligible && config.bgp.selector.matches(&node.metadata.labels))
     }
@@ -118,9 +137,17 @@ impl<'a> Peering<'a> {
             }
             return;
         };
-        let fresh = || Tracked { since: Moment::now(), known: None, failures: 0 };
-        let tracked = self.tracked.lock().entry(uid.clone()).or_insert_with(fresh).clone();
-        if !*self.needed.lock() && self.project.config.generation != Generation::Packet {
+        let fresh = || Tracked { since: Moment::now(), known: None, hostname: String::new(), failures: 0 };
+        let tracked = {
+            let mut all = self.tracked.lock();
+            let tracked = all.entry(uid.clone()).or_insert_with(fresh);
+            if tracked.hostname != hostname(&node) {
+                tracked.hostname = hostname(&node).into();
+                self.changed.notify_one();
+            }
+            tracked.clone()
+        };
+        if !*self.needed.lock() && self.project.config.profile.peers != PeerStyle::Static {
             return;
         }
         let (context, began) = (self.project.context, Instant::now());
@@ -162,9 +189,17 @@ impl<'a> Peering<'a> {
         let Some(node) = self.nodes.get(&node.metadata.uid) else { return Ok(due) };
         let names = &config.bgp.annotations;
         let changes =
-            annotations::changes(&node.metadata, &neighbor, devices.get(device), names, config.generation);
+            annotations::changes(&node.metadata, &neighbor, devices.get(device), names, config.profile.peers);
         if !changes.is_empty() {
-            self.nodes.patch(&node, Part::Main, json!({"metadata": {"annotations": changes}})).await?;
+            let patch = json!({"metadata": {"annotations": changes}});
+            self.nodes.patch(&node, Part::Main, patch).await.map_err(|error| {
+                match withheld(&error, "the Node's annotations") {
+                    Some(text) if !error.is_stale() && !neighbor.md5_password.is_empty() => {
+                        Failure::Provider(text.into())
+                    }
+                    _ => error.into(),
+                }
+            })?;
         }
         Ok(due)
     }
@@ -179,14 +214,16 @@ impl<'a> Peering<'a> {
         known
     }
 
-    /// Creates the session if there is none. A device that is gone has no peers.
+    /// Creates the session if there is none. Only a device that is proven gone has no peers.
     async fn read(&self, device: Uuid) -> Result<Neighbor, Failure> {
         let metal = &self.project.metal;
         self.project.enable_bgp(self.started).await?;
         match metal.neighbor(device).await {
             Ok(Some(neighbor)) => return Ok(neighbor),
             Ok(None) => self.check_can_peer(device).await?,
-            Err(error) if error.is_not_found() => return Ok(Neighbor::default()),
+            Err(error) if error.is_not_found() && self.is_gone(device).await? => {
+                return Ok(Neighbor::default());
+            }
             Err(error) => return Err(error.into()),
         }
         tracing::info!(%device, "creating a BGP session");
@@ -200,11 +237,16 @@ impl<'a> Peering<'a> {
         }
     }
 
+    async fn is_gone(&self, device: Uuid) -> Result<bool, Failure> {
+        let is_listed = self.project.devices(Moment::now()).await?.get(device).is_some();
+        Ok(!is_listed && self.project.metal.device(device).await?.is_none())
+    }
+
     /// Spares the API a create that it would refuse each time.
     async fn check_can_peer(&self, device: Uuid) -> Result<(), Failure> {
         let recently = Moment::ago(self.project.context.resync_period);
-        if self.project.enable_bgp(self.started).await?.awaits_review()
-            && self.project.enable_bgp(recently).await?.awaits_review()
+        if self.project.bgp(self.started).await?.awaits_review()
+            && self.project.bgp(recently).await?.awaits_review()
         {
             return Err(Failure::Refused("the project's BGP awaits Equinix's review".into()));
         }
@@ -220,4 +262,8 @@ impl<'a> Peering<'a> {
             _ => Ok(()),
         }
     }
+}
+
+fn hostname(node: &Node) -> &str {
+    node.metadata.labels.get(HOSTNAME).map_or(&node.metadata.name, |label| label)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod flags;
 mod mode;
+mod profile;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use secrecy::SecretString;
 
 pub(super) use self::mode::{Location, Mode, Speaker};
+pub(super) use self::profile::{METAL, PACKET, PROFILES, PeerStyle, Profile};
 use self::source::Source;
 use crate::runtime::flags::{Values, parse_bool};
 use crate::runtime::rest;
@@ -35,15 +37,8 @@ pub enum Error {
     Conflict(&'static str),
 }
 
-/// Which upstream controller this one stands in for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Generation {
-    Metal,
-    Packet,
-}
-
 pub struct Config {
-    pub(super) generation: Generation,
+    pub(super) profile: &'static Profile,
     pub(super) access: Access,
     pub(super) mode: Mode,
     pub(super) placement: Placement,
@@ -110,9 +105,9 @@ impl Config {
 
     /// `provider` is the value of `--cloud-provider`, and `file` the text of the config file. Both may be empty.
     pub fn new(provider: &str, env: &Env, file: &str) -> Result<Self, Error> {
-        let generation = generation(provider, env)?;
-        let source = Source::new(env, file, generation)?;
-        let (access, mode) = (access(&source)?, mode(&source, generation)?);
+        let profile = profile(provider, env)?;
+        let source = Source::new(env, file, profile.prefixes)?;
+        let (access, mode) = (access(&source)?, mode(&source, profile)?);
         let named =
             |variable, key, default: &str| source.text(variable, key).unwrap_or_else(|| default.into());
         let placement = Placement {
@@ -129,8 +124,8 @@ impl Config {
                 "metal.equinix.com/eip-facility",
             ),
         };
-        let control_plane = control_plane(&source, &mode, generation)?;
-        Ok(Self { generation, access, mode, placement, bgp: bgp(&source, generation)?, control_plane })
+        let control_plane = control_plane(&source, &mode, profile)?;
+        Ok(Self { profile, access, mode, placement, bgp: bgp(&source, profile)?, control_plane })
     }
 
     /// The load balancer that the user made for the control plane.
@@ -149,19 +144,16 @@ impl Config {
     }
 }
 
-fn generation(provider: &str, env: &Env) -> Result<Generation, Error> {
-    match provider {
-        "packet" => Ok(Generation::Packet),
-        "" if env.iter().any(|(name, value)| name.starts_with("PACKET_") && !value.is_empty()) => {
-            Ok(Generation::Packet)
-        }
-        "" | "equinixmetal" => Ok(Generation::Metal),
-        _ => Err(Error::Invalid {
-            origin: "--cloud-provider".into(),
-            value: provider.into(),
-            expected: "equinixmetal or packet",
-        }),
+fn profile(provider: &str, env: &Env) -> Result<&'static Profile, Error> {
+    if provider.is_empty() {
+        let is_packets = env.iter().any(|(name, value)| name.starts_with("PACKET_") && !value.is_empty());
+        return Ok(if is_packets { &PACKET } else { &METAL });
     }
+    PROFILES.into_iter().find(|profile| profile.name == provider).ok_or_else(|| Error::Invalid {
+        origin: "--cloud-provider".into(),
+        value: provider.into(),
+        expected: "equinixmetal or packet",
+    })
 }
 
 fn access(source: &Source) -> Result<Access, Error> {
@@ -195,23 +187,15 @@ pub(super) fn is_id(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
-fn mode(source: &Source, generation: Generation) -> Result<Mode, Error> {
-    let setting = match generation {
-        Generation::Metal => source.get(&["LOAD_BALANCER", "LB"], &["loadbalancer"]),
-        Generation::Packet => {
-            source.get(&["LB_CONFIGMAP", "LOAD_BALANCER", "LB"], &["loadbalancer-configmap", "loadbalancer"])
-        }
-    };
-    match (setting, generation) {
-        (Some(setting), _) => {
-            Mode::parse(&setting.text, generation).map_err(|expected| setting.invalid(expected))
-        }
-        (None, Generation::Metal) => Ok(Mode::Off),
-        (None, Generation::Packet) => Mode::parse("metallb:///", generation).map_err(Error::Conflict),
+fn mode(source: &Source, Profile { mode, .. }: &Profile) -> Result<Mode, Error> {
+    match source.get(mode.variables, mode.keys) {
+        Some(setting) if mode.any_word_disables && !setting.text.contains(':') => Ok(Mode::Off),
+        Some(setting) => Mode::parse(&setting.text).map_err(|expected| setting.invalid(expected)),
+        None => Mode::parse(mode.default).map_err(Error::Conflict),
     }
 }
 
-fn bgp(source: &Source, generation: Generation) -> Result<Bgp, Error> {
+fn bgp(source: &Source, profile: &Profile) -> Result<Bgp, Error> {
     // Go writes an unset number as 0.
     let asn = |variable, key, default| {
         Ok(source.parsed(variable, key, "an AS number")?.filter(|asn| *asn != 0).unwrap_or(default))
@@ -223,44 +207,29 @@ fn bgp(source: &Source, generation: Generation) -> Result<Bgp, Error> {
         selector: source
             .parsed("BGP_NODE_SELECTOR", "bgpNodeSelector", "a label selector")?
             .unwrap_or_default(),
-        annotations: node_annotations(source, generation),
+        annotations: node_annotations(source, profile),
     })
 }
 
-fn node_annotations(source: &Source, generation: Generation) -> NodeAnnotations {
-    let named = |variable: &str, key: &str, default: &str| {
+fn node_annotations(source: &Source, profile: &Profile) -> NodeAnnotations {
+    let named = |(variable, key, default): (&str, &str, &str)| {
         source
             .text(&format!("ANNOTATION_{variable}"), &format!("annotation{key}"))
             .unwrap_or_else(|| default.into())
     };
-    let per_peer =
-        |variable, key, end| named(variable, key, &format!("metal.equinix.com/bgp-peers-{{{{n}}}}-{end}"));
-    let current = NodeAnnotations {
-        local_asn: per_peer("LOCAL_ASN", "LocalASN", "node-asn"),
-        peer_asn: per_peer("PEER_ASN", "PeerASN", "peer-asn"),
-        peer_ip: per_peer("PEER_IP", "PeerIP", "peer-ip"),
-        source_ip: per_peer("SRC_IP", "SrcIP", "src-ip"),
-        password: per_peer("BGP_PASS", "BGPPass", "bgp-pass"),
-        network: named("NETWORK_IPV4_PRIVATE", "NetworkIPv4Private", "metal.equinix.com/network-4-private"),
-    };
-    match generation {
-        Generation::Metal => current,
-        Generation::Packet => NodeAnnotations {
-            local_asn: named("LOCAL_ASN", "LocalASN", "packet.com/node.asn"),
-            peer_asn: named("PEER_ASNS", "PeerASNs", "packet.com/peer.asns"),
-            peer_ip: named("PEER_IPS", "PeerIPs", "packet.com/peer.ips"),
-            ..current
-        },
+    NodeAnnotations {
+        local_asn: named(profile.local_asn),
+        peer_asn: named(profile.peer_asn),
+        peer_ip: named(profile.peer_ip),
+        source_ip: named(("SRC_IP", "SrcIP", "metal.equinix.com/bgp-peers-{{n}}-src-ip")),
+        password: named(("BGP_PASS", "BGPPass", "metal.equinix.com/bgp-peers-{{n}}-bgp-pass")),
+        network: named(("NETWORK_IPV4_PRIVATE", "NetworkIPv4Private", "metal.equinix.com/network-4-private")),
     }
 }
 
-fn control_plane(
-    source: &Source,
-    mode: &Mode,
-    generation: Generation,
-) -> Result<Option<ControlPlane>, Error> {
+fn control_plane(source: &Source, mode: &Mode, profile: &Profile) -> Result<Option<ControlPlane>, Error> {
     let port = source.parsed("API_SERVER_PORT", "apiServerPort", "a port from 0 to 65535")?;
-    let port = port.filter(|port| *port != 0).or((generation == Generation::Packet).then_some(6443));
+    let port = port.filter(|port| *port != 0).or(profile.api_server_port);
     let probe_host = match source.get(&["EIP_HEALTH_CHECK_USE_HOST_IP"], &["eipHealthCheckUseHostIP"]) {
         Some(setting) => parse_bool(&setting.text).ok_or_else(|| setting.invalid("true or false"))?,
         None => false,

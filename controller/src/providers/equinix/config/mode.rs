@@ -2,7 +2,6 @@
 
 use url::{Url, form_urlencoded};
 
-use super::Generation;
 use crate::runtime::flags::parse_bool;
 use crate::runtime::names::is_subdomain;
 
@@ -44,9 +43,9 @@ pub struct Location {
 
 impl Mode {
     /// The error is what was expected.
-    pub fn parse(text: &str, generation: Generation) -> Result<Self, &'static str> {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
         match text.split_once(':') {
-            None if text == "disabled" || generation == Generation::Packet => Ok(Self::Off),
+            None if text == "disabled" => Ok(Self::Off),
             None => Err(FORMS),
             Some((_, rest)) if rest.starts_with('/') => Self::from_url(&Url::parse(text).map_err(|_| FORMS)?),
             Some((namespace, name)) => config_map(namespace, name),
@@ -108,7 +107,7 @@ mod tests {
             ("emlb:///SV", Mode::Managed(Location { metro: "sv", id: LOCATIONS[3].1 })),
             ("disabled", Mode::Off),
         ] {
-            assert_eq!(Mode::parse(text, Generation::Metal), Ok(mode), "{text}");
+            assert_eq!(Mode::parse(text), Ok(mode), "{text}");
         }
     }
 
@@ -123,8 +122,7 @@ mod tests {
             "a:",
             "metallb:///a/b/c",
         ] {
-            assert!(Mode::parse(text, Generation::Metal).is_err(), "{text}");
+            assert!(Mode::parse(text).is_err(), "{text}");
         }
-        assert_eq!(Mode::parse("none", Generation::Packet), Ok(Mode::Off));
     }
 }

@@ -5,13 +5,13 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
-use super::{Error, Generation};
+use super::Error;
 
 pub struct Source<'a> {
     env: &'a BTreeMap<String, String>,
     /// By lower-case key, since Go matches JSON keys in any case.
     file: BTreeMap<String, Value>,
-    generation: Generation,
+    prefixes: &'a [&'a str],
 }
 
 /// A value that is set, and the variable or key that set it.
@@ -21,7 +21,11 @@ pub struct Setting {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(env: &'a BTreeMap<String, String>, file: &str, generation: Generation) -> Result<Self, Error> {
+    pub fn new(
+        env: &'a BTreeMap<String, String>,
+        file: &str,
+        prefixes: &'a [&'a str],
+    ) -> Result<Self, Error> {
         // Only the position is quoted, because the file holds the API key.
         let unreadable = |error: serde_json::Error| Error::Syntax(error.line(), error.column());
         let file: Map<_, _> = match file.trim() {
@@ -29,17 +33,15 @@ impl<'a> Source<'a> {
             _ => serde_json::from_str(file).map_err(unreadable)?,
         };
         let file = file.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect();
-        Ok(Self { env, file, generation })
+        Ok(Self { env, file, prefixes })
     }
 
     /// `variables` go without their prefix. The first that is set wins.
     pub fn get(&self, variables: &[&str], keys: &[&str]) -> Option<Setting> {
-        let prefixes: &[&str] = match self.generation {
-            Generation::Packet => &["PACKET_", "METAL_"],
-            Generation::Metal => &["METAL_"],
-        };
-        let names =
-            prefixes.iter().flat_map(|prefix| variables.iter().map(move |name| format!("{prefix}{name}")));
+        let names = self
+            .prefixes
+            .iter()
+            .flat_map(|prefix| variables.iter().map(move |name| format!("{prefix}{name}")));
         let from_env =
             names.filter_map(|origin| Some(Setting { text: self.env.get(&origin)?.trim().into(), origin }));
         let from_file = keys.iter().filter_map(|key| {

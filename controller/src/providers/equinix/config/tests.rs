@@ -18,12 +18,12 @@ fn a_variable_beats_the_file_unless_it_is_empty_and_keys_match_in_any_case() {
     let config = load("", &[("METAL_METRO_NAME", "da"), ("METAL_LOCAL_ASN", "")], FILE).unwrap();
     assert_eq!((config.access.key.expose_secret(), &*config.access.project), ("s3cret", "p-1"));
     assert_eq!((config.placement.metro.as_deref(), config.bgp.local_asn), (Some("da"), 64600));
-    assert_eq!((config.mode, config.generation), (Mode::Off, Generation::Metal));
+    assert_eq!((config.mode, config.profile), (Mode::Off, &METAL));
     assert_eq!(config.bgp.annotations.peer_ip, "metal.equinix.com/bgp-peers-{{n}}-peer-ip");
 }
 
 #[test]
-fn the_packet_generation_has_its_own_variables_and_defaults() {
+fn the_packet_profile_has_its_own_variables_and_defaults() {
     let env = [("PACKET_PEER_ASN", "64700"), ("METAL_PEER_ASN", "1"), ("METAL_EIP_TAG", "api")];
     for provider in ["", "packet"] {
         let config = load(provider, &env, FILE).unwrap();
@@ -31,7 +31,8 @@ fn the_packet_generation_has_its_own_variables_and_defaults() {
         assert!(matches!(config.mode, Mode::Elastic(Speaker::ConfigMap { .. })));
         assert_eq!(config.control_plane.unwrap().port, Some(6443));
     }
-    assert_eq!(load("equinixmetal", &env, FILE).unwrap().generation, Generation::Metal);
+    assert_eq!(load("equinixmetal", &env, FILE).unwrap().profile, &METAL);
+    assert_eq!(load("", &[("PACKET_LB_CONFIGMAP", "none")], FILE).unwrap().mode, Mode::Off);
 }
 
 #[test]

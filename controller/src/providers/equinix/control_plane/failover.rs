@@ -30,7 +30,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How many probes in a row must fail before the address moves.
 const THRESHOLD: u32 = 3;
 /// The longest that a device is passed over after the API refused it.
-const LONGEST_SHUN: Duration = Duration::from_hours(1);
+const LONGEST_BACKOFF: Duration = Duration::from_hours(1);
 const COMPONENT: &str = "control-plane-endpoint-controller";
 
 pub struct Failover<'a> {
@@ -44,28 +44,28 @@ pub struct Failover<'a> {
     pub period: Duration,
 }
 
-struct Watch {
+struct FailoverState {
     /// What the API said before this is not to be trusted.
-    doubt: Moment,
+    not_before: Moment,
     holder: Option<Uuid>,
     failed_probes: u32,
     /// The working holder from which the address was taken. It gets it back if no other device can have it.
     fallback: Option<Uuid>,
     /// For how long, and since when, each refused device is not worth interrupting a working holder for.
-    shunned: BTreeMap<Uuid, (Duration, Instant)>,
+    backoffs: BTreeMap<Uuid, (Duration, Instant)>,
 }
 
-impl Watch {
-    fn shun(&mut self, device: Uuid, at_first: Duration) {
+impl FailoverState {
+    fn back_off(&mut self, device: Uuid, at_first: Duration) {
         // A try that interrupted nobody cost nothing, and such tries come every few seconds.
         let factor = if self.holder.is_some() && self.fallback.is_some() { 2 } else { 1 };
         let pause =
-            self.shunned.get(&device).map_or(at_first, |(last, _)| (*last * factor).min(LONGEST_SHUN));
-        self.shunned.insert(device, (pause, Instant::now()));
+            self.backoffs.get(&device).map_or(at_first, |(last, _)| (*last * factor).min(LONGEST_BACKOFF));
+        self.backoffs.insert(device, (pause, Instant::now()));
     }
 
-    fn shuns(&self, device: Uuid) -> bool {
-        self.shunned.get(&device).is_some_and(|(pause, since)| since.elapsed() < *pause)
+    fn is_backing_off(&self, device: Uuid) -> bool {
+        self.backoffs.get(&device).is_some_and(|(pause, since)| since.elapsed() < *pause)
     }
 }
 
@@ -77,23 +77,23 @@ struct Member<'a> {
 impl Failover<'_> {
     pub async fn run(&self) {
         let (context, mut failures) = (self.project.context, 0);
-        let mut watch = Watch {
-            doubt: Moment::now(),
+        let mut state = FailoverState {
+            not_before: Moment::now(),
             holder: None,
             failed_probes: 0,
             fallback: None,
-            shunned: BTreeMap::new(),
+            backoffs: BTreeMap::new(),
         };
         self.nodes.filled().await;
         while !context.shutdown.is_cancelled() {
             let began = Instant::now();
-            let result = self.check(&mut watch).await;
+            let result = self.check(&mut state).await;
             context.metrics.reconciled("failover", result.is_ok(), began.elapsed());
             let pause = if let Err(error) = result {
                 if !matches!(error, Failure::Stale) {
                     tracing::warn!(%error, "could not keep the control plane's address on a healthy Node");
                 }
-                watch.doubt = Moment::now();
+                state.not_before = Moment::now();
                 context.backoff.fail(&mut failures).min(self.period)
             } else {
                 failures = 0;
@@ -103,48 +103,56 @@ impl Failover<'_> {
         }
     }
 
-    async fn check(&self, watch: &mut Watch) -> Result<(), Failure> {
+    async fn check(&self, state: &mut FailoverState) -> Result<(), Failure> {
         // The mirror has yet to read the ports, and logs why if it cannot.
         let ports = self.mirror.ports().ok_or(Failure::Stale)?;
-        let since = watch.doubt.max(Moment::ago(self.project.context.resync_period));
+        let since = state.not_before.max(Moment::ago(self.project.context.resync_period));
         let (all, mut devices) =
             (self.project.reservations(since).await?, self.project.devices(since).await?);
         let (reservation, ip, holder) = self.read(all.tagged(self.tag))?;
         if holder.is_some_and(|holder| devices.get(holder).is_none()) {
             devices = self.project.devices(all.began).await?;
         }
-        if std::mem::replace(&mut watch.holder, holder) != holder {
-            watch.failed_probes = 0;
+        // A holder that a list merely lacks would look like one without a Node.
+        if let Some(holder) = holder.filter(|holder| devices.get(*holder).is_none())
+            && matches!(self.project.metal.device(holder).await, Ok(Some(_)))
+        {
+            return Err(Failure::Unlisted(format!("the device {holder}")));
+        }
+        if std::mem::replace(&mut state.holder, holder) != holder {
+            state.failed_probes = 0;
         }
         let members = self.members(&devices);
         let is_holder = |member: &&Member| Some(member.device.id) == holder;
         if let Some(holder) = holder {
             let answers = self.holder_answers(devices.get(holder), ip, ports).await;
-            watch.failed_probes = if answers { 0 } else { watch.failed_probes.saturating_add(1) };
+            state.failed_probes = if answers { 0 } else { state.failed_probes.saturating_add(1) };
             if !answers {
-                watch.doubt = Moment::now();
+                state.not_before = Moment::now();
             }
         }
-        let must_move = holder.is_none() || watch.failed_probes >= THRESHOLD;
+        let must_move = holder.is_none() || state.failed_probes >= THRESHOLD;
         if holder.is_some() {
-            watch.fallback = holder.filter(|_| !must_move);
+            state.fallback = holder.filter(|_| !must_move);
         }
         if !must_move && members.iter().find(is_holder).is_some_and(|member| !member.node.spec.unschedulable)
         {
-            watch.shunned.clear();
+            state.backoffs.clear();
             return Ok(());
         }
         let candidates = members
             .iter()
             .filter(|member| !is_holder(member) && reservation.reaches(member.device))
-            .filter(|member| must_move || !member.node.spec.unschedulable && !watch.shuns(member.device.id));
+            .filter(|member| {
+                must_move || !member.node.spec.unschedulable && !state.is_backing_off(member.device.id)
+            });
         match &self.healthy(candidates.collect(), ip, ports).await[..] {
-            [] if holder.is_none() && watch.fallback.is_some() => self.give_back(ip, watch).await,
+            [] if holder.is_none() && state.fallback.is_some() => self.give_back(ip, state).await,
             [] if must_move => Err(Failure::Refused(
                 "no control plane Node in its metro is healthy enough to take it".into(),
             )),
             [] => Ok(()),
-            successors => self.hand_over(reservation, ip, successors, watch).await,
+            successors => self.hand_over(reservation, ip, successors, state).await,
         }
     }
 
@@ -215,8 +223,9 @@ impl Failover<'_> {
         reservation: &Reservation,
         ip: Ipv4Addr,
         successors: &[&Member<'_>],
-        watch: &mut Watch,
+        state: &mut FailoverState,
     ) -> Result<(), Failure> {
+        self.project.verify().await?;
         let metal = &self.project.metal;
         for id in reservation.assignments_of(ip).filter_map(|assignment| assignment.id()) {
             metal.delete_ip(id).await?;
@@ -224,10 +233,10 @@ impl Failover<'_> {
         let mut refusal = Ok(());
         for to in successors {
             let outcome = metal.assign(to.device.id, ip).await;
-            watch.doubt = Moment::now();
+            state.not_before = Moment::now();
             match outcome {
                 Err(error) if matches!(error.status(), Some(403 | 404 | 422)) => {
-                    watch.shun(to.device.id, self.project.context.resync_period);
+                    state.back_off(to.device.id, self.project.context.resync_period);
                     refusal = Err(error.into());
                 }
                 Err(error) => return Err(error.into()),
@@ -239,16 +248,16 @@ impl Failover<'_> {
                 }
             }
         }
-        self.give_back(ip, watch).await.and(refusal)
+        self.give_back(ip, state).await.and(refusal)
     }
 
-    async fn give_back(&self, ip: Ipv4Addr, watch: &mut Watch) -> Result<(), Failure> {
-        let Some(device) = watch.fallback else { return Ok(()) };
+    async fn give_back(&self, ip: Ipv4Addr, state: &mut FailoverState) -> Result<(), Failure> {
+        let Some(device) = state.fallback else { return Ok(()) };
         tracing::info!(%device, "giving the control plane's address back, as no other device takes it");
         let outcome = self.project.metal.assign(device, ip).await;
-        watch.doubt = Moment::now();
+        state.not_before = Moment::now();
         // The device is gone.
-        watch.fallback.take_if(|_| outcome.as_ref().is_err_and(|error| error.is_not_found()));
+        state.fallback.take_if(|_| outcome.as_ref().is_err_and(|error| error.is_not_found()));
         Ok(outcome?)
     }
 

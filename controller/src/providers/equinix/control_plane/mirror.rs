@@ -49,7 +49,7 @@ impl<'a> Mirror<'a> {
         Self {
             project,
             settings,
-            own: mirror(project.config.generation),
+            own: mirror(project.config.profile),
             source,
             changed,
             ports: Lock::default(),

@@ -7,20 +7,17 @@ mod objects;
 
 pub use self::failover::Failover;
 pub use self::mirror::Mirror;
-use super::config::Generation;
+use super::config::{PROFILES, Profile};
 use crate::runtime::object::Meta;
 
 const NAMESPACE: &str = "kube-system";
-const METAL_NAME: &str = "cloud-provider-equinix-metal-kubernetes-external";
-const PACKET_NAME: &str = "packet-ccm-kubernetes-external";
 
 /// The namespace and name of the mirror.
-pub fn mirror(generation: Generation) -> Meta {
-    let name = if generation == Generation::Packet { PACKET_NAME } else { METAL_NAME };
-    Meta { namespace: NAMESPACE.into(), name: name.into(), ..Meta::default() }
+pub fn mirror(profile: &Profile) -> Meta {
+    Meta { namespace: NAMESPACE.into(), name: profile.mirror.into(), ..Meta::default() }
 }
 
-/// True also for one that the other generation left behind.
+/// True also for one that the other profile left behind.
 pub fn is_mirror(service: &Meta) -> bool {
-    &*service.namespace == NAMESPACE && [METAL_NAME, PACKET_NAME].contains(&&*service.name)
+    &*service.namespace == NAMESPACE && PROFILES.iter().any(|profile| profile.mirror == &*service.name)
 }

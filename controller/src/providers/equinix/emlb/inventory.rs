@@ -2,24 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
-use super::plan::Observed;
 use crate::providers::equinix::api::lbaas::{Balancer, Pool};
-use crate::providers::equinix::tags::{Identity, Owner};
+use crate::providers::equinix::config::{METAL, PROFILES};
+use crate::providers::equinix::control_plane::mirror;
+use crate::providers::equinix::tags::{self, Identity, Owner};
+use crate::service::OrphanMark;
 
-#[derive(Default)]
+/// Ends the name of a load balancer that is being deleted.
+pub const RELEASED: &str = ":released";
+
+#[derive(Clone, Default)]
 pub struct Holdings {
     pub balancers: Vec<Balancer>,
     pub pools: Vec<Pool>,
-}
-
-impl Holdings {
-    /// When the last of them was created.
-    pub fn newest(&self) -> Option<Timestamp> {
-        let balancers = self.balancers.iter().map(|balancer| balancer.created_at);
-        balancers.chain(self.pools.iter().map(|pool| pool.created_at)).flatten().max()
-    }
 }
 
 pub struct Inventory {
@@ -28,18 +23,10 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    /// The control plane's load balancer is the user's, whatever its name.
-    pub fn new(
-        balancers: Vec<Balancer>,
-        pools: Vec<Pool>,
-        identity: &Identity,
-        control_plane: Option<&str>,
-    ) -> Self {
+    pub fn new(balancers: Vec<Balancer>, pools: Vec<Pool>, identity: &Identity, lent: Option<&str>) -> Self {
         let mut inventory = Self { by_owner: BTreeMap::new(), others: Holdings::default() };
         for balancer in balancers {
-            let owner =
-                identity.owner_by_name(&balancer.name).filter(|_| Some(&*balancer.id) != control_plane);
-            inventory.holdings(owner).balancers.push(balancer);
+            inventory.holdings(owner(&balancer, identity, lent)).balancers.push(balancer);
         }
         for pool in pools {
             inventory.holdings(identity.owner_by_name(&pool.name)).pools.push(pool);
@@ -60,19 +47,40 @@ impl Inventory {
         self.by_owner.keys()
     }
 
-    /// A load balancer that is this Service's, or no Service's.
-    pub fn balancer(&self, owner: &Owner, id: &str) -> Option<&Balancer> {
-        self.of(owner).balancers.iter().chain(&self.others.balancers).find(|balancer| balancer.id == id)
+    /// Whoever's it is.
+    pub fn balancer(&self, id: &str) -> Option<&Balancer> {
+        self.all().flat_map(|held| &held.balancers).find(|balancer| balancer.id == id)
     }
 
-    pub fn observe<'a>(
-        &'a self,
-        owner: &Owner,
-        name: &'a str,
-        balancer: &'a Balancer,
-        borrowed: bool,
-    ) -> Observed<'a> {
-        let other_pools = self.others.pools.iter().filter(|_| borrowed).collect();
-        Observed { name, balancer, borrowed, own_pools: self.of(owner).pools.iter().collect(), other_pools }
+    /// Whoever's it is.
+    pub fn pool(&self, id: &str) -> Option<&Pool> {
+        self.all().flat_map(|held| &held.pools).find(|pool| pool.id == id)
     }
+
+    fn all(&self) -> impl Iterator<Item = &Holdings> {
+        self.by_owner.values().chain([&self.others])
+    }
+}
+
+/// The Service that we made the load balancer for. If someone has renamed it, its ports still say, since we put ports on
+/// no other but the control plane's. That one, `lent`, is the user's whatever its name.
+pub fn owner(balancer: &Balancer, identity: &Identity, lent: Option<&str>) -> Option<Owner> {
+    if Some(&*balancer.id) == lent {
+        return None;
+    } else if bears_marks(balancer) {
+        return identity.owner_by_name(&balancer.name);
+    }
+    let owner = balancer.ports.iter().find_map(|port| identity.owner_by_name(&port.name))?;
+    PROFILES.iter().all(|profile| Owner::of(&mirror(profile)) != owner).then_some(owner)
+}
+
+/// Whether its name is one that some controller gives.
+pub fn bears_marks(balancer: &Balancer) -> bool {
+    balancer.name.starts_with(METAL.usage_tag)
+}
+
+/// An orphan's mark follows the name that we gave.
+pub fn orphan_mark(balancer: &Balancer) -> Option<OrphanMark> {
+    let name = balancer.name.strip_suffix(RELEASED).unwrap_or(&balancer.name);
+    tags::orphan_mark(name.splitn(4, ':').nth(3)?)
 }

@@ -1,151 +1,90 @@
-//! Equinix Metal's managed load balancers as a [`Provider`]. The API has no tags, so names say what is ours.
+//! Equinix Metal's managed load balancers. The API has no tags, so names say what is ours.
 
-mod ensure;
+mod action;
+mod apply;
+mod decide;
 mod inventory;
-mod plan;
-mod removal;
+mod observed;
+mod routes;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use self::action::{Action, State};
+pub use self::decide::decide;
 use self::inventory::Inventory;
-use self::plan::Plan;
-use super::STAMP;
-use super::api::Error;
-use super::api::lbaas::{Balancer, Kind, Lbaas};
-use super::config::Location;
-use super::control_plane::is_mirror;
+pub use self::observed::Observed;
+use super::api::lbaas::Lbaas;
+use super::control_plane::mirror;
 use super::project::Project;
 use super::tags::Owner;
+use crate::runtime::listing::Listing;
 use crate::runtime::lock::Lock;
-use crate::runtime::moment::{Horizon, Moment};
-use crate::runtime::object::{Meta, Uid};
-use crate::runtime::shared::{Shared, Snapshot};
-use crate::service::{Candidates, Failure, Pass, Progress, Provider};
+use crate::runtime::moment::Moment;
+use crate::runtime::shared::Snapshot;
+use crate::service::{Failure, Orphan};
 
 pub const BALANCER_ID: &str = "equinix.com/loadbalancerID";
-const BALANCER_METRO: &str = "equinix.com/loadbalancerMetro";
+pub const BALANCER_METRO: &str = "equinix.com/loadbalancerMetro";
 
 pub struct Managed<'a> {
     project: &'a Project<'a>,
-    api: Lbaas,
-    location: Location,
-    inventory: Shared<Inventory, Error>,
+    pub api: Lbaas,
+    listed: Listing<Inventory>,
     /// The load balancers that are being deleted, and that no Service may take up.
-    condemned: Lock<BTreeSet<String>>,
-}
-
-#[derive(Default)]
-pub struct Memory {
-    /// Set while the Service may have something.
-    owner: Option<Owner>,
-    horizon: Horizon,
-    /// How often the load balancer has been found without an address.
-    polls: u32,
+    releasing: Lock<BTreeSet<String>>,
 }
 
 impl<'a> Managed<'a> {
-    pub fn new(project: &'a Project<'a>, api: Lbaas, location: Location) -> Self {
-        Self { project, api, location, inventory: Shared::default(), condemned: Lock::default() }
+    pub fn new(project: &'a Project<'a>, api: Lbaas) -> Self {
+        Self { project, api, listed: Listing::default(), releasing: Lock::default() }
     }
 
-    async fn inventory(&self, since: Moment, memory: &Memory) -> Result<Arc<Snapshot<Inventory>>, Failure> {
+    /// Newer than the last write for `key`.
+    async fn inventory(&self, key: &str, since: Moment) -> Result<Arc<Snapshot<Inventory>>, Failure> {
         let identity = self.project.identity().await?;
         let list = || async {
             let (balancers, pools) = futures::join!(self.api.balancers(), self.api.pools());
             Ok(Inventory::new(balancers?, pools?, &identity, self.project.config.control_plane_balancer()))
         };
-        Ok(self.inventory.get(memory.horizon.or_later(since), list).await?)
+        Ok(self.listed.read(key, since, list).await?)
     }
 
-    /// The ID of the user's load balancer, if this Service is the one that it serves.
-    fn borrowed(&self, service: &Meta) -> Option<&'a str> {
-        self.project.config.control_plane_balancer().filter(|_| is_mirror(service))
-    }
-
-    /// The mirror is made again when it is deleted, and the API servers must stay reachable meanwhile.
-    fn is_spared(&self, owner: &Owner) -> bool {
+    /// The ID of the user's load balancer, if this is the Service that it serves.
+    fn lent_to(&self, owner: &Owner) -> Option<&'a str> {
         let config = self.project.config;
-        config.control_plane_balancer().is_some()
-            && *owner == Owner::of(&super::control_plane::mirror(config.generation))
-    }
-}
-
-impl Provider for Managed<'_> {
-    type Memory = Memory;
-
-    const STAMP: (&'static str, &'static str) = STAMP;
-    const RECORDS: &'static [&'static str] = &[BALANCER_ID, BALANCER_METRO];
-    const DEFAULTS: &'static [&'static str] = &[];
-
-    async fn ensure(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
-        let meta = &pass.service.metadata;
-        if is_mirror(meta) && self.borrowed(meta).is_none() {
-            return Ok(Progress::Done);
-        }
-        self.converge(pass, memory).await
+        config.control_plane_balancer().filter(|_| *owner == Owner::of(&mirror(config.profile)))
     }
 
-    async fn release(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
-        self.remove_held(pass, memory).await.map(|()| Progress::Done)
+    pub async fn has_any(&self, since: Moment) -> Result<bool, Failure> {
+        Ok(self.inventory("", since).await?.owners().next().is_some())
     }
 
-    async fn collect(&self, uid: &Uid, since: Moment, memory: &mut Memory) -> Result<Progress, Failure> {
-        self.remove_orphans(uid, since, memory).await.map(|()| Progress::Done)
-    }
-
-    async fn owners(&self, since: Moment) -> Result<Vec<Uid>, Failure> {
-        let inventory = self.inventory(since, &Memory::default()).await?;
-        let owners =
-            self.project.unclaimed(inventory.owners().filter(|owner| !self.is_spared(owner)).cloned());
-        Ok(owners.iter().map(Owner::key).collect())
-    }
-
-    async fn preview(
-        &self,
-        uid: &Uid,
-        nodes: Option<&Candidates>,
-        since: Moment,
-    ) -> Result<Vec<String>, Failure> {
-        let inventory = self.inventory(since, &Memory::default()).await?;
-        let service = self.project.services.cache.get(uid);
-        let owner =
-            service.as_ref().map(|service| Owner::of(&service.metadata)).or_else(|| Owner::from_tag(uid));
-        let Some(owner) = owner else { return Ok(Vec::new()) };
-        let held = inventory.of(&owner);
-        let delete = |kind: Kind, id: &str| format!("delete {kind} {id}");
-        let Some((service, nodes)) = service.zip(nodes) else {
-            let balancers = held.balancers.iter().map(|balancer| delete(Kind::Balancer, &balancer.id));
-            let pools = held.pools.iter().map(|pool| delete(Kind::Pool, &pool.id));
-            return Ok(balancers.chain(pools).filter(|_| !self.is_spared(&owner)).collect());
-        };
-        let borrowed = self.borrowed(&service.metadata).is_some();
-        if is_mirror(&service.metadata) && !borrowed {
-            return Ok(Vec::new());
-        }
-        let (listeners, name) =
-            (plan::listeners(&service)?, self.project.identity().await?.balancer_name(&owner));
-        let found = self.find(&service, &owner, &inventory).await?;
-        let mut steps = Vec::new();
-        if found.is_none() {
-            self.check_may_create(&service)?;
-            steps.push(format!("create a load balancer in {}", self.location.metro));
-        }
-        let balancer: Balancer = found.unwrap_or_default();
-        steps.extend(
-            Plan::new(
-                &inventory.observe(&owner, &name, &balancer, borrowed),
-                &listeners,
-                &self.targets(nodes),
-            )
-            .describe(),
-        );
-        steps.extend(
-            held.balancers
+    pub async fn orphans(&self, since: Moment) -> Result<Vec<Orphan>, Failure> {
+        let inventory = self.inventory("", since).await?;
+        let owners = inventory.owners().filter(|owner| self.lent_to(owner).is_none());
+        let describe = |owner: Owner| {
+            let held = inventory.of(&owner);
+            let balancers = held
+                .balancers
                 .iter()
-                .filter(|other| other.id != balancer.id)
-                .map(|other| delete(Kind::Balancer, &other.id)),
-        );
-        Ok(steps)
+                .map(|it| format!("the load balancer {} ({})", it.id, it.ips.join(", ")));
+            let pools = held
+                .pools
+                .iter()
+                .filter(|_| held.balancers.is_empty())
+                .map(|it| format!("the pool {}", it.id));
+            Orphan {
+                owner: owner.key(),
+                what: balancers.chain(pools).collect::<Vec<_>>().join(" and "),
+                remedy: "To adopt it, create its Service again. To release it, delete it and its pools, or end the \
+                         load balancer's name with lbsim-orphaned=release in place of its mark"
+                    .into(),
+                mark: held.balancers.iter().filter_map(inventory::orphan_mark).max(),
+            }
+        };
+        Ok(self.project.unclaimed(owners.cloned()).into_iter().map(describe).collect())
     }
 }

@@ -1,48 +1,78 @@
-//! The configuration of MetalLB up to 0.12: one YAML text. It is edited as a tree, so unknown keys survive.
+//! The configuration of MetalLB up to 0.12: one YAML text, in which only our entries are ever changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
 
 use serde_json::{Value, json};
 
+use super::pools::{Pool, Pools};
+use super::splice::{ListEdit, splice};
 use super::wanted::{
-    NO_MATCH, Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
+    Obstacles, Peer, Wanted, holds, name_taken, referenced, same_selectors, selected_node, sole_address,
 };
-use super::yaml::Unreadable;
+use super::yaml::{Unreadable, parse};
+use super::{POOLS_KEY, recorded};
+use crate::providers::equinix::adopt;
+use crate::providers::equinix::config::PeerStyle;
 use crate::providers::equinix::objects::items;
-use crate::runtime::names::is_subdomain;
 use crate::runtime::object::Meta;
 
 /// An annotation of the ConfigMap. A peer in packet-ccm's form has no mark, and its Node may go while we are down.
-pub const ROUTERS_KEY: &str = "lbsim.dev/routers";
+const ROUTERS_KEY: &str = "lbsim.dev/routers";
 const POOLS: &str = "address-pools";
 const PEERS: &str = "peers";
 const SELECTORS: &str = "node-selectors";
 const LABELS: &str = "match-labels";
-const USUAL_ROUTERS: [Ipv4Addr; 2] = [Ipv4Addr::new(169, 254, 255, 1), Ipv4Addr::new(169, 254, 255, 2)];
 
-#[derive(Debug)]
 pub struct Edit {
     /// The new text, unless the old one is right.
     pub text: Option<String>,
     pub obstacles: Obstacles,
-    /// The value of `ROUTERS_KEY` that goes with the text.
-    pub routers: Option<String>,
+    /// The annotations that go with the text.
+    pub records: [(&'static str, Option<String>); 2],
+    /// Whether the text holds a password, before or after.
+    pub has_secret: bool,
 }
 
-pub fn edit(mut config: Value, wanted: &Wanted) -> Result<Edit, Unreadable> {
-    let (pools, obstacles) = pools(items(&config[POOLS]), wanted);
+pub fn edit(map: &Meta, text: &str, wanted: &Wanted) -> Result<Edit, Unreadable> {
+    let mut config = parse(text)?;
+    let (pools, obstacles, own_pools) = pools(map, &config, wanted);
     let peers = peers(items(&config[PEERS]), wanted);
-    let routers = routers_to_record(&peers, wanted);
-    let mut changed = false;
-    for (key, entries) in [(POOLS, pools), (PEERS, peers)] {
-        if entries != items(&config[key]) {
-            (config[key], changed) = (entries.into(), true);
+    let routers = routers_to_record(peers.entries(), wanted);
+    let has_password = |peer: &Value| peer["password"].as_str().is_some_and(|text| !text.is_empty());
+    let has_secret = items(&config[PEERS]).iter().chain(peers.entries()).any(has_password);
+    let (mut spliced, mut changed) = (Some(text.to_owned()), false);
+    for (key, list) in [(PEERS, peers), (POOLS, pools)] {
+        if !list.entries().eq(items(&config[key])) {
+            spliced = spliced.and_then(|text| splice(&text, key, items(&config[key]), &list));
+            (config[key], changed) = (list.entries().cloned().collect(), true);
         }
     }
-    let text =
-        changed.then(|| serde_saphyr::to_string(&config)).transpose().map_err(|_| Unreadable::Unwritable)?;
-    Ok(Edit { text, obstacles, routers })
+    let text = changed.then(|| checked(spliced, config)).transpose()?;
+    let joined = |all: BTreeSet<String>, by| (!all.is_empty()).then(|| Vec::from_iter(all).join(by));
+    let records = [(POOLS_KEY, joined(own_pools, " ")), (ROUTERS_KEY, joined(routers, ","))];
+    Ok(Edit { text, obstacles, records, has_secret })
+}
+
+/// The spliced text if it says what it should. One that cannot be spliced, such as with a list behind an alias, is
+/// written anew.
+fn checked(spliced: Option<String>, config: Value) -> Result<String, Unreadable> {
+    let plain = |mut config: Value| {
+        for key in [POOLS, PEERS] {
+            config[key] = items(&config[key]).into();
+        }
+        config
+    };
+    let expected = Ok(plain(config.clone()));
+    match spliced.filter(|text| parse(text).map(plain) == expected) {
+        Some(text) => Ok(text),
+        None => {
+            tracing::warn!(
+                "MetalLB's ConfigMap cannot be edited in place, so it loses its layout and comments"
+            );
+            serde_saphyr::to_string(&config).map_err(|_| Unreadable::Unwritable)
+        }
+    }
 }
 
 pub fn recorded_routers(map: &Meta) -> impl Iterator<Item = IpAddr> {
@@ -50,21 +80,28 @@ pub fn recorded_routers(map: &Meta) -> impl Iterator<Item = IpAddr> {
 }
 
 /// The routers without which a later process would take one of our peers for a user's.
-fn routers_to_record(peers: &[Value], wanted: &Wanted) -> Option<String> {
-    let unusual = |peer: &&Value| our_session(peer, wanted, &BTreeSet::new()).is_none();
-    let sessions = peers.iter().filter(unusual).filter_map(|peer| our_session(peer, wanted, &wanted.routers));
-    let routers: BTreeSet<_> = sessions.map(|(_, router)| router.to_string()).collect();
-    (!routers.is_empty()).then(|| Vec::from_iter(routers).join(","))
+fn routers_to_record<'a>(peers: impl Iterator<Item = &'a Value>, wanted: &Wanted) -> BTreeSet<String> {
+    let unusual = peers.filter(|peer| our_session(peer, wanted, &BTreeSet::new()).is_none());
+    let sessions = unusual.filter_map(|peer| our_session(peer, wanted, &wanted.routers));
+    sessions.map(|(_, router)| router.to_string()).collect()
 }
 
-/// The addresses of the pools that MetalLB announces on layer 2, and so to no router.
-pub fn unrouted(config: &Value) -> Vec<Value> {
-    let pools = items(&config[POOLS]).iter().filter(|pool| pool["protocol"] == "layer2");
-    pools.flat_map(|pool| items(&pool["addresses"])).cloned().collect()
+pub fn inspect(text: &str) -> Result<Pools, Unreadable> {
+    let describe = |pool: &Value| Pool {
+        name: pool["name"].as_str().unwrap_or_default().into(),
+        addresses: pool["addresses"].clone(),
+        is_managed: shaped_address(pool).is_some() && is_single(pool),
+        is_routed: pool["protocol"] != "layer2",
+    };
+    Ok(Pools::new(items(&parse(text)?[POOLS]).iter().map(describe).collect(), '/', None))
 }
 
-fn pools(present: &[Value], wanted: &Wanted) -> (Vec<Value>, Obstacles) {
-    let theirs: Vec<_> = present.iter().filter(|pool| our_address(pool, wanted).is_none()).collect();
+/// Also returns the record of our pools as they are then.
+fn pools(map: &Meta, config: &Value, wanted: &Wanted) -> (ListEdit, Obstacles, BTreeSet<String>) {
+    let (present, evidence) = (items(&config[POOLS]), Evidence::new(map, config, wanted));
+    let ours: Vec<_> = present.iter().map(|pool| evidence.our_address(pool)).collect();
+    let theirs: Vec<_> =
+        present.iter().zip(&ours).filter(|(_, ip)| ip.is_none()).map(|(pool, _)| pool).collect();
     let (mut names, mut obstacles) = (BTreeMap::new(), Obstacles::new());
     for (ip, usage) in &wanted.addresses {
         let services: Vec<_> =
@@ -78,89 +115,129 @@ fn pools(present: &[Value], wanted: &Wanted) -> (Vec<Value>, Obstacles) {
             names.insert(*ip, name);
         }
     }
-    let complete = |mut pool: Value, ip: Ipv4Addr, name: String| {
+    let mut record = BTreeSet::new();
+    let mut complete = |mut pool: Value, ip: Ipv4Addr, name: String| {
+        record.insert(format!("{name}={ip}"));
         (pool["name"], pool["addresses"]) = (name.into(), json!([format!("{ip}/32")]));
         pool
     };
-    let mut pools = Vec::new();
-    for pool in present {
-        match our_address(pool, wanted) {
-            Some(ip) => pools.extend(names.remove(&ip).map(|name| complete(pool.clone(), ip, name))),
-            None => pools.push(pool.clone()),
-        }
-    }
+    let kept = present.iter().zip(ours).map(|(pool, ip)| match ip {
+        Some(ip) => names.remove(&ip).map(|name| complete(pool.clone(), ip, name)),
+        None => Some(pool.clone()),
+    });
+    let kept = kept.collect();
     let new =
         names.into_iter().filter(|(ip, _)| wanted.addresses.get(ip).is_some_and(|usage| usage.confirmed));
-    pools.extend(new.map(|(ip, name)| complete(json!({"protocol": "bgp", "auto-assign": false}), ip, name)));
-    (pools, obstacles)
+    let added = new.map(|(ip, name)| complete(json!({"protocol": "bgp", "auto-assign": false}), ip, name));
+    (ListEdit { kept, added: added.collect() }, obstacles, record)
 }
 
-/// Pools have no labels, so ours are known by their shape.
-fn our_address(pool: &Value, wanted: &Wanted) -> Option<Ipv4Addr> {
-    let ip = sole_address(&pool["addresses"])
-        .filter(|_| pool["protocol"] == "bgp" && pool["auto-assign"] == false)?;
-    let is_single = pool["addresses"][0].as_str()?.ends_with("/32");
-    let (usage, parting) = (wanted.addresses.get(&ip), wanted.parting.get(&ip));
-    let users = || usage.iter().flat_map(|usage| &usage.services);
-    let is_service = |part: &str| match part.split_once('/') {
-        Some((namespace, name)) if is_single => is_subdomain(namespace) && is_subdomain(name),
-        // Upstream writes the prefix length of the whole reservation.
-        Some(full) => users().chain(parting).any(|(namespace, name)| (&**namespace, &**name) == full),
-        // Its old releases left the namespace out, and so may any user.
-        None => {
-            let chosen_for = users().filter(|_| usage.is_some_and(|usage| usage.chosen));
-            chosen_for.chain(parting).any(|(_, name)| **name == *part)
-        }
-    };
-    pool["name"].as_str()?.split(',').all(is_service).then_some(ip)
+/// The address of a pool that is shaped as ours are. So may a user's be.
+fn shaped_address(pool: &Value) -> Option<Ipv4Addr> {
+    sole_address(&pool["addresses"]).filter(|_| pool["protocol"] == "bgp" && pool["auto-assign"] == false)
 }
 
-fn peers(present: &[Value], wanted: &Wanted) -> Vec<Value> {
+fn is_single(pool: &Value) -> bool {
+    pool["addresses"][0].as_str().is_some_and(|block| block.ends_with("/32"))
+}
+
+/// What shows that a pool is ours: our record of it, or upstream's name for a Service that we or upstream serve.
+struct Evidence<'a> {
+    recorded: BTreeSet<&'a str>,
+    services: BTreeSet<(&'a str, &'a str)>,
+    wanted: &'a Wanted<'a>,
+}
+
+impl<'a> Evidence<'a> {
+    fn new(map: &'a Meta, config: &'a Value, wanted: &'a Wanted) -> Self {
+        let usages = wanted.addresses.values().chain(wanted.former.values());
+        let claiming =
+            usages.flat_map(|usage| &usage.services).map(|(namespace, name)| (&**namespace, &**name));
+        let counted = items(&config[PEERS]).iter().flat_map(|peer| referenced(&peer[SELECTORS], LABELS));
+        Self { recorded: recorded(map), services: claiming.chain(counted).collect(), wanted }
+    }
+
+    fn our_address(&self, pool: &Value) -> Option<Ipv4Addr> {
+        let (ip, name) = (shaped_address(pool)?, pool["name"].as_str()?);
+        let usages = || self.wanted.addresses.get(&ip).into_iter().chain(self.wanted.former.get(&ip));
+        let is_service = |part: &str| match part.split_once('/') {
+            Some(full) if is_single(pool) => self.services.contains(&full),
+            // Upstream writes the prefix length of the whole reservation.
+            Some(full) => usages()
+                .flat_map(|usage| &usage.services)
+                .any(|(namespace, name)| (&**namespace, &**name) == full),
+            // Its old releases left the namespace out, and so may any user.
+            None => usages()
+                .filter(|usage| usage.chosen)
+                .flat_map(|usage| &usage.services)
+                .any(|(_, name)| **name == *part),
+        };
+        (self.recorded.contains(&*format!("{name}={ip}")) || name.split(',').all(is_service)).then_some(ip)
+    }
+}
+
+fn peers(present: &[Value], wanted: &Wanted) -> ListEdit {
     let mut missing: BTreeMap<_, _> =
-        wanted.peers().into_iter().map(|peer| ((peer.node, peer.address), peer)).collect();
-    let mut peers = Vec::new();
-    for entry in present {
-        match our_session(entry, wanted, &wanted.routers) {
-            Some((node, _)) if wanted.is_unknown(node) => peers.push(entry.clone()),
-            Some(session) => {
-                peers.extend(missing.remove(&session).map(|peer| complete(entry.clone(), &peer, wanted)))
-            }
-            None => peers.push(entry.clone()),
+        wanted.peers().into_iter().map(|peer| ((peer.hostname, peer.address), peer)).collect();
+    // Two peers for one session would take turns to reset it.
+    for entry in present.iter().filter(|entry| our_session(entry, wanted, &wanted.routers).is_none()) {
+        if let Some(session) = session(entry)
+            && missing.get(&session).is_some_and(|peer| stands_in_for(entry, peer))
+        {
+            missing.remove(&session);
         }
     }
-    peers.extend(missing.values().map(|peer| complete(json!({}), peer, wanted)));
-    peers
+    let kept = present.iter().map(|entry| match our_session(entry, wanted, &wanted.routers) {
+        Some((hostname, _)) if wanted.is_unknown(hostname) => Some(entry.clone()),
+        Some(session) => missing.remove(&session).map(|peer| complete(entry.clone(), &peer, wanted)),
+        None => Some(entry.clone()),
+    });
+    let kept = kept.collect();
+    ListEdit { kept, added: missing.values().map(|peer| complete(json!({}), peer, wanted)).collect() }
 }
 
-/// The Node and router of a peer that is ours: one that counts Services, or looks just as packet-ccm wrote them.
+/// The hostname and router of a peer that is for one Node.
+fn session(entry: &Value) -> Option<(&str, IpAddr)> {
+    Some((selected_node(&entry[SELECTORS], LABELS)?, entry["peer-address"].as_str()?.parse().ok()?))
+}
+
 fn our_session<'a>(
     entry: &'a Value,
     wanted: &Wanted,
     routers: &BTreeSet<IpAddr>,
 ) -> Option<(&'a str, IpAddr)> {
-    let node = selected_node(&entry[SELECTORS], LABELS)?;
-    let router = entry["peer-address"].as_str()?.parse().ok()?;
-    let selectors = items(&entry[SELECTORS]);
-    let mut labels = selectors.iter().filter_map(|selector| selector[LABELS].as_object()).flatten();
-    let only_hostname = matches!(selectors, [only] if items(&only["match-expressions"]).is_empty())
-        && labels.clone().count() == 1;
-    let from_packet_ccm = only_hostname
-        && entry["source-address"].as_str().is_none_or(str::is_empty)
-        && entry["my-asn"] == wanted.bgp.local_asn
-        && entry["peer-asn"] == wanted.bgp.peer_asn
-        && (routers.contains(&router) || USUAL_ROUTERS.map(IpAddr::V4).contains(&router));
-    (from_packet_ccm || labels.any(|(key, _)| key.starts_with(NO_MATCH))).then_some((node, router))
+    session(entry).filter(|(_, router)| {
+        referenced(&entry[SELECTORS], LABELS).next().is_some()
+            || wanted.style == PeerStyle::Static
+                && selects_only_hostname(entry)
+                && adopt::is_packet_peer(entry, *router, wanted.bgp, routers)
+    })
+}
+
+fn selects_only_hostname(entry: &Value) -> bool {
+    matches!(items(&entry[SELECTORS]), [only] if items(&only["match-expressions"]).is_empty()
+        && only[LABELS].as_object().is_some_and(|labels| labels.len() == 1))
+}
+
+/// Whether a user's peer for the same Node and router opens the session that ours would.
+fn stands_in_for(entry: &Value, peer: &Peer) -> bool {
+    let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
+    selects_only_hostname(entry)
+        && entry["my-asn"] == peer.local_asn
+        && entry["peer-asn"] == peer.peer_asn
+        && text("password") == peer.password
+        && text("source-address").is_none_or(|source| Some(source) == peer.source)
 }
 
 fn complete(mut entry: Value, peer: &Peer, wanted: &Wanted) -> Value {
     (entry["my-asn"], entry["peer-asn"]) = (peer.local_asn.into(), peer.peer_asn.into());
     entry["peer-address"] = json!(peer.address);
     for (key, value) in [("source-address", peer.source), ("password", peer.password)] {
-        if entry[key].as_str().filter(|text| !text.is_empty()) != value {
+        if entry.get(key).and_then(Value::as_str).filter(|text| !text.is_empty()) != value {
             entry[key] = value.unwrap_or_default().into();
         }
     }
-    let selectors = wanted.selectors(peer.node, LABELS);
+    let selectors = wanted.selectors(peer.hostname, LABELS);
     if !same_selectors(&entry[SELECTORS], &selectors, LABELS) {
         entry[SELECTORS] = selectors;
     }
@@ -170,14 +247,14 @@ fn complete(mut entry: Value, peer: &Peer, wanted: &Wanted) -> Value {
 #[cfg(test)]
 mod tests {
     use super::super::wanted::fixtures::{config, wanted};
-    use super::super::yaml::parse;
     use super::*;
 
     const USERS: &str = "
 bgp-communities: {no-export: '65535:65281'}
-peers:
+peers: # to the office
 - {my-asn: 1, peer-asn: 2, peer-address: 10.0.0.1, password: '0123', node-selectors: [{match-labels: {kubernetes.io/hostname: edge}}]}
 address-pools:
+# Allow-listed at the bank.
 - {name: mine, protocol: bgp, addresses: [198.51.100.1-198.51.100.9]}
 ";
     const PACKET_CCM: &str = "
@@ -189,7 +266,7 @@ address-pools:
 ";
 
     fn edited(provider: &str, text: &str, services: &[(&str, &str)]) -> Option<String> {
-        edit(parse(text).unwrap(), &wanted(&config(provider), services)).unwrap().text
+        edit(&Meta::default(), text, &wanted(&config(provider), services)).unwrap().text
     }
 
     #[test]
@@ -204,24 +281,38 @@ address-pools:
             (&json!("10.0.0.3"), 4)
         );
         assert_eq!(edited("", &text, &services), None);
-        assert_eq!(parse(&edited("", &text, &[]).unwrap()), parse(USERS));
+        assert_eq!(edited("", &text, &[]).unwrap(), USERS);
     }
 
     #[test]
     fn what_packet_ccm_wrote_is_adopted_without_duplicates() {
         let web = [("web", "192.0.2.1")];
         assert_eq!(edited("packet", PACKET_CCM, &web), None);
-        let upgraded = parse(&edited("", PACKET_CCM, &web).unwrap()).unwrap();
-        assert_eq!((items(&upgraded[PEERS]).len(), items(&upgraded[POOLS]).len()), (2, 1));
         let departed = edited("packet", &PACKET_CCM.replace("silent", "departed"), &[]).unwrap();
         assert_eq!(items(&parse(&departed).unwrap()[PEERS]).len(), 1);
+    }
+
+    #[test]
+    fn shape_alone_makes_no_entry_ours() {
+        assert_eq!(edited("", PACKET_CCM, &[]), None);
+        assert_eq!(edited("", PACKET_CCM, &[("web", "192.0.2.1")]), None, "nor is a session opened twice");
+    }
+
+    #[test]
+    fn a_pool_on_record_goes_though_nothing_names_its_service() {
+        let config = config("packet");
+        let first = edit(&Meta::default(), "", &wanted(&config, &[("web", "192.0.2.1")])).unwrap();
+        let annotations = first.records.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
+        let map = Meta { annotations: annotations.collect(), ..Meta::default() };
+        let second = edit(&map, &first.text.unwrap(), &wanted(&config, &[])).unwrap();
+        assert_eq!(parse(&second.text.unwrap()).unwrap().get(POOLS), None);
     }
 
     #[test]
     fn a_users_pool_keeps_its_name() {
         let text = USERS.replace("mine", "default/web");
         let Edit { obstacles, .. } =
-            edit(parse(&text).unwrap(), &wanted(&config(""), &[("web", "192.0.2.1")])).unwrap();
+            edit(&Meta::default(), &text, &wanted(&config(""), &[("web", "192.0.2.1")])).unwrap();
         assert_eq!(obstacles.into_values().collect::<Vec<_>>(), [name_taken("default/web")]);
     }
 

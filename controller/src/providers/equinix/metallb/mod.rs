@@ -4,7 +4,9 @@
 //! address is no longer announced.
 
 mod config_map;
+mod pools;
 mod resources;
+mod splice;
 mod wanted;
 mod yaml;
 
@@ -14,27 +16,35 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use self::config_map::{Edit, ROUTERS_KEY};
+use self::config_map::Edit;
+#[cfg(test)]
+pub use self::pools::Pool;
+pub use self::pools::Pools;
 use self::resources::Writes;
-pub use self::wanted::holds;
 use self::wanted::{Obstacles, Wanted, sole_address};
-use super::bgp::Peering;
+use super::bgp::{Peering, withheld};
 use super::config::Speaker;
-use super::elastic::ledger::Ledger;
+use super::elastic::allocator::AddressAllocator;
 use super::objects::{AddressPool, Advertisement, BgpPeer, ConfigMap};
 use super::project::Project;
 use crate::runtime::cluster::{self, Cluster, Part, Selection};
+use crate::runtime::listing::Listing;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
-use crate::runtime::object::Object;
+use crate::runtime::object::{Meta, Object};
 use crate::runtime::shared::{Shared, Snapshot};
 use crate::service::Failure;
 
 /// Lets the answers for several Nodes arrive before one write.
 const LULL: Duration = Duration::from_millis(100);
+/// An annotation of the ConfigMap, or of a user's advertisement, that lists the pools which we put there.
+const POOLS_KEY: &str = "lbsim.dev/pools";
+/// The configuration is read and written as a whole.
+const ALL: &str = "";
+const NO_DEFINITIONS: &str = "MetalLB's custom resource definitions are not installed";
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -59,7 +69,7 @@ impl From<Error> for Failure {
     }
 }
 
-/// How a sync ended. No pool of ours is left for an address that is not in the ledger, except in a configuration that
+/// How a sync ended. No pool of ours is left for an address that no Service claims, except in a configuration that
 /// cannot be read. That holds up no deletion: MetalLB announces only what a Service has, and the pool goes later.
 #[derive(Default)]
 pub struct Outcome {
@@ -69,13 +79,14 @@ pub struct Outcome {
     /// The pools that could not be written this time.
     failed: BTreeMap<Ipv4Addr, Error>,
     /// Why the peers are not as they should be.
-    pub peers: Option<Error>,
+    peers: Option<Error>,
 }
 
 impl Outcome {
-    /// What only the user can clear away for this address.
-    pub fn obstacle(&self, ip: Ipv4Addr) -> Result<Option<&String>, Error> {
-        self.failed.get(&ip).cloned().map_or(Ok(self.absent.as_ref().or(self.obstacles.get(&ip))), Err)
+    /// Fails unless the address has its pool.
+    fn check(&self, ip: Ipv4Addr) -> Result<(), Error> {
+        let obstacle = self.absent.as_ref().or(self.obstacles.get(&ip)).cloned().map(Error::Failed);
+        self.failed.get(&ip).cloned().or(obstacle).map_or(Ok(()), Err)
     }
 
     fn problem(&self) -> Option<&Error> {
@@ -90,10 +101,12 @@ impl Outcome {
 pub struct Announcer<'a> {
     project: &'a Project<'a>,
     speaker: &'a Speaker,
-    ledger: &'a Ledger<'a>,
+    allocator: &'a AddressAllocator<'a>,
     peering: &'a Peering<'a>,
     latest: Shared<Outcome, Error>,
+    pools: Listing<Arc<Pools>, Error>,
     unfinished: Lock<bool>,
+    peer_failure: Lock<Option<String>>,
     routers: Lock<BTreeSet<IpAddr>>,
 }
 
@@ -101,19 +114,66 @@ impl<'a> Announcer<'a> {
     pub fn new(
         project: &'a Project<'a>,
         speaker: &'a Speaker,
-        ledger: &'a Ledger<'a>,
+        allocator: &'a AddressAllocator<'a>,
         peering: &'a Peering<'a>,
     ) -> Self {
-        let (latest, unfinished, routers) = Default::default();
-        Self { project, speaker, ledger, peering, latest, unfinished, routers }
+        let (latest, pools, unfinished, peer_failure, routers) = Default::default();
+        Self { project, speaker, allocator, peering, latest, pools, unfinished, peer_failure, routers }
     }
 
-    /// Brings the configuration in line with the ledger as of `since` or later. Callers share one sync.
+    /// The pools as of `since` or later, and after our last write. This writes nothing.
+    pub async fn pools(&self, since: Moment) -> Result<Arc<Pools>, Error> {
+        let inspect = || async { self.inspect().await.map(Arc::new) };
+        Ok(Arc::clone(&**self.pools.read(ALL, since, inspect).await?))
+    }
+
+    /// Fails unless the address, which a Service has claimed, has its pool then.
+    pub async fn announce(&self, ip: Ipv4Addr) -> Result<(), Error> {
+        let outcome = self.sync(Moment::now()).await?;
+        if outcome.absent.is_some() || outcome.obstacles.contains_key(&ip) {
+            self.pools.expire(ALL);
+        }
+        outcome.check(ip)
+    }
+
+    /// Why the last sync could not write the peers.
+    pub fn peer_failure(&self) -> Option<String> {
+        self.peer_failure.lock().clone()
+    }
+
+    async fn inspect(&self) -> Result<Pools, Error> {
+        Ok(match self.speaker {
+            Speaker::ConfigMap { namespace, name } => match self.cluster().find(namespace, name).await? {
+                Some(map) => config_map::inspect(text(&map))
+                    .unwrap_or_else(|why| Pools::Unusable(unreadable(&map, &why))),
+                None => Pools::Unusable(missing(namespace, name)),
+            },
+            Speaker::Resources { namespace } => match self.list_pools(namespace).await? {
+                Some((pools, advertisements)) => resources::inspect(&pools, &advertisements),
+                None => Pools::Unusable(NO_DEFINITIONS.into()),
+            },
+            Speaker::External => Pools::Unneeded,
+        })
+    }
+
+    /// `None` if MetalLB is not installed.
+    async fn list_pools(
+        &self,
+        namespace: &str,
+    ) -> Result<Option<(Vec<AddressPool>, Vec<Advertisement>)>, Error> {
+        let (cluster, selection) = (self.cluster(), Selection::namespace(namespace));
+        match futures::join!(cluster.list(&selection), cluster.list(&selection)) {
+            (Err(error), _) if error.code() == Some(404) => Ok(None),
+            (pools, advertisements) => Ok(Some((pools?.items, advertisements?.items))),
+        }
+    }
+
+    /// Brings the configuration in line with the claims as of `since` or later. Callers share one sync.
     pub async fn sync(&self, since: Moment) -> Result<Arc<Snapshot<Outcome>>, Error> {
         self.latest.get(since, || self.reconcile()).await
     }
 
-    /// Follows Nodes and repairs drift, without end.
+    /// Follows Nodes and claims, and repairs drift, without end.
     pub async fn run(&self) {
         let (context, mut failures) = (self.project.context, 0);
         loop {
@@ -136,14 +196,20 @@ impl<'a> Announcer<'a> {
 
     async fn reconcile(&self) -> Result<Outcome, Error> {
         let began = Instant::now();
-        self.ledger.open().await;
+        self.allocator.open().await;
         let result = match self.speaker {
             Speaker::ConfigMap { namespace, name } => self.write_config_map(namespace, name).await,
             Speaker::Resources { namespace } => self.write_resources(namespace).await,
             Speaker::External => return Ok(Outcome::default()),
         };
         self.project.context.metrics.reconciled("metallb", result.is_ok(), began.elapsed());
-        // A Service's pass retries only what holds that Service up, so the loop takes over the rest.
+        if let Ok(outcome) = &result {
+            *self.peer_failure.lock() = match &outcome.peers {
+                Some(Error::Failed(why)) => Some(why.clone()),
+                _ => None,
+            };
+        }
+        // A Service's reconcile retries only what holds that Service up, so the loop takes over the rest.
         let unfinished = result.as_ref().ok().is_none_or(|outcome| outcome.problem().is_some());
         if !std::mem::replace(&mut *self.unfinished.lock(), unfinished) && unfinished {
             self.peering.changed.notify_one();
@@ -152,16 +218,17 @@ impl<'a> Announcer<'a> {
     }
 
     async fn wanted(&self) -> Wanted<'a> {
-        let (config, neighbors) = (self.project.config, self.peering.neighbors().await);
-        let mut routers = self.routers.lock();
-        routers.extend(neighbors.values().flatten().flat_map(|neighbor| &neighbor.peer_ips));
+        let (config, nodes) = (self.project.config, self.peering.nodes().await);
+        let (mut routers, claims) = (self.routers.lock(), self.allocator.claims());
+        let neighbors = nodes.values().filter_map(|node| node.neighbor.as_ref());
+        routers.extend(neighbors.flat_map(|neighbor| &neighbor.peer_ips));
         Wanted {
             routers: routers.clone(),
-            addresses: self.ledger.addresses(),
-            parting: self.ledger.parting(),
-            neighbors,
+            addresses: claims.addresses(),
+            former: self.allocator.former(),
+            nodes,
             bgp: &config.bgp,
-            generation: config.generation,
+            style: config.profile.peers,
         }
     }
 
@@ -171,62 +238,60 @@ impl<'a> Announcer<'a> {
 
     async fn write_config_map(&self, namespace: &str, name: &str) -> Result<Outcome, Error> {
         let Some(map) = self.cluster().find::<ConfigMap>(namespace, name).await? else {
-            return Ok(Outcome::absent(format!("MetalLB's ConfigMap {namespace}/{name} does not exist")));
+            return Ok(Outcome::absent(missing(namespace, name)));
         };
         self.routers.lock().extend(config_map::recorded_routers(&map.metadata));
         let wanted = self.wanted().await;
-        let edited =
-            yaml::parse(map.body["data"]["config"].as_str().unwrap_or_default()).and_then(|config| {
-                self.ledger.exempt(config_map::unrouted(&config));
-                config_map::edit(config, &wanted)
-            });
-        let Edit { text, obstacles, routers } = match edited {
-            Ok(edited) => edited,
-            Err(why) => {
-                return Ok(Outcome::absent(format!(
-                    "cannot use the key config of ConfigMap {namespace}/{name}: {why}"
-                )));
-            }
-        };
+        let Edit { text, obstacles, records, has_secret } =
+            match config_map::edit(&map.metadata, text(&map), &wanted) {
+                Ok(edit) => edit,
+                Err(why) => return Ok(Outcome::absent(unreadable(&map, &why))),
+            };
         let mut patch = text.map(|text| json!({"data": {"config": text}}));
-        if routers.as_deref() != map.metadata.annotation(ROUTERS_KEY) {
-            patch.get_or_insert_default()["metadata"] = json!({"annotations": {ROUTERS_KEY: routers}});
+        for (key, value) in records {
+            if value.as_deref() != map.metadata.annotation(key) {
+                patch.get_or_insert_default()["metadata"]["annotations"][key] = value.into();
+            }
         }
         if let Some(patch) = patch {
             tracing::info!(object = %map.metadata, "updating MetalLB's ConfigMap");
-            let patched = self.cluster().patch(&map, Part::Main, patch).await;
-            patched.map_err(|error| redacted(error, &wanted))?;
+            let patched = self.pools.write(ALL, self.cluster().patch(&map, Part::Main, patch)).await;
+            patched.map_err(|error| redacted(error, has_secret, "MetalLB's ConfigMap"))?;
         }
+        self.allocator.forget(&wanted.former);
         Ok(Outcome { obstacles, ..Outcome::default() })
     }
 
     async fn write_resources(&self, namespace: &str) -> Result<Outcome, Error> {
-        let (cluster, selection) = (self.cluster(), Selection::namespace(namespace));
-        let (pools, advertisements, peers) = futures::join!(
-            cluster.list::<AddressPool>(&selection),
-            cluster.list::<Advertisement>(&selection),
-            cluster.list::<BgpPeer>(&selection),
-        );
-        if pools.as_ref().is_err_and(|error| error.code() == Some(404)) {
-            return Ok(Outcome::absent("MetalLB's custom resource definitions are not installed".into()));
-        }
-        let (pools, advertisements, peers) = (pools?.items, advertisements?.items, peers?.items);
-        self.ledger.exempt(resources::unrouted(&pools, &advertisements));
-        let wanted = self.wanted().await;
+        let selection = Selection::namespace(namespace);
+        let (listed, peers) =
+            futures::join!(self.list_pools(namespace), self.cluster().list::<BgpPeer>(&selection));
+        let Some((pools, advertisements)) = listed? else {
+            return Ok(Outcome::absent(NO_DEFINITIONS.into()));
+        };
+        let (peers, wanted) = (peers?.items, self.wanted().await);
         let (mut outcome, existing) = self.write_pools(namespace, &pools, &wanted).await?;
-        match resources::advertisements(&advertisements, &existing) {
-            // Ours goes only once the user's has taken its pools over.
-            Ok(Writes { delete, patch, create }) => {
-                self.write(namespace, Writes { patch, create, ..Writes::default() }).await?;
-                self.write(namespace, Writes { delete, ..Writes::default() }).await?;
+        if let Some(why) = resources::name_clash(&advertisements) {
+            let blocked = resources::needing_pools(&pools, &wanted).into_keys();
+            outcome.obstacles.extend(blocked.map(|ip| (*ip, why.clone())));
+        } else {
+            let names = pools.iter().map(|pool| pool.metadata.name.to_string());
+            let deleted = names.filter(|name| !existing.contains_key(name)).collect();
+            // Ours gives its pools up only once the user's has taken them over.
+            let Writes { delete, patch, create } =
+                resources::advertisements(&advertisements, &existing, &deleted);
+            for one in patch {
+                self.write(namespace, Writes { patch: vec![one], ..Writes::default() }).await?;
             }
-            Err(why) => {
-                let blocked = resources::needing_pools(&pools, &wanted).into_keys();
-                outcome.obstacles.extend(blocked.map(|ip| (*ip, why.clone())));
-            }
+            self.write(namespace, Writes { delete, create, ..Writes::default() }).await?;
         }
+        let has_secret = wanted.peers().iter().any(|peer| peer.password.is_some())
+            || peers
+                .iter()
+                .any(|peer| peer.body["spec"]["password"].as_str().is_some_and(|it| !it.is_empty()));
         let written = self.write(namespace, resources::peers(&peers, &wanted)).await;
-        outcome.peers = written.err().map(|error| redacted(error, &wanted));
+        outcome.peers = written.err().map(|error| redacted(error, has_secret, "a BGPPeer"));
+        self.allocator.forget(&wanted.former);
         Ok(outcome)
     }
 
@@ -247,7 +312,8 @@ impl<'a> Announcer<'a> {
         let new = std::mem::take(&mut writes.create);
         self.write(namespace, writes).await?;
         let mut outcome = Outcome { obstacles, ..Outcome::default() };
-        let created = join_all(new.iter().map(|pool| self.cluster().create(namespace, pool.clone()))).await;
+        let create = |pool: &Value| self.pools.write(ALL, self.cluster().create(namespace, pool.clone()));
+        let created = join_all(new.iter().map(create)).await;
         for (pool, result) in new.iter().zip(created) {
             match result {
                 Ok(created) => existing.extend([entry(&created)]),
@@ -262,20 +328,39 @@ impl<'a> Announcer<'a> {
     /// Tries every write, and returns the first error.
     async fn write<T: Object>(&self, namespace: &str, writes: Writes<'_, T>) -> Result<(), cluster::Error> {
         let (cluster, Writes { delete, patch, create }) = (self.cluster(), writes);
+        let is_idle = delete.is_empty() && patch.is_empty() && create.is_empty();
         let mut results = join_all(delete.into_iter().map(|object| cluster.delete(object))).await;
         results.retain(|result| result.as_ref().is_err_and(|error| error.code() != Some(404)));
-        let patches =
-            patch.into_iter().map(|(object, spec)| cluster.patch(object, Part::Main, json!({"spec": spec})));
+        let patches = patch.into_iter().map(|(object, patch)| cluster.patch(object, Part::Main, patch));
         let creates = create.into_iter().map(|object| cluster.create::<T>(namespace, object));
         let (patched, created) = futures::join!(join_all(patches), join_all(creates));
         results.extend(patched.into_iter().chain(created).map(|result| result.map(drop)));
+        if !is_idle {
+            self.pools.expire(ALL);
+        }
         results.into_iter().collect()
     }
 }
 
-fn redacted(error: cluster::Error, wanted: &Wanted) -> Error {
-    match error.into() {
-        Error::Failed(text) => Error::Failed(wanted.without_passwords(text)),
-        stale => stale,
+fn text(map: &ConfigMap) -> &str {
+    map.body["data"]["config"].as_str().unwrap_or_default()
+}
+
+fn missing(namespace: &str, name: &str) -> String {
+    format!("MetalLB's ConfigMap {namespace}/{name} does not exist")
+}
+
+fn unreadable(map: &ConfigMap, why: &yaml::Unreadable) -> String {
+    format!("cannot use the key config of MetalLB's ConfigMap {}: {why}", map.metadata)
+}
+
+fn recorded(object: &Meta) -> BTreeSet<&str> {
+    object.annotation(POOLS_KEY).unwrap_or_default().split_whitespace().collect()
+}
+
+fn redacted(error: cluster::Error, has_secret: bool, what: &str) -> Error {
+    match withheld(&error, what).filter(|_| has_secret && error.code() != Some(409)) {
+        Some(text) => Error::Failed(text),
+        None => error.into(),
     }
 }

@@ -5,10 +5,12 @@ use std::net::Ipv4Addr;
 
 use serde_json::{Value, json};
 
+use super::pools::{Pool, Pools};
 use super::wanted::{
     Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
 };
-use crate::providers::equinix::elastic::ledger::Usage;
+use super::{POOLS_KEY, recorded};
+use crate::providers::equinix::elastic::allocator::Usage;
 use crate::providers::equinix::objects::{AddressPool, Advertisement, BgpPeer, covers, items};
 use crate::runtime::object::{Meta, Name};
 
@@ -20,7 +22,7 @@ const LABEL_MAX: usize = 63;
 /// Deletions go first, because MetalLB refuses overlapping pools and repeated peers.
 pub struct Writes<'a, T> {
     pub delete: Vec<&'a T>,
-    /// With the fields to set in the spec.
+    /// Each with its merge patch.
     pub patch: Vec<(&'a T, Value)>,
     pub create: Vec<Value>,
 }
@@ -55,16 +57,25 @@ fn has_selectors(advertisement: &Advertisement) -> bool {
     !items(&advertisement.body["spec"]["ipAddressPoolSelectors"]).is_empty()
 }
 
-/// The addresses of the users' pools that surely no router hears of.
-pub fn unrouted(pools: &[AddressPool], advertisements: &[Advertisement]) -> Vec<Value> {
-    let may_cover = |advertisement, name| {
-        let names = listed(advertisement);
-        has_selectors(advertisement) || names.is_empty() || names.contains(&name)
+pub fn inspect(pools: &[AddressPool], advertisements: &[Advertisement]) -> Pools {
+    let describe = |pool: &AddressPool| {
+        let (name, is_managed) = (&*pool.metadata.name, is_ours(&pool.metadata));
+        let covers = |advertisement| match (listed(advertisement), has_selectors(advertisement)) {
+            (names, false) if names.is_empty() => true,
+            // A selector may be meant for any pool of the user's.
+            (names, selects) => names.contains(&name) || selects && !is_managed,
+        };
+        let addresses = pool.body["spec"]["addresses"].clone();
+        Pool { name: name.into(), addresses, is_managed, is_routed: advertisements.iter().any(covers) }
     };
-    let theirs = pools.iter().filter(|pool| !is_ours(&pool.metadata));
-    let unrouted =
-        theirs.filter(|pool| !advertisements.iter().any(|own| may_cover(own, &*pool.metadata.name)));
-    unrouted.flat_map(|pool| items(&pool.body["spec"]["addresses"])).cloned().collect()
+    Pools::new(pools.iter().map(describe).collect(), '.', name_clash(advertisements))
+}
+
+/// Why no advertisement can be ours, if a user's has its name.
+pub fn name_clash(present: &[Advertisement]) -> Option<String> {
+    let is_taken = present.iter().any(|object| &*object.metadata.name == ADVERTISEMENT)
+        && !present.iter().any(|object| is_ours(&object.metadata));
+    is_taken.then(|| format!("the BGPAdvertisement {ADVERTISEMENT} lacks the label {}={}", OURS.0, OURS.1))
 }
 
 /// The addresses that no pool of a user's holds.
@@ -84,7 +95,7 @@ pub fn pools<'a>(present: &'a [AddressPool], wanted: &Wanted) -> (Writes<'a, Add
         let spec = &pool.body["spec"];
         match sole_address(&spec["addresses"]).filter(|ip| missing.remove(ip).is_some()).map(pool_spec) {
             Some(right) if covers(spec, &right) => {}
-            Some(right) => writes.patch.push((pool, right)),
+            Some(right) => writes.patch.push((pool, json!({"spec": right}))),
             None => {
                 taken.remove(&*pool.metadata.name);
                 writes.delete.push(pool);
@@ -110,51 +121,54 @@ pub fn pools<'a>(present: &'a [AddressPool], wanted: &Wanted) -> (Writes<'a, Add
     (writes, obstacles)
 }
 
-/// `pools` says of each existing pool whether it is ours. An advertisement without pools would announce all of them,
-/// so no list is ever emptied.
+/// `pools` says of each existing pool whether it is ours, and `deleted` names ours that have just gone. An advertisement
+/// without pools would announce all of them, so no list is ever emptied.
 pub fn advertisements<'a>(
     present: &'a [Advertisement],
     pools: &BTreeMap<String, bool>,
-) -> Result<Writes<'a, Advertisement>, String> {
-    let own = present.iter().find(|object| &*object.metadata.name == ADVERTISEMENT);
-    let users =
-        present.iter().find(|object| is_ours(&object.metadata) && &*object.metadata.name != ADVERTISEMENT);
-    let ours = pools.iter().filter(|(_, ours)| **ours).map(|(name, _)| name.as_str());
-    let (mut names, mut writes): (BTreeSet<&str>, _) = (ours.collect(), Writes::default());
-    let spec = |names: &BTreeSet<&str>| json!({"ipAddressPools": names});
-    let mut update = |object: &'a Advertisement, names: &BTreeSet<&str>| {
-        let mut before = listed(object);
-        before.sort_unstable();
-        if !names.is_empty() && !before.iter().eq(names) {
-            writes.patch.push((object, spec(names)));
+    deleted: &BTreeSet<String>,
+) -> Writes<'a, Advertisement> {
+    let labelled = || present.iter().filter(|object| is_ours(&object.metadata));
+    let own = labelled().find(|object| &*object.metadata.name == ADVERTISEMENT);
+    let lent = labelled().find(|object| &*object.metadata.name != ADVERTISEMENT);
+    let ours: BTreeSet<_> = pools.iter().filter(|(_, ours)| **ours).map(|(name, _)| name.as_str()).collect();
+    let is_users = |name: &&str| pools.get(*name) == Some(&false);
+    let mut writes = Writes::default();
+    if let Some(lent) = lent.filter(|lent| !listed(lent).is_empty() || has_selectors(lent)) {
+        let (before, record) = (listed(lent), recorded(&lent.metadata));
+        let was_ours = |name: &&str| !is_users(name) && (record.contains(name) || deleted.contains(*name));
+        let mut names = before.clone();
+        names.retain(|name| ours.contains(name) || !was_ours(name));
+        names.extend(ours.iter().filter(|name| !before.contains(name)));
+        if names.is_empty() && !has_selectors(lent) {
+            names.clone_from(&before);
         }
-    };
-    match (users, own) {
-        (Some(users), _) if listed(users).is_empty() && !has_selectors(users) => {}
-        (Some(users), _) => {
-            let looks_like_ours = |name: &str| name.matches('.').count() == 1;
-            names.extend(
-                listed(users).into_iter().filter(|name| pools.contains_key(*name) || !looks_like_ours(name)),
-            );
-            update(users, &names);
+        let added: BTreeSet<_> =
+            names.iter().copied().filter(|name| ours.contains(name) || was_ours(name)).collect();
+        if names != before || added != record {
+            let record = (!added.is_empty()).then(|| Vec::from_iter(added).join(" "));
+            let patch =
+                json!({"metadata": {"annotations": {POOLS_KEY: record}}, "spec": {"ipAddressPools": names}});
+            writes.patch.push((lent, patch));
         }
-        (None, Some(own)) if is_ours(&own.metadata) => update(own, &names),
-        (None, _) if names.is_empty() => {}
-        (None, Some(_)) => {
-            return Err(format!(
-                "the BGPAdvertisement {ADVERTISEMENT} lacks the label {}={}",
-                OURS.0, OURS.1
-            ));
-        }
-        (None, None) => writes.create.push(object(ADVERTISEMENT, spec(&names))),
     }
-    writes.delete.extend(own.filter(|own| is_ours(&own.metadata) && (users.is_some() || names.is_empty())));
-    Ok(writes)
+    let mut names = if lent.is_some() { BTreeSet::new() } else { ours };
+    names.extend(own.into_iter().flat_map(listed).filter(is_users));
+    let spec = json!({"ipAddressPools": names});
+    match own {
+        Some(own) if names.is_empty() => writes.delete.push(own),
+        Some(own) if BTreeSet::from_iter(listed(own)) != names => {
+            writes.patch.push((own, json!({"spec": spec})))
+        }
+        None if !names.is_empty() => writes.create.push(object(ADVERTISEMENT, spec)),
+        _ => {}
+    }
+    writes
 }
 
 pub fn peers<'a>(present: &'a [BgpPeer], wanted: &Wanted) -> Writes<'a, BgpPeer> {
     let mut missing: BTreeMap<_, _> =
-        wanted.peers().into_iter().map(|peer| ((peer.node, peer.address), peer)).collect();
+        wanted.peers().into_iter().map(|peer| ((peer.hostname, peer.address), peer)).collect();
     let mut taken: BTreeSet<String> = present.iter().map(|object| object.metadata.name.to_string()).collect();
     let mut writes = Writes::default();
     for object in present.iter().filter(|object| is_ours(&object.metadata)) {
@@ -163,13 +177,17 @@ pub fn peers<'a>(present: &'a [BgpPeer], wanted: &Wanted) -> Writes<'a, BgpPeer>
         let router = spec["peerAddress"].as_str().and_then(|text| text.parse().ok());
         if let Some(peer) = node.zip(router).and_then(|session| missing.remove(&session)) {
             let mut right = peer_spec(&peer);
+            // MetalLB rejects its whole configuration for a peer that has both.
+            if spec["passwordSecret"]["name"].as_str().is_some_and(|name| !name.is_empty()) {
+                right.insert("password".into(), Value::Null);
+            }
             // An empty text and an absent one mean the same.
             right.retain(|key, value| !(value.is_null() && spec[key] == "" || spec[key] == *value));
-            let selectors = wanted.selectors(peer.node, LABELS);
+            let selectors = wanted.selectors(peer.hostname, LABELS);
             if !same_selectors(&spec["nodeSelectors"], &selectors, LABELS) {
                 right.insert("nodeSelectors".into(), selectors);
             }
-            writes.patch.extend((!right.is_empty()).then(|| (object, right.into())));
+            writes.patch.extend((!right.is_empty()).then(|| (object, json!({"spec": right}))));
         } else if !node.is_some_and(|node| wanted.is_unknown(node)) {
             taken.remove(&*object.metadata.name);
             writes.delete.push(object);
@@ -180,8 +198,10 @@ pub fn peers<'a>(present: &'a [BgpPeer], wanted: &Wanted) -> Writes<'a, BgpPeer>
         spec.retain(|_, value| !value.is_null());
         spec.extend([
             ("peerPort".into(), 179.into()),
-            ("nodeSelectors".into(), wanted.selectors(peer.node, LABELS)),
+            ("nodeSelectors".into(), wanted.selectors(peer.hostname, LABELS)),
         ]);
+        // Only a new peer gets this, as the change would reset a session that works.
+        spec.extend(peer.multihop.then(|| ("ebgpMultiHop".into(), true.into())));
         let mut names = (peer.position..).map(|number| format!("{}-{number}", peer.node));
         writes
             .create
@@ -228,17 +248,26 @@ mod tests {
     }
 
     #[test]
-    fn no_advertisement_is_left_without_pools() {
-        let advertisement = |name| [stored(object(name, json!({"ipAddressPools": ["default.gone"]})))];
-        let (own, users, none) = (advertisement(ADVERTISEMENT), advertisement("tuned"), BTreeMap::new());
-        assert_eq!(counts(&advertisements(&own, &none).unwrap()), [1, 0, 0]);
-        assert_eq!(counts(&advertisements(&users, &none).unwrap()), [0, 0, 0]);
-        let pools = [("default.web".into(), true), ("theirs".into(), false)].into();
-        let writes = advertisements(&users, &pools).unwrap();
-        assert_eq!(
-            (counts(&writes), &writes.patch[0].1),
-            ([0, 1, 0], &json!({"ipAddressPools": ["default.web"]}))
-        );
+    fn an_advertisement_loses_only_our_names_and_is_never_emptied() {
+        let pools = |names: &[&str]| names.iter().map(|name| (name.to_string(), *name != "theirs")).collect();
+        let table: [(_, &[&str], _, &[&str], Option<&[&str]>); _] = [
+            ("tuned", &["office.v4"], "", &["default.web"], Some(&["office.v4", "default.web"])),
+            ("tuned", &["office.v4", "default.gone"], "default.gone", &[], Some(&["office.v4"])),
+            ("tuned", &["default.gone"], "default.gone", &[], None),
+            ("tuned", &["default.gone"], "default.gone", &["default.web"], Some(&["default.web"])),
+            ("tuned", &[], "", &["default.web"], None),
+            (ADVERTISEMENT, &["theirs", "default.gone"], "", &["theirs"], Some(&["theirs"])),
+        ];
+        for (name, listed, record, existing, patched) in table {
+            let mut advertisement = object(name, json!({"ipAddressPools": listed}));
+            advertisement["metadata"]["annotations"][POOLS_KEY] = record.into();
+            let present = [stored(advertisement)];
+            let writes = advertisements(&present, &pools(existing), &BTreeSet::new());
+            let names = writes.patch.first().map(|(_, patch)| patch["spec"]["ipAddressPools"].clone());
+            assert_eq!((names, writes.delete.len()), (patched.map(|names| json!(names)), 0), "{listed:?}");
+        }
+        let own = [stored(object(ADVERTISEMENT, json!({"ipAddressPools": ["default.gone"]})))];
+        assert_eq!(counts(&advertisements(&own, &pools(&[]), &BTreeSet::new())), [1, 0, 0]);
     }
 
     #[test]

@@ -7,13 +7,12 @@ use ipnet::Ipv4Net;
 use serde_json::{Value, json};
 
 use crate::providers::equinix::api::metal::Neighbor;
-use crate::providers::equinix::bgp::Neighbors;
-use crate::providers::equinix::config::{Bgp, Generation};
-use crate::providers::equinix::elastic::ledger::Usage;
+use crate::providers::equinix::bgp::{BgpNode, HOSTNAME};
+use crate::providers::equinix::config::{Bgp, PeerStyle};
+use crate::providers::equinix::elastic::allocator::Usage;
 use crate::providers::equinix::objects::items;
 use crate::runtime::object::Name;
 
-pub const HOSTNAME: &str = "kubernetes.io/hostname";
 /// No Node has labels under this prefix. Upstream counts a peer's Services in selectors made of them.
 pub const NO_MATCH: &str = "nomatch.metal.equinix.com/";
 
@@ -22,18 +21,20 @@ pub type Obstacles = BTreeMap<Ipv4Addr, String>;
 
 pub struct Wanted<'a> {
     pub addresses: BTreeMap<Ipv4Addr, Usage>,
-    /// Addresses that are being released, and the Service of each.
-    pub parting: BTreeMap<Ipv4Addr, Name>,
-    pub neighbors: Neighbors,
+    /// The addresses that Services have given up, and whose pools may still be there.
+    pub former: BTreeMap<Ipv4Addr, Usage>,
+    /// By the value of their hostname label.
+    pub nodes: BTreeMap<String, BgpNode>,
     /// Every router that a Node has had since the start, or that the ConfigMap has on record.
     pub routers: BTreeSet<IpAddr>,
     pub bgp: &'a Bgp,
-    pub generation: Generation,
+    pub style: PeerStyle,
 }
 
 /// One session of one Node.
 pub struct Peer<'a> {
     pub node: &'a str,
+    pub hostname: &'a str,
     /// Its place among the Node's peers.
     pub position: usize,
     pub address: IpAddr,
@@ -41,66 +42,73 @@ pub struct Peer<'a> {
     pub peer_asn: u32,
     pub source: Option<&'a str>,
     pub password: Option<&'a str>,
+    pub multihop: bool,
 }
 
 impl Wanted<'_> {
     fn has_peers(&self) -> bool {
-        self.generation == Generation::Packet || !self.addresses.is_empty()
+        self.style == PeerStyle::Static || !self.addresses.is_empty()
     }
 
     pub fn peers(&self) -> Vec<Peer<'_>> {
-        let known =
-            self.neighbors.iter().filter_map(|(node, neighbor)| Some((&**node, neighbor.as_deref()?)));
-        known
-            .filter(|_| self.has_peers())
-            .flat_map(|(node, neighbor)| self.peers_of(node, neighbor))
-            .collect()
+        let known = self.nodes.iter().filter(|_| self.has_peers());
+        let peers = known.filter_map(|(hostname, node)| {
+            Some(self.peers_of(&node.name, hostname, node.neighbor.as_deref()?))
+        });
+        peers.flatten().collect()
     }
 
-    fn peers_of<'a>(&self, node: &'a str, neighbor: &'a Neighbor) -> impl Iterator<Item = Peer<'a>> {
+    fn peers_of<'a>(
+        &self,
+        node: &'a str,
+        hostname: &'a str,
+        neighbor: &'a Neighbor,
+    ) -> impl Iterator<Item = Peer<'a>> + use<'a> {
         let given = |text: &'a String| Some(text.as_str()).filter(|text| !text.is_empty());
-        let (local_asn, peer_asn, source) = match self.generation {
-            Generation::Metal => (neighbor.customer_as, neighbor.peer_as, given(&neighbor.customer_ip)),
-            Generation::Packet => (self.bgp.local_asn, self.bgp.peer_asn, None),
+        let (local_asn, peer_asn, source) = match self.style {
+            PeerStyle::PerService => (neighbor.customer_as, neighbor.peer_as, given(&neighbor.customer_ip)),
+            PeerStyle::Static => (self.bgp.local_asn, self.bgp.peer_asn, None),
         };
         let (ips, password) = (&neighbor.peer_ips, given(&neighbor.md5_password));
         let distinct =
             ips.iter().copied().enumerate().filter(|(position, ip)| !ips[..*position].contains(ip));
         distinct.map(move |(position, address)| Peer {
             node,
+            hostname,
             position,
             address,
             local_asn,
             peer_asn,
             source,
             password,
+            multihop: neighbor.multihop,
         })
     }
 
     /// Whether the Node should have peers, but the API has not said which.
-    pub fn is_unknown(&self, node: &str) -> bool {
-        self.has_peers() && self.neighbors.get(node).is_some_and(Option::is_none)
+    pub fn is_unknown(&self, hostname: &str) -> bool {
+        self.has_peers() && self.nodes.get(hostname).is_some_and(|node| node.neighbor.is_none())
     }
 
     /// A peer's node selectors. `key` is how this form of configuration spells "match labels".
-    pub fn selectors(&self, node: &str, key: &str) -> Value {
-        let counted = self.addresses.values().filter(|_| self.generation == Generation::Metal);
+    pub fn selectors(&self, hostname: &str, key: &str) -> Value {
+        let counted = self.addresses.values().filter(|_| self.style == PeerStyle::PerService);
         let mut services: Vec<&Name> = counted.flat_map(|usage| &usage.services).collect();
         services.sort();
         services.dedup();
         let references = services.into_iter().map(|(namespace, name)| {
             json!({key: {format!("{NO_MATCH}service-namespace"): namespace, format!("{NO_MATCH}service-name"): name}})
         });
-        std::iter::once(json!({key: {HOSTNAME: node}})).chain(references).collect()
+        std::iter::once(json!({key: {HOSTNAME: hostname}})).chain(references).collect()
     }
+}
 
-    /// An API server that refuses a peer may quote it.
-    pub fn without_passwords(&self, text: String) -> String {
-        let passwords = self.neighbors.values().flatten().map(|neighbor| &neighbor.md5_password);
-        passwords
-            .filter(|password| !password.is_empty())
-            .fold(text, |text, password| text.replace(password, "[secret]"))
-    }
+/// The Services that a peer's selectors name.
+pub fn referenced<'a>(selectors: &'a Value, key: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let (namespace, name) = (format!("{NO_MATCH}service-namespace"), format!("{NO_MATCH}service-name"));
+    items(selectors)
+        .iter()
+        .filter_map(move |selector| selector[key][&namespace].as_str().zip(selector[key][&name].as_str()))
 }
 
 pub fn selected_node<'a>(selectors: &'a Value, key: &str) -> Option<&'a str> {
@@ -155,15 +163,15 @@ pub mod fixtures {
             usage.confirmed = true;
         }
         let neighbor = json!({"customer_as": 65000, "customer_ip": "10.0.0.3", "peer_as": 65530, "peer_ips": ["169.254.255.1"]});
-        let neighbors =
-            [("n1".into(), serde_json::from_value(neighbor).unwrap()), ("silent".into(), None)].into();
+        let node = |name: &str, neighbor| (name.into(), BgpNode { name: name.into(), neighbor });
+        let nodes = [node("n1", serde_json::from_value(neighbor).unwrap()), node("silent", None)].into();
         Wanted {
             addresses,
-            parting: BTreeMap::new(),
-            neighbors,
+            former: BTreeMap::new(),
+            nodes,
             routers: BTreeSet::new(),
             bgp: &config.bgp,
-            generation: config.generation,
+            style: config.profile.peers,
         }
     }
 }

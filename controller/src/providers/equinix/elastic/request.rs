@@ -2,16 +2,21 @@
 
 use std::net::Ipv4Addr;
 
-use crate::providers::equinix::config::{Placement, Speaker};
-use crate::service::{Failure, Service};
+use uuid::Uuid;
+
+use crate::providers::equinix::config::Placement;
+use crate::service::Service;
 
 /// Repeats the `loadBalancerIP` that we wrote, to tell it from a user's.
 pub const ASSIGNED: &str = "lbsim.dev/assigned-ip";
+/// The id of our reservation that the Service has, or has yet to give up. Only a 404 for it proves it gone.
+pub const RESERVATION: &str = "lbsim.dev/reservation-id";
+const SHARING_KEYS: [&str; 2] = ["metallb.io/allow-shared-ip", "metallb.universe.tf/allow-shared-ip"];
 /// MetalLB refuses a Service that has both one of these and `loadBalancerIP`.
 const METALLB_KEYS: [&str; 2] = ["metallb.io/loadBalancerIPs", "metallb.universe.tf/loadBalancerIPs"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wish {
+pub enum RequestedAddress {
     Any,
     /// Any address would do, and we gave it this one.
     Assigned(Ipv4Addr),
@@ -21,24 +26,22 @@ pub enum Wish {
     Annotated(Ipv4Addr),
 }
 
-impl Wish {
-    pub fn of(service: &Service, speaker: &Speaker) -> Result<Self, Failure> {
+impl RequestedAddress {
+    /// The error says what is wrong with the request.
+    pub fn of(service: &Service, uses_metallb: bool) -> Result<Self, String> {
         let field = service.spec.load_balancer_ip.as_str();
         let annotation = |key| Some((key, service.metadata.annotation(key).filter(|text| !text.is_empty())?));
-        let annotated =
-            METALLB_KEYS.into_iter().find_map(annotation).filter(|_| *speaker != Speaker::External);
+        let annotated = METALLB_KEYS.into_iter().find_map(annotation).filter(|_| uses_metallb);
         let parse = |key: &str, text: &str| {
-            text.trim()
-                .parse()
-                .map_err(|_| Failure::Refused(format!("{key} is {text:?}: expected one IPv4 address")))
+            text.trim().parse().map_err(|_| format!("{key} is {text:?}: expected one IPv4 address"))
         };
         match annotated {
             Some((key, text)) if field.is_empty() || is_assigned(service) => {
                 parse(key, text).map(Self::Annotated)
             }
-            Some((key, text)) => Err(Failure::Refused(format!(
+            Some((key, text)) => Err(format!(
                 "spec.loadBalancerIP is {field:?} and {key} is {text:?}: MetalLB takes only one of the two"
-            ))),
+            )),
             None if field.is_empty() => Ok(Self::Any),
             None => parse("spec.loadBalancerIP", field).map(if is_assigned(service) {
                 Self::Assigned
@@ -60,6 +63,18 @@ pub fn is_assigned(service: &Service) -> bool {
     service.metadata.annotation(ASSIGNED) == Some(&service.spec.load_balancer_ip)
 }
 
+pub fn field(service: &Service) -> Option<Ipv4Addr> {
+    service.spec.load_balancer_ip.trim().parse().ok()
+}
+
+pub fn recorded(service: &Service) -> Option<Uuid> {
+    service.metadata.annotation(RESERVATION)?.parse().ok()
+}
+
+pub fn sharing_key(service: &Service) -> Option<&str> {
+    SHARING_KEYS.into_iter().find_map(|key| service.metadata.annotation(key)).filter(|key| !key.is_empty())
+}
+
 pub fn published(service: &Service) -> Option<Ipv4Addr> {
     service.ingress().first()?.ip.as_ref()?.parse().ok()
 }
@@ -71,7 +86,7 @@ pub fn held(service: &Service) -> impl Iterator<Item = Ipv4Addr> {
 }
 
 /// The API's field, and its value.
-pub fn place<'a>(service: &'a Service, placement: &'a Placement) -> Result<(&'static str, &'a str), Failure> {
+pub fn place(service: &Service, placement: &Placement) -> Result<(&'static str, String), String> {
     let Placement { metro, facility, metro_annotation, facility_annotation } = placement;
     let choices = [
         ("metro", service.metadata.annotation(metro_annotation)),
@@ -79,8 +94,8 @@ pub fn place<'a>(service: &'a Service, placement: &'a Placement) -> Result<(&'st
         ("metro", metro.as_deref()),
         ("facility", facility.as_deref()),
     ];
-    choices.into_iter().find_map(|(field, code)| Some((field, code.filter(|code| !code.is_empty())?))).ok_or_else(|| {
-        Failure::Refused(format!("no location for the address: set the annotation {metro_annotation}, or the controller's metro"))
+    choices.into_iter().find_map(|(field, code)| Some((field, code.filter(|code| !code.is_empty())?.into()))).ok_or_else(|| {
+        format!("no location for the address: set the annotation {metro_annotation}, or the controller's metro")
     })
 }
 
@@ -98,16 +113,19 @@ mod tests {
     #[test]
     fn our_value_is_told_from_the_users() {
         let (ip, other) = (Ipv4Addr::new(192, 0, 2, 1), Ipv4Addr::new(192, 0, 2, 2));
-        for (field, annotations, wish) in [
-            ("", json!({ASSIGNED: ip}), Some(Wish::Any)),
-            ("192.0.2.1", json!({ASSIGNED: ip}), Some(Wish::Assigned(ip))),
-            ("192.0.2.1", json!({ASSIGNED: other}), Some(Wish::Named(ip))),
-            ("192.0.2.1", json!({ASSIGNED: ip, METALLB_KEYS[0]: other}), Some(Wish::Annotated(other))),
+        for (field, annotations, requested) in [
+            ("", json!({ASSIGNED: ip}), Some(RequestedAddress::Any)),
+            ("192.0.2.1", json!({ASSIGNED: ip}), Some(RequestedAddress::Assigned(ip))),
+            ("192.0.2.1", json!({ASSIGNED: other}), Some(RequestedAddress::Named(ip))),
+            (
+                "192.0.2.1",
+                json!({ASSIGNED: ip, METALLB_KEYS[0]: other}),
+                Some(RequestedAddress::Annotated(other)),
+            ),
             ("192.0.2.1", json!({METALLB_KEYS[1]: other}), None),
             ("2001:db8::1", json!({}), None),
         ] {
-            let speaker = Speaker::Resources { namespace: "lb".into() };
-            assert_eq!(Wish::of(&service(field, annotations), &speaker).ok(), wish);
+            assert_eq!(RequestedAddress::of(&service(field, annotations), true).ok(), requested);
         }
     }
 
@@ -117,8 +135,8 @@ mod tests {
         let mut placement =
             Placement { metro: Some("da".into()), facility: None, metro_annotation, facility_annotation };
         let (plain, annotated) = (service("", json!({})), service("", json!({"m": "", "f": "sv15"})));
-        assert_eq!(place(&annotated, &placement).ok(), Some(("facility", "sv15")));
-        assert_eq!(place(&plain, &placement).ok(), Some(("metro", "da")));
+        assert_eq!(place(&annotated, &placement).ok(), Some(("facility", "sv15".into())));
+        assert_eq!(place(&plain, &placement).ok(), Some(("metro", "da".into())));
         placement.metro = None;
         assert!(place(&plain, &placement).is_err());
     }

@@ -1,0 +1,275 @@
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::Observed;
+use super::allocator::{Capacity, Claim, Claims};
+use super::observed::Routing;
+use super::request::{ASSIGNED, RESERVATION, published};
+use crate::providers::equinix::api::metal::Reservation;
+use crate::providers::equinix::config::{METAL, PACKET};
+use crate::providers::equinix::fixtures::{annotated, assert_decides, identity, owner, service, showing};
+use crate::providers::equinix::metallb::{Pool, Pools};
+use crate::providers::equinix::{provider, source_ranges};
+use crate::service::{Desired, Goal, OrphanMark, SOURCE_RANGES};
+
+const ONE: &str = "192.0.2.1";
+const TWO: &str = "192.0.2.2";
+const RESERVE: &str = "reserve an address in metro da";
+const AGAIN: &str = "then plan the rest";
+
+/// Its address ends in its number.
+fn reservation(number: u8, tags: &[&str]) -> Reservation {
+    let (id, address) = (Uuid::from_u128(number.into()), format!("192.0.2.{number}"));
+    serde_json::from_value(json!({"id": id, "address": address, "details": METAL.details, "tags": tags}))
+        .unwrap()
+}
+
+fn made(number: u8, name: &str, more: &[&str]) -> Reservation {
+    reservation(number, &[&[METAL.usage_tag, &owner(name).tag(), "cluster=here"], more].concat())
+}
+
+fn naming(ip: &str) -> Value {
+    json!({"spec": {"loadBalancerIP": ip}})
+}
+
+/// A Service that has been given the first reservation, and then `more`.
+fn served(more: &[Value]) -> Vec<Value> {
+    [&[naming(ONE), annotated(ASSIGNED, ONE), annotated(RESERVATION, Uuid::from_u128(1)), showing(ONE)], more]
+        .concat()
+}
+
+/// The Service `web`, in a cluster with MetalLB that has a pool for what it shows.
+struct Case {
+    desired: Desired,
+    observed: Observed,
+}
+
+impl Case {
+    fn serve(fields: &[Value], reservations: &[Reservation]) -> Self {
+        Self::new(Goal::Serve(service("web", fields)), reservations)
+    }
+
+    fn release(fields: &[Value], reservations: &[Reservation]) -> Self {
+        Self::new(Goal::Release(service("web", fields)), reservations)
+    }
+
+    fn new(goal: Goal, reservations: &[Reservation]) -> Self {
+        let (desired, mut claims, mut pools) =
+            (Desired::for_test("web", goal, Vec::new()), Claims::default(), Vec::new());
+        if let Some((web, ip)) = desired.service().and_then(|web| Some((web, published(web)?))) {
+            claims.enter(&desired.owner, &Claim::new(web, Some(ip), true), true);
+            let addresses = json!([format!("{ip}/32")]);
+            pools.push(Pool { name: "default/web".into(), addresses, is_managed: true, is_routed: true });
+        }
+        let routing = Routing {
+            bgp: serde_json::from_value(json!({"id": "bgp"})).unwrap(),
+            capacity: Capacity {
+                limit: 10,
+                pools: Arc::new(Pools::Read { pools, separator: '/', unadvertised: None }),
+            },
+            place: Ok(("metro", "da".into())),
+            lacks_nodes: false,
+            peer_failure: None,
+        };
+        let observed = Observed {
+            identity: identity(),
+            owner: owner("web"),
+            uses_metallb: true,
+            reservations: reservations.into(),
+            missing: Vec::new(),
+            in_use: Default::default(),
+            claims: Arc::new(claims),
+            routing: Some(routing),
+        };
+        Self { desired, observed }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self
+    }
+
+    fn routing(&mut self) -> &mut Routing {
+        self.observed.routing.as_mut().unwrap()
+    }
+
+    /// The Service `other` has the first reservation's address.
+    fn beside(mut self, fields: &[Value]) -> Self {
+        let claim = Claim::new(&service("other", fields), ONE.parse().ok(), true);
+        Arc::make_mut(&mut self.observed.claims).enter(&"other".into(), &claim, true);
+        self.observed.in_use.insert(Uuid::from_u128(1));
+        self
+    }
+}
+
+fn check<const N: usize>(table: [(&str, Case, &[&str]); N]) {
+    for (name, Case { desired, observed }, expected) in table {
+        assert_decides(
+            name,
+            &desired,
+            &provider::Observed { addresses: Some(observed), ..Default::default() },
+            expected,
+        );
+    }
+}
+
+#[test]
+fn a_service_gets_one_address() {
+    let own = [made(1, "web", &[])];
+    let take_up: &[_] =
+        &["take up 192.0.2.1", r#""loadBalancerIP":"192.0.2.1""#, "MetalLB for 192.0.2.1", "status to"];
+    let legacy = [reservation(1, &[PACKET.usage_tag, &owner("web").tag()])];
+    let pending = [Reservation { state: "pending".into(), ..made(1, "web", &[]) }];
+    check([
+        ("new", Case::serve(&[], &[]), &[RESERVE, AGAIN]),
+        ("after a lost reply", Case::serve(&[], &own), take_up),
+        ("served", Case::serve(&served(&[]), &own), &[]),
+        (
+            "with a duplicate",
+            Case::serve(&served(&[]), &[made(2, "web", &[]), made(1, "web", &[])]),
+            &["release 192.0.2.2"],
+        ),
+        ("served by upstream", Case::serve(&[naming(ONE), showing(ONE)], &own), &[RESERVATION]),
+        (
+            "served by packet-ccm",
+            Case::serve(&[naming(ONE), showing(ONE)], &legacy),
+            &["cluster=here", RESERVATION],
+        ),
+        (
+            "untagged by the user",
+            Case::serve(&served(&[]), &[reservation(1, &[])]),
+            &[ASSIGNED, "remove annotation"],
+        ),
+        ("unapproved", Case::serve(&[], &pending), &["needs approval"]),
+        (
+            "without BGP",
+            Case::serve(&[], &[]).with(|case| case.routing().bgp = Default::default()),
+            &["enable BGP", AGAIN],
+        ),
+        (
+            "without MetalLB",
+            Case::serve(&[], &[])
+                .with(|case| case.routing().capacity.pools = Arc::new(Pools::Unusable("none".into()))),
+            &["refuse: none"],
+        ),
+        (
+            "over the quota",
+            Case::serve(&[], &[])
+                .with(|case| _ = case.desired.refused.insert(RESERVE.into(), "quota".into())),
+            &["refuse: quota"],
+        ),
+        (
+            "over the prefix limit",
+            Case::serve(&[], &[]).beside(&[]).with(|case| case.routing().capacity.limit = 1),
+            &["prefix limit of 1", "then wait"],
+        ),
+    ]);
+}
+
+#[test]
+fn an_address_is_replaced_or_released_only_on_evidence() {
+    let (own, users) = (made(1, "web", &[]), reservation(2, &[]));
+    let (both, moving) = ([own.clone(), users], served(&[naming(TWO)]));
+    let unrecorded = [naming(ONE), annotated(ASSIGNED, ONE), showing(ONE)];
+    check([
+        (
+            "gone",
+            Case::serve(&served(&[]), &[]).with(|case| case.observed.missing.push(own.id)),
+            &[
+                "needs a 404",
+                "empty the status",
+                r#""loadBalancerIP":null"#,
+                "remove annotation",
+                RESERVE,
+                AGAIN,
+            ],
+        ),
+        (
+            "in no list, and with no id to ask for",
+            Case::serve(&unrecorded, &[]),
+            &["remove spec.loadBalancerIP"],
+        ),
+        (
+            "moving to the user's",
+            Case::serve(&moving, &both),
+            &[ASSIGNED, "MetalLB for 192.0.2.2", "status to", "release 192.0.2.1", "remove annotation"],
+        ),
+        (
+            "moving to a typo",
+            Case::serve(&moving, &both[..1]),
+            &[ASSIGNED, "MetalLB for 192.0.2.2", "status to", "stays reserved"],
+        ),
+        ("invalid", Case::serve(&served(&[naming("x")]), &both[..1]), &["refuse: spec.loadBalancerIP"]),
+    ]);
+}
+
+#[test]
+fn what_is_anothers_is_shared_only_as_metallb_allows() {
+    let (theirs, key) = ([made(1, "other", &[])], annotated("metallb.io/allow-shared-ip", "k"));
+    let dns = json!({"spec": {"ports": [{"protocol": "UDP", "port": 53}]}});
+    let keyed = [naming(ONE), key.clone()];
+    let elsewhere = [reservation(1, &[METAL.usage_tag, &owner("other").tag(), "cluster=elsewhere"])];
+    check([
+        ("no key", Case::serve(&[naming(ONE)], &theirs).beside(&[]), &["allow-shared-ip", "then wait"]),
+        ("one port", Case::serve(&keyed, &theirs).beside(&keyed), &["port 80/TCP", "then wait"]),
+        (
+            "shared",
+            Case::serve(&keyed, &theirs).beside(&[key, dns]),
+            &["take up", RESERVATION, "MetalLB", "status to"],
+        ),
+        (
+            "a restored copy",
+            Case::serve(&served(&[])[..3], &theirs).beside(&[]),
+            &[r#""loadBalancerIP":null"#, "remove annotation", RESERVE, AGAIN],
+        ),
+        (
+            "another cluster's",
+            Case::serve(&[naming(ONE)], &elsewhere),
+            &["take the tag cluster=elsewhere off"],
+        ),
+    ]);
+}
+
+#[test]
+fn a_restriction_is_in_force_before_anything_is_announced() {
+    let (own, office) = ([made(1, "web", &[])], "198.51.100.0/24");
+    let field = json!({"spec": {"loadBalancerSourceRanges": [office]}});
+    let (copied, misspelt) =
+        (annotated(source_ranges::COPIED, office), annotated(&SOURCE_RANGES[1..], office));
+    check([
+        (
+            "new",
+            Case::serve(&[annotated(SOURCE_RANGES, office)], &[]),
+            &[r#"Ranges":["198.51.100.0/24"]"#, AGAIN],
+        ),
+        ("misspelt", Case::serve(&served(&[misspelt]), &own), &["0.0.0.0/32", "the ports are closed"]),
+        ("lifted", Case::serve(&served(&[field.clone(), copied]), &own), &[r#"Ranges":null"#]),
+        (
+            "by the user's field",
+            Case::serve(&served(&[field, annotated(SOURCE_RANGES, "10.0.0.0/8")]), &own),
+            &[],
+        ),
+    ]);
+}
+
+#[test]
+fn a_reservation_goes_with_its_last_user_or_after_its_grace() {
+    let (own, named) = ([made(1, "web", &[])], [naming(ONE), showing(ONE)]);
+    let gone = ["empty the status", r#""loadBalancerIP":null"#, "withdraw 192.0.2.1", "release 192.0.2.1"];
+    let mark = OrphanMark::Since(jiff::Timestamp::UNIX_EPOCH);
+    let marked = [made(1, "web", &["lbsim-orphaned=1970-01-01T00:00:00Z"])];
+    let prepared = [Reservation { details: String::new(), ..made(1, "web", &[]) }];
+    check([
+        ("deleted", Case::release(&served(&[]), &own), &gone),
+        ("still shared", Case::release(&served(&[]), &own).beside(&[]), &gone[..3]),
+        ("the last to share", Case::release(&named, &[made(1, "other", &[])]), &gone),
+        ("the user's", Case::release(&named, &[reservation(1, &[])]), &["empty the status", "withdraw"]),
+        ("an orphan", Case::new(Goal::Keep(Some(mark)), &own), &["lbsim-orphaned=1970"]),
+        ("a marked orphan", Case::new(Goal::Keep(Some(mark)), &marked), &[]),
+        ("adopted", Case::serve(&served(&[]), &marked), &["tag 192.0.2.1"]),
+        ("past its grace", Case::new(Goal::Collect, &marked), &["release 192.0.2.1"]),
+        ("tagged in advance", Case::new(Goal::Collect, &prepared), &[]),
+    ]);
+}
