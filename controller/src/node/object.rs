@@ -70,9 +70,17 @@ impl Node {
 
     /// Whether Kubernetes lets a load balancer use it.
     pub fn may_be_balanced(&self) -> bool {
-        self.metadata.labels.get(EXCLUDED).is_none_or(|value| parse_bool(value) == Some(false))
-            && !self.metadata.is_deleting()
-            && !self.has_taint(SCALING_DOWN)
+        !self.is_excluded() && !self.has_taint(SCALING_DOWN)
+    }
+
+    /// Whether all that speaks against it is that the autoscaler is moving its pods away.
+    pub fn is_only_draining(&self) -> bool {
+        !self.is_excluded() && self.has_taint(SCALING_DOWN)
+    }
+
+    fn is_excluded(&self) -> bool {
+        self.metadata.labels.get(EXCLUDED).is_some_and(|value| parse_bool(value) != Some(false))
+            || self.metadata.is_deleting()
     }
 
     pub fn is_ready(&self) -> bool {

@@ -16,6 +16,11 @@ pub trait Action: Display + Send + Sync {
     type Resource: Display + Send + Sync;
 
     fn risk(&self) -> Risk;
+
+    /// The text of an earlier action without which this one makes no sense.
+    fn prerequisite(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Says which guards an action must pass.

@@ -17,6 +17,8 @@ use crate::runtime::events::Event;
 
 /// More plans in a row than this mean that they get nowhere.
 const ROUNDS_MAX: usize = 16;
+/// One cause can have a member refused for each Node and port.
+const REFUSALS_TOLD: usize = 3;
 
 type Annotations = Vec<(&'static str, Option<String>)>;
 
@@ -141,6 +143,9 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
                     self.act(action, &mut round).await?;
                     Ok(())
                 }
+                // The next plan knows of the refusal, and says whether the address still works.
+                Step::Publish(ingress) if round.surprised && !ingress.is_empty() => Ok(()),
+                Step::Annotate(_) | Step::Patch(_) if round.surprised => Ok(()),
                 Step::Publish(ingress) => self.publish(&ingress).await,
                 // They may record something that an earlier write was to bring about.
                 Step::Annotate(_) | Step::Patch(_) if self.unwritten.is_some() => Ok(()),
@@ -157,6 +162,11 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
 
     async fn act(&mut self, action: P::Action, round: &mut Round) -> Result<(), Failure> {
         let (provider, risk, text) = (self.planner.provider, action.risk(), action.to_string());
+        if round.refused
+            && action.prerequisite().is_some_and(|first| self.desired.refused.contains_key(&first))
+        {
+            return Ok(());
+        }
         match risk {
             Risk::Internal => return provider.apply(&self.desired, action, &mut self.record.state).await,
             Risk::Removal if round.refused => return Ok(()),
@@ -180,7 +190,9 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
                 }
                 Err(Failure::Refused(why)) => {
                     let warning = format!("could not {text}: {why}");
-                    self.warn(&warning);
+                    if self.desired.refused.len() < REFUSALS_TOLD {
+                        self.warn(&warning);
+                    }
                     self.desired.refused.insert(text, warning);
                     round.surprised = true;
                 }

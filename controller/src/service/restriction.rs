@@ -73,8 +73,10 @@ pub fn misspelling(meta: &Meta, key: &str) -> Option<String> {
             && given.len().abs_diff(key.len()) <= TYPO_DISTANCE
             && strsim::osa_distance(&given.to_ascii_lowercase(), key) <= TYPO_DISTANCE
     };
-    let (given, _) =
-        meta.annotations.iter().find(|(given, value)| is_typo(given) && !value.trim().is_empty())?;
+    let (given, _) = meta
+        .annotations
+        .iter()
+        .find(|(given, value)| is_typo(given) && !matches!(value.trim(), "" | "[]"))?;
     Some(format!("annotation {given} is unknown, and looks like a misspelling of {key}"))
 }
 

@@ -42,7 +42,7 @@ async fn listed<T: DeserializeOwned>(collection: Collection, at: &str, item: Val
     let server = MockServer::start().await;
     let reply = ResponseTemplate::new(200).set_body_json([item]);
     Mock::given(method("GET")).and(path(at)).respond_with(reply).mount(&server).await;
-    client(&server).list(collection).await.expect("a list").pop().expect("one item")
+    client(&server).list(collection).await.expect("a list").items.pop().expect("one item")
 }
 
 fn stub() -> Value {
@@ -141,16 +141,25 @@ async fn a_patch_has_one_attribute_and_every_form_of_base_url_reaches_it() {
 }
 
 #[tokio::test]
-async fn only_a_404_means_absent() {
-    let server = answering(ResponseTemplate::new(404).set_body_json(json!({"detail": ["Not found."]}))).await;
-    assert!(!client(&server).exists(Collection::Servers, ID).await.unwrap());
+async fn only_the_apis_own_404_means_absent() {
+    let server = answering(ResponseTemplate::new(404).set_body_json(json!({"detail": "Not found."}))).await;
+    assert!(client(&server).get::<Server>(Collection::Servers, ID).await.unwrap().is_none());
     client(&server).delete(Collection::Balancers, ID).await.unwrap();
     client(&server).list::<Balancer>(Collection::Balancers).await.unwrap_err();
-    for status in [301, 401, 403, 429, 500, 503] {
-        let server = answering(ResponseTemplate::new(status)).await;
-        assert!(!client(&server).exists(Collection::Servers, ID).await.unwrap_err().is_refusal());
+    for status in [301, 401, 403, 404, 429, 500, 503] {
+        let server = answering(ResponseTemplate::new(status).set_body_string("<html>No</html>")).await;
+        assert!(!client(&server).get::<Server>(Collection::Servers, ID).await.unwrap_err().is_refusal());
         client(&server).delete(Collection::Balancers, ID).await.unwrap_err();
     }
+}
+
+#[tokio::test]
+async fn a_strangers_item_does_not_fail_a_list() {
+    let (mut untagged, mut nameless) = (balancer(), balancer());
+    (untagged["tags"], nameless["name"]) = (Value::Null, Value::Null);
+    let server = answering(ResponseTemplate::new(200).set_body_json([stub(), untagged, nameless])).await;
+    let list = client(&server).list::<Balancer>(Collection::Balancers).await.unwrap();
+    assert_eq!((list.items.len(), list.unreadable.len()), (1, 2));
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
-description: A Service names a load balancer that someone built by hand, and takes it over with its address.
+description: A Service names a load balancer that someone built by hand, serves from its address, and gives it back.
 tags: [annotation, adoption]
 provider: cloudscale
+requires: [lbsim-controller]
 steps:
   - expect: {cloud: servers, save: server}
   - cloud:
@@ -14,4 +15,6 @@ steps:
   - expect: {cloud: load-balancers, matches: {uuid: "${lb.uuid}", tags: {team: shop}}}
   - expect: {requests: POST /v1/load-balancers, count: 0}
   - delete: service/web
-  - expect: {cloud: load-balancers, count: 0}
+  - expect: {object: service/web, absent: true}
+  - expect: {cloud: load-balancers, matches: {name: by-hand, tags: {team: shop, lbsim-cluster: null}}, count: 1}
+  - expect: {cloud: pools, count: 0}

@@ -4,6 +4,7 @@
 mod authoring;
 mod bench;
 mod checks;
+mod cloudscale_dry_run;
 mod determinism;
 mod equinix;
 mod equinix_dry_run;

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::Duration;
 
-use http::Method;
+use bytes::Bytes;
 use http::header::AUTHORIZATION;
+use http::{Method, Response};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use uuid::Uuid;
@@ -73,6 +74,30 @@ impl Collection {
     }
 }
 
+/// A project holds other people's resources too, so an item that cannot be read does not fail the list.
+#[derive(Debug)]
+pub struct List<T> {
+    pub items: Vec<T>,
+    /// As JSON.
+    pub unreadable: Vec<String>,
+}
+
+impl<T: DeserializeOwned> List<T> {
+    fn decode(reply: &Response<Bytes>) -> serde_json::Result<Self> {
+        if let Ok(items) = decode(reply) {
+            return Ok(Self { items, unreadable: Vec::new() });
+        }
+        let mut list = Self { items: Vec::new(), unreadable: Vec::new() };
+        for item in decode::<Vec<Value>>(reply)? {
+            match T::deserialize(&item) {
+                Ok(item) => list.items.push(item),
+                Err(_) => list.unreadable.push(item.to_string()),
+            }
+        }
+        Ok(list)
+    }
+}
+
 pub struct Api {
     client: rest::Client,
     credential: Credential,
@@ -95,16 +120,24 @@ impl Api {
         Ok(Self { client: rest::Client::new("cloudscale", base, timeout, http, clock, metrics), credential })
     }
 
-    pub async fn list<T: DeserializeOwned>(&self, collection: Collection) -> Result<Vec<T>, Error> {
-        self.send(Method::GET, collection.whole(), None, decode).await
+    pub async fn list<T: DeserializeOwned>(&self, collection: Collection) -> Result<List<T>, Error> {
+        self.send(Method::GET, collection.whole(), None, List::decode).await
     }
 
-    /// `false` only for a 404.
-    pub async fn exists(&self, collection: Collection, id: Uuid) -> Result<bool, Error> {
-        match self.send(Method::GET, collection.item(id), None, decode::<IgnoredAny>).await {
-            Err(error) if error.is_not_found() => Ok(false),
-            other => other.map(|_| true),
+    /// `None` only for the API's own 404.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        collection: Collection,
+        id: Uuid,
+    ) -> Result<Option<T>, Error> {
+        match self.send(Method::GET, collection.item(id), None, decode).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            other => other.map(Some),
         }
+    }
+
+    pub async fn probe(&self, collection: Collection, id: impl Display) -> Result<(), Error> {
+        self.send(Method::GET, collection.item(id), None, decode::<IgnoredAny>).await.map(drop)
     }
 
     pub async fn create<T: DeserializeOwned>(

@@ -1,7 +1,9 @@
 //! The server behind each Node.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use uuid::Uuid;
 
 use super::api::Collection;
@@ -11,7 +13,11 @@ use crate::host::BoxError;
 use crate::node::{Instance, InstanceAddress, Instances, Node};
 use crate::runtime::moment::Moment;
 
-pub struct Servers(BTreeMap<Uuid, Server>);
+#[derive(Clone, Default)]
+pub struct Servers {
+    by_id: Arc<BTreeMap<Uuid, Server>>,
+    by_name: Arc<BTreeMap<String, Vec<Uuid>>>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unmatched {
@@ -23,22 +29,31 @@ pub enum Unmatched {
 
 impl Servers {
     pub fn new(servers: Vec<Server>) -> Self {
-        Self(servers.into_iter().map(|server| (server.uuid, server)).collect())
+        let by_id: BTreeMap<_, _> = servers.into_iter().map(|server| (server.uuid, server)).collect();
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        by_id.values().for_each(|server| by_name.entry(server.name.clone()).or_default().push(server.uuid));
+        Self { by_id: by_id.into(), by_name: by_name.into() }
+    }
+
+    pub fn has(&self, id: Uuid) -> bool {
+        self.by_id.contains_key(&id)
     }
 
     pub fn of(&self, node: &Node) -> Result<Option<&Server>, Unmatched> {
         let provider_id = &node.spec.provider_id;
         if !provider_id.is_empty() {
             let id = server_id(provider_id).ok_or_else(|| Unmatched::ForeignId(provider_id.clone()))?;
-            return Ok(self.0.get(&id));
+            return Ok(self.by_id.get(&id));
         }
-        let mut namesakes = self.0.values().filter(|server| server.name == *node.metadata.name);
-        let first = namesakes.next();
-        if namesakes.next().is_some() { Err(Unmatched::Ambiguous) } else { Ok(first) }
+        match self.by_name.get(&*node.metadata.name).map(Vec::as_slice) {
+            None => Ok(None),
+            Some([id]) => Ok(self.by_id.get(id)),
+            Some(_) => Err(Unmatched::Ambiguous),
+        }
     }
 }
 
-fn server_id(provider_id: &str) -> Option<Uuid> {
+pub fn server_id(provider_id: &str) -> Option<Uuid> {
     let (scheme, id) = provider_id.split_once("://")?;
     id.trim().parse().ok().filter(|_| scheme.trim() == "cloudscale")
 }
@@ -70,6 +85,6 @@ impl Instances for Inventory {
 
     async fn is_gone(&self, node: &Node) -> Result<bool, BoxError> {
         let Some(id) = server_id(&node.spec.provider_id) else { return Ok(false) };
-        Ok(!self.api.exists(Collection::Servers, id).await?)
+        Ok(self.api.get::<IgnoredAny>(Collection::Servers, id).await?.is_none())
     }
 }

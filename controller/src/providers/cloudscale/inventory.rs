@@ -1,6 +1,7 @@
 //! The project-wide lists. Each is fetched once for everyone who needs it, and indexed.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use ipnet::IpNet;
@@ -8,13 +9,71 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use super::api::{Api, Collection, Error};
-use super::custody::Balancers;
 use super::instances::Servers;
-use super::wire::{FloatingIp, Listener, Monitor, Pool};
+use super::wire::{Balancer, FloatingIp, Listener, Monitor, Pool, Server};
+use crate::runtime::listing::Listing;
+use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
 use crate::runtime::shared::{Shared, Snapshot};
+use crate::service::Failure;
 
-type Listed<T> = Result<Arc<Snapshot<T>>, Error>;
+pub type Listed<T> = Arc<Snapshot<Index<T>>>;
+
+/// The items of a list that could be read, and the text of the others.
+pub struct Index<T> {
+    items: T,
+    unreadable: Vec<String>,
+}
+
+impl<T> Deref for Index<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.items
+    }
+}
+
+impl<T> Index<T> {
+    /// An unreadable item matters only to those whom it mentions.
+    pub fn check_readable(&self, id: impl ToString) -> Result<(), Failure> {
+        match self.unreadable.iter().any(|item| item.contains(&id.to_string())) {
+            true => Err(Failure::Provider(
+                format!("cloudscale lists an unreadable item of {}", id.to_string()).into(),
+            )),
+            false => Ok(()),
+        }
+    }
+}
+
+pub struct Balancers {
+    by_id: BTreeMap<Uuid, Arc<Balancer>>,
+    by_mark: BTreeMap<String, Vec<Arc<Balancer>>>,
+}
+
+impl Balancers {
+    fn new(balancers: Vec<Balancer>) -> Self {
+        let mut all = Self { by_id: BTreeMap::new(), by_mark: BTreeMap::new() };
+        for balancer in balancers.into_iter().map(Arc::new) {
+            if let Some(uid) = balancer.marked_uid() {
+                all.by_mark.entry(uid.into()).or_default().push(balancer.clone());
+            }
+            all.by_id.insert(balancer.uuid, balancer);
+        }
+        all
+    }
+
+    pub fn get(&self, id: Uuid) -> Option<&Arc<Balancer>> {
+        self.by_id.get(&id)
+    }
+
+    pub fn marked(&self, uid: &str) -> &[Arc<Balancer>] {
+        self.by_mark.get(uid).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Balancer>> {
+        self.by_id.values()
+    }
+}
 
 /// Resources by the UUID of their parent.
 pub struct ByParent<T>(BTreeMap<Uuid, Vec<T>>);
@@ -37,60 +96,81 @@ impl<T> ByParent<T> {
 
 /// The load balancer, if any, that each floating IP is on.
 pub type FloatingIps = BTreeMap<IpNet, Option<Uuid>>;
+type Lookup = Arc<Shared<Option<Server>, Error>>;
 
-/// Each method returns a list whose request began after `since`.
+/// Each method returns a list that began after `since`, and after the last write of `owner`.
 pub struct Inventory {
     pub api: Api,
-    balancers: Shared<Balancers, Error>,
-    pools: Shared<ByParent<Pool>, Error>,
-    listeners: Shared<ByParent<Listener>, Error>,
-    monitors: Shared<ByParent<Monitor>, Error>,
-    floating_ips: Shared<FloatingIps, Error>,
-    servers: Shared<Servers, Error>,
+    pub balancers: Listing<Index<Balancers>>,
+    pools: Listing<Index<ByParent<Pool>>>,
+    listeners: Listing<Index<ByParent<Listener>>>,
+    monitors: Listing<Index<ByParent<Monitor>>>,
+    pub floating_ips: Listing<Index<FloatingIps>>,
+    servers: Listing<Index<Servers>>,
+    /// The requests for servers that the latest list lacks.
+    lookups: Lock<BTreeMap<Uuid, Lookup>>,
 }
 
 impl Inventory {
     pub fn new(api: Api) -> Self {
-        let (balancers, pools, listeners, monitors, floating_ips, servers) = Default::default();
-        Self { api, balancers, pools, listeners, monitors, floating_ips, servers }
+        let (balancers, pools, listeners, monitors, floating_ips, servers, lookups) = Default::default();
+        Self { api, balancers, pools, listeners, monitors, floating_ips, servers, lookups }
     }
 
-    pub async fn balancers(&self, since: Moment) -> Listed<Balancers> {
-        self.balancers.get(since, || self.fetch(Collection::Balancers, Balancers::new)).await
+    pub async fn balancers(&self, owner: &str, since: Moment) -> Result<Listed<Balancers>, Error> {
+        self.balancers.read(owner, since, || self.fetch(Collection::Balancers, Balancers::new)).await
     }
 
-    pub async fn pools(&self, since: Moment) -> Listed<ByParent<Pool>> {
+    pub async fn pools(&self, owner: &str, since: Moment) -> Result<Listed<ByParent<Pool>>, Error> {
         let index = |pools| ByParent::new(pools, |pool: &Pool| Some(pool.load_balancer.uuid));
-        self.pools.get(since, || self.fetch(Collection::Pools, index)).await
+        self.pools.read(owner, since, || self.fetch(Collection::Pools, index)).await
     }
 
     /// By pool, or by load balancer for those that have lost their pool.
-    pub async fn listeners(&self, since: Moment) -> Listed<ByParent<Listener>> {
+    pub async fn listeners(&self, owner: &str, since: Moment) -> Result<Listed<ByParent<Listener>>, Error> {
         let index = |all| ByParent::new(all, |one: &Listener| Some(one.pool.or(one.load_balancer)?.uuid));
-        self.listeners.get(since, || self.fetch(Collection::Listeners, index)).await
+        self.listeners.read(owner, since, || self.fetch(Collection::Listeners, index)).await
     }
 
-    pub async fn monitors(&self, since: Moment) -> Listed<ByParent<Monitor>> {
+    pub async fn monitors(&self, owner: &str, since: Moment) -> Result<Listed<ByParent<Monitor>>, Error> {
         let index = |monitors| ByParent::new(monitors, |monitor: &Monitor| Some(monitor.pool.uuid));
-        self.monitors.get(since, || self.fetch(Collection::Monitors, index)).await
+        self.monitors.read(owner, since, || self.fetch(Collection::Monitors, index)).await
     }
 
-    pub async fn floating_ips(&self, since: Moment) -> Listed<FloatingIps> {
+    /// A write to one child can change the others: a pool takes its listeners and monitor with it.
+    pub fn expire_children(&self, owner: &str) {
+        self.pools.expire(owner);
+        self.listeners.expire(owner);
+        self.monitors.expire(owner);
+    }
+
+    pub async fn floating_ips(&self, owner: &str, since: Moment) -> Result<Listed<FloatingIps>, Error> {
         let index = |all: Vec<FloatingIp>| {
             all.into_iter().map(|ip| (ip.network.trunc(), ip.load_balancer.map(|stub| stub.uuid))).collect()
         };
-        self.floating_ips.get(since, || self.fetch(Collection::FloatingIps, index)).await
+        self.floating_ips.read(owner, since, || self.fetch(Collection::FloatingIps, index)).await
     }
 
-    pub async fn servers(&self, since: Moment) -> Listed<Servers> {
-        self.servers.get(since, || self.fetch(Collection::Servers, Servers::new)).await
+    pub async fn servers(&self, since: Moment) -> Result<Listed<Servers>, Error> {
+        let fetch = || {
+            self.lookups.lock().clear();
+            self.fetch(Collection::Servers, Servers::new)
+        };
+        self.servers.read_any(since, fetch).await
+    }
+
+    /// Asks for one server, once for each list. `None` is the API's own 404.
+    pub async fn server(&self, id: Uuid, since: Moment) -> Result<Option<Server>, Error> {
+        let lookup = self.lookups.lock().entry(id).or_default().clone();
+        Ok(Option::clone(&**lookup.get(since, || self.api.get(Collection::Servers, id)).await?))
     }
 
     async fn fetch<T: DeserializeOwned, I>(
         &self,
         collection: Collection,
         index: fn(Vec<T>) -> I,
-    ) -> Result<I, Error> {
-        self.api.list(collection).await.map(index)
+    ) -> Result<Index<I>, Error> {
+        let list = self.api.list(collection).await?;
+        Ok(Index { items: index(list.items), unreadable: list.unreadable })
     }
 }

@@ -1,22 +1,28 @@
-//! cloudscale as a [`Provider`] of load balancers.
+//! cloudscale as a source of [`LoadBalancers`].
 
-use super::custody::Custody;
+use super::action::{Action, Resource};
+use super::api::{Collection, Error};
+use super::decide::decide;
+use super::desired::keys;
 use super::inventory::Inventory;
-use super::memory::Memory;
-use super::settings::{Invalid, keys};
+use super::observed::Observed;
+use super::ownership::{Ownership, SERVICE_TAG};
+use super::state::State;
+use super::wire::Balancer;
+use crate::node::Instances;
 use crate::runtime::cluster;
 use crate::runtime::context::Context;
+use crate::runtime::deletes::PendingDeletes;
 use crate::runtime::moment::Moment;
-use crate::runtime::object::Uid;
 use crate::runtime::shared::Shared;
-use crate::service::{Candidates, Failure, Pass, Progress, Provider, Services};
+use crate::service::{Desired, Failure, LoadBalancers, ORPHAN_TAG, Orphan, OrphanMark, Plan, Services};
 
 pub struct Cloudscale<'a> {
-    pub context: &'a Context,
+    context: &'a Context,
     pub inventory: &'a Inventory,
-    pub services: &'a Services,
-    pub custody: Custody<'a>,
-    /// Held from the check that a floating IP is free to its assignment.
+    pub ownership: Ownership<'a>,
+    pub deletes: PendingDeletes<uuid::Uuid>,
+    /// Held from the check that a floating IP is where the plan saw it to its assignment.
     pub floating_turn: tokio::sync::Mutex<()>,
     kubernetes: Shared<(u32, u32), cluster::Error>,
     pub started: Moment,
@@ -24,9 +30,9 @@ pub struct Cloudscale<'a> {
 
 impl<'a> Cloudscale<'a> {
     pub fn new(context: &'a Context, inventory: &'a Inventory, services: &'a Services) -> Self {
-        let (floating_turn, kubernetes) = Default::default();
-        let (custody, started) = (Custody::new(services), Moment::now());
-        Self { context, inventory, services, custody, floating_turn, kubernetes, started }
+        let (deletes, floating_turn, kubernetes) = Default::default();
+        let (ownership, started) = (Ownership::new(services), Moment::now());
+        Self { context, inventory, ownership, deletes, floating_turn, kubernetes, started }
     }
 
     pub async fn kubernetes_version(&self) -> Result<(u32, u32), Failure> {
@@ -35,47 +41,62 @@ impl<'a> Cloudscale<'a> {
     }
 }
 
-impl Provider for Cloudscale<'_> {
-    type Memory = Memory;
+impl LoadBalancers for Cloudscale<'_> {
+    type State = State;
+    type Observed = Observed;
+    type Action = Action;
 
     const STAMP: (&'static str, &'static str) = (keys::CONFIG_VERSION, "1");
-    const RECORDS: &'static [&'static str] = &[keys::UUID, keys::RETIRED];
+    const RECORDS: &'static [&'static str] = &[keys::UUID, keys::RETIRED, keys::DEFAULTED_ZONE];
     const DEFAULTS: &'static [&'static str] = &[keys::ZONE];
 
-    async fn ensure(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
-        let result = self.converge(pass, memory).await;
-        if matches!(result, Ok(Progress::Done) | Err(Failure::Refused(_))) {
-            memory.stop_waiting();
+    async fn observe(&self, desired: &Desired, state: &mut State) -> Result<Observed, Failure> {
+        self.read(desired, state).await
+    }
+
+    fn decide(desired: &Desired, observed: &Observed, state: &State) -> Plan<Action> {
+        decide(desired, observed, state)
+    }
+
+    async fn apply(&self, desired: &Desired, action: Action, state: &mut State) -> Result<(), Failure> {
+        self.write(desired, action, state).await
+    }
+
+    async fn probe(&self, resource: &Resource) -> Result<(), Error> {
+        match resource {
+            Resource::Balancer(id) => self.inventory.api.probe(Collection::Balancers, id).await,
+            Resource::FloatingIp(ip) => self.inventory.api.probe(Collection::FloatingIps, ip.addr()).await,
         }
-        result
     }
 
-    async fn release(&self, pass: &mut Pass<'_>, memory: &mut Memory) -> Result<Progress, Failure> {
-        self.remove_held(pass, memory).await
+    async fn orphans(&self, since: Moment) -> Result<Vec<Orphan>, Failure> {
+        let (all, installation) =
+            (self.inventory.balancers("", since).await?, self.ownership.installation()?);
+        let abandoned =
+            all.iter().filter(|one| installation.has_tagged(one) && self.ownership.is_abandoned(one));
+        Ok(abandoned.filter_map(|balancer| orphan(balancer)).collect())
     }
 
-    async fn collect(&self, uid: &Uid, since: Moment, memory: &mut Memory) -> Result<Progress, Failure> {
-        self.remove_orphans(uid, since, memory).await
+    fn instances(&self) -> &impl Instances {
+        self.inventory
     }
 
-    async fn owners(&self, since: Moment) -> Result<Vec<Uid>, Failure> {
-        let all = self.inventory.balancers(since).await?;
-        self.custody.prune(&all);
-        Ok(self.custody.owners(&all))
-    }
-
-    async fn preview(
-        &self,
-        uid: &Uid,
-        nodes: Option<&Candidates>,
-        since: Moment,
-    ) -> Result<Vec<String>, Failure> {
-        self.describe(uid, nodes, since).await
+    async fn has_marked_resources(&self, since: Moment) -> Result<bool, Failure> {
+        let (all, installation) =
+            (self.inventory.balancers("", since).await?, self.ownership.installation()?);
+        Ok(all.iter().any(|balancer| installation.has_tagged(balancer)))
     }
 }
 
-impl From<Invalid> for Failure {
-    fn from(invalid: Invalid) -> Self {
-        Self::Refused(invalid.to_string())
-    }
+fn orphan(balancer: &Balancer) -> Option<Orphan> {
+    Some(Orphan {
+        owner: balancer.tag(SERVICE_TAG)?.into(),
+        what: format!("load balancer {} ({})", balancer.uuid, balancer.addresses()),
+        remedy: format!(
+            "To adopt it, name it in a Service's annotation {}. To release it, set its tag {ORPHAN_TAG} to {}",
+            keys::UUID,
+            OrphanMark::Release,
+        ),
+        mark: balancer.tag(ORPHAN_TAG).and_then(|mark| mark.parse().ok()),
+    })
 }

@@ -5,8 +5,13 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use uuid::Uuid;
+
+/// `null` is empty. A field that is missing is still an error, as the reply may be cut short.
+fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Stub {
@@ -31,7 +36,9 @@ pub struct Balancer {
     pub status: String,
     pub flavor: Slug,
     pub zone: Slug,
+    #[serde(deserialize_with = "nullable")]
     pub vip_addresses: Vec<Address>,
+    #[serde(deserialize_with = "nullable")]
     pub tags: BTreeMap<String, String>,
     pub created_at: jiff::Timestamp,
 }
@@ -45,6 +52,11 @@ impl Balancer {
     /// The API has no field for this, but only a public load balancer has a global IPv6 address.
     pub fn is_public(&self) -> bool {
         self.vip_addresses.iter().any(|vip| matches!(vip.address, IpAddr::V6(ip) if !ip.is_unique_local()))
+    }
+
+    /// For a message.
+    pub fn addresses(&self) -> String {
+        self.vip_addresses.iter().map(|vip| vip.address.to_string()).collect::<Vec<_>>().join(", ")
     }
 
     pub fn tag(&self, key: &str) -> Option<&str> {
@@ -94,6 +106,7 @@ pub struct Listener {
     pub load_balancer: Option<Stub>,
     pub protocol: String,
     pub protocol_port: u16,
+    #[serde(deserialize_with = "nullable")]
     pub allowed_cidrs: Vec<String>,
     pub timeout_client_data_ms: u64,
     pub timeout_member_connect_ms: u64,
@@ -144,6 +157,7 @@ pub struct Server {
     pub status: String,
     pub zone: Slug,
     pub flavor: Slug,
+    #[serde(deserialize_with = "nullable")]
     pub interfaces: Vec<Interface>,
 }
 
@@ -151,6 +165,7 @@ pub struct Server {
 pub struct Interface {
     #[serde(rename = "type")]
     kind: String,
+    #[serde(deserialize_with = "nullable")]
     pub addresses: Vec<Address>,
 }
 

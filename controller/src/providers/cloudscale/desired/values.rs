@@ -1,5 +1,6 @@
 //! The syntax of annotation values. Each parser's error says what was expected.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -10,6 +11,7 @@ use uuid::Uuid;
 use super::Vip;
 use crate::providers::cloudscale::wire::HttpCheck;
 use crate::runtime::names::is_subdomain;
+use crate::service::parse_network;
 
 type Parsed<T> = Result<T, String>;
 
@@ -41,12 +43,8 @@ pub fn uuid(text: &str) -> Parsed<Uuid> {
     hyphenated.map(Uuid::from).map_err(|_| format!("{text:?} is not a UUID"))
 }
 
-/// A bare address is a host prefix.
 pub fn network(text: &str) -> Parsed<IpNet> {
-    let address = text.split('/').next().unwrap_or(text).parse::<IpAddr>().ok();
-    let network =
-        address.and_then(|address| if text.contains('/') { text.parse().ok() } else { Some(address.into()) });
-    network.as_ref().map(IpNet::trunc).ok_or_else(|| format!("{text:?} is not a CIDR or an address"))
+    parse_network(text).ok_or_else(|| format!("{text:?} is not a CIDR or an address"))
 }
 
 pub fn hostname(text: &str) -> Parsed<String> {
@@ -54,24 +52,14 @@ pub fn hostname(text: &str) -> Parsed<String> {
     require(is_subdomain(text) && !like_an_ip, "a lower-case DNS name").map(|()| text.into())
 }
 
-/// Parses each item, and drops repeats.
-pub fn each<'a, T: PartialEq>(
-    items: impl Iterator<Item = &'a str>,
-    parse: fn(&str) -> Parsed<T>,
-) -> Parsed<Vec<T>> {
-    let mut parsed = Vec::new();
-    for item in items.map(parse) {
-        let item = item?;
-        if !parsed.contains(&item) {
-            parsed.push(item);
-        }
-    }
-    Ok(parsed)
-}
-
-pub fn list<T: PartialEq>(text: &str, parse: fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {
+/// Drops repeats.
+pub fn list<T: Ord + Copy>(text: &str, parse: fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {
     let items = if text.is_empty() { Ok(Vec::new()) } else { serde_json::from_str::<Vec<String>>(text) };
-    each(items.map_err(|_| "expected a JSON list of strings")?.iter().map(String::as_str), parse)
+    let items = items.map_err(|_| "expected a JSON list of strings")?;
+    let (mut parsed, mut seen) =
+        (items.iter().map(|item| parse(item)).collect::<Parsed<Vec<_>>>()?, BTreeSet::new());
+    parsed.retain(|item| seen.insert(*item));
+    Ok(parsed)
 }
 
 pub fn vips(text: &str) -> Parsed<Vec<Vip>> {

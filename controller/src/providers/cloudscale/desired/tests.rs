@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::service::SOURCE_RANGES;
 
 /// A Service with one TCP port, and `spec` laid over that.
 pub fn service(annotations: &[(&str, &str)], spec: Value) -> Service {
@@ -17,7 +18,9 @@ pub fn service(annotations: &[(&str, &str)], spec: Value) -> Service {
 }
 
 fn parse(annotations: &[(&str, &str)], spec: Value) -> Settings {
-    Settings::parse(&service(annotations, spec)).unwrap()
+    let settings = Settings::parse(&service(annotations, spec));
+    assert!(settings.invalid.is_empty(), "{:?}", settings.invalid);
+    settings
 }
 
 #[test]
@@ -50,7 +53,7 @@ fn an_invalid_value_is_named_with_its_key() {
     ];
     for (key, values) in cases {
         for value in *values {
-            let message = Settings::parse(&service(&[(key, value)], json!({}))).unwrap_err().to_string();
+            let message = Settings::parse(&service(&[(key, value)], json!({}))).invalid[0].to_string();
             assert!(message.contains(&format!("{key} has the invalid value '{value}'")), "{message}");
         }
     }
@@ -58,7 +61,7 @@ fn an_invalid_value_is_named_with_its_key() {
 
 #[test]
 fn a_port_needs_a_node_port_and_a_supported_protocol() {
-    let error = |port| Settings::parse(&service(&[], json!({"ports": [port]}))).unwrap_err();
+    let error = |port| Settings::parse(&service(&[], json!({"ports": [port]}))).invalid.remove(0);
     assert!(matches!(error(json!({"protocol": "TCP", "port": 80})), Invalid::NoNodePort(80)));
     assert!(matches!(
         error(json!({"protocol": "SCTP", "port": 80, "nodePort": 1})),
@@ -70,9 +73,9 @@ fn a_port_needs_a_node_port_and_a_supported_protocol() {
 fn allowed_cidrs_come_from_the_annotation_then_the_field_then_the_old_annotation() {
     let cidrs = |annotations, spec| format!("{:?}", parse(annotations, spec).listener.allowed_cidrs);
     let field = || json!({"loadBalancerSourceRanges": [" 10.1.2.3/16 "]});
-    let old = (keys::SOURCE_RANGES, "10.2.0.0/16, 10.3.0.0/16");
+    let old = (SOURCE_RANGES, "10.2.0.0/16, 10.3.0.0/16");
     assert_eq!(cidrs(&[(keys::ALLOWED_CIDRS, r#"["10.0.0.1","10.0.0.1/32"]"#)], field()), "[10.0.0.1/32]");
-    assert_eq!(cidrs(&[(keys::ALLOWED_CIDRS, "")], field()), "[]");
+    assert_eq!(cidrs(&[(keys::ALLOWED_CIDRS, "")], field()), "[10.1.0.0/16]");
     assert_eq!(cidrs(std::slice::from_ref(&old), field()), "[10.1.0.0/16]");
     assert_eq!(cidrs(std::slice::from_ref(&old), json!({})), "[10.2.0.0/16, 10.3.0.0/16]");
 }

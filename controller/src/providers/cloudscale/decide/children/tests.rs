@@ -1,21 +1,34 @@
 use serde_json::json;
 
 use super::*;
-use crate::providers::cloudscale::settings::keys;
-use crate::providers::cloudscale::settings::tests::service;
-use crate::providers::cloudscale::targets::Target;
+use crate::providers::cloudscale::desired::keys;
+use crate::providers::cloudscale::desired::tests::service;
+use crate::providers::cloudscale::wire::Pool;
 
 /// A load balancer's children, to which plans are applied. A deleted one lingers until the next round.
 #[derive(Default)]
 struct Model {
     children: Children,
     serial: u128,
+    /// How the actions that the API refuses begin.
+    refused: Option<&'static str>,
 }
 
+/// These are selected, of five Nodes.
 fn nodes(hosts: &[u8]) -> Targets {
-    Targets::Exactly(
-        hosts.iter().map(|host| Target { address: [10, 0, 0, *host].into(), subnet: Uuid::nil() }).collect(),
-    )
+    let target = |host: &u8| Target { address: [10, 0, 0, *host].into(), subnet: Uuid::nil() };
+    Targets { wanted: Some(hosts.iter().map(target).collect()), ..unusable() }
+}
+
+fn unusable() -> Targets {
+    Targets { wanted: None, alive: (1..=5).map(|host| [10, 0, 0, host].into()).collect() }
+}
+
+/// Without the pool, where that is only there to tell actions apart.
+fn text(action: &Action) -> String {
+    let text = action.to_string();
+    let Some((head, tail)) = text.split_once(" in ") else { return text };
+    format!("{head}{}", tail.find(' ').map_or("", |end| &tail[end..]))
 }
 
 fn port(name: &str, protocol: &str, port: u16, node_port: u16) -> Value {
@@ -33,18 +46,28 @@ impl Model {
         model
     }
 
-    fn plan(&self, settings: &Settings, targets: &Targets, deleted: &BTreeMap<Uuid, Instant>) -> Plan {
-        Situation { settings, targets, children: &self.children, deleted, patient: true, refused: false }
-            .plan()
+    fn plan(&self, settings: &Settings, targets: &Targets, deleted: &BTreeMap<Uuid, Instant>) -> Changes {
+        let is_refused =
+            &|action: &Action| self.refused.is_some_and(|start| action.to_string().starts_with(start));
+        Situation {
+            settings,
+            targets,
+            children: &self.children,
+            deleted,
+            patient: true,
+            closed: false,
+            is_refused,
+        }
+        .plan()
     }
 
     /// The actions of each plan, until one is not waiting.
     fn rounds(&mut self, annotations: &[(&str, &str)], spec: Value, targets: &Targets) -> Vec<String> {
-        let settings = Settings::parse(&service(annotations, spec)).unwrap();
+        let settings = Settings::parse(&service(annotations, spec));
         let mut rounds = Vec::new();
         for _ in 0..10 {
             let (plan, mut deleted) = (self.plan(&settings, targets, &BTreeMap::new()), BTreeMap::new());
-            rounds.push(plan.actions.iter().map(Action::to_string).collect::<Vec<_>>().join(", "));
+            rounds.push(plan.actions.iter().map(text).collect::<Vec<_>>().join(", "));
             plan.actions.into_iter().for_each(|action| self.apply(action, &mut deleted));
             if plan.waiting && !deleted.is_empty() {
                 let meanwhile = self.plan(&settings, targets, &deleted).actions;
@@ -61,25 +84,34 @@ impl Model {
     fn apply(&mut self, action: Action, deleted: &mut BTreeMap<Uuid, Instant>) {
         match action {
             Action::CreatePool(body) => {
-                let pool = self.reply(body, Uuid::nil());
-                self.children.backends.push(Backend { pool, members: Vec::new(), monitor: None });
+                let pool: Pool = self.reply(body, Uuid::nil());
+                self.children
+                    .backends
+                    .insert(pool.uuid, Backend { pool, members: Vec::new(), monitor: None });
             }
             Action::CreateMember(pool, member) => {
                 let member = self.reply(json!(member), Uuid::nil());
-                self.children.backend(pool).unwrap().members.push(member);
+                self.backend(&pool).members.push(member);
             }
             Action::CreateMonitor(pool, body) => {
                 let monitor = self.reply(body, Uuid::nil());
-                self.children.backend(pool).unwrap().monitor = Some(monitor);
+                self.backend(&pool).monitor = Some(monitor);
             }
             Action::CreateListener(pool, body) => {
-                let pool = self.children.backend(pool).unwrap().pool.uuid;
+                let pool = self.backend(&pool).pool.uuid;
                 let listener = self.reply(body, pool);
                 self.children.listeners.push(listener);
             }
-            Action::Patch(..) => {}
-            Action::Delete(subject) => drop(deleted.insert(subject.id, Instant::now())),
+            Action::Delete(subject) | Action::Close(subject) => {
+                drop(deleted.insert(subject.id, Instant::now()))
+            }
+            _ => {}
         }
+    }
+
+    fn backend(&mut self, pool: &PoolRef) -> &mut Backend {
+        let id = pool.id.or(self.children.backends.keys().last().copied());
+        self.children.backends.get_mut(&id.unwrap()).unwrap()
     }
 
     fn reply<T: serde::de::DeserializeOwned>(&mut self, mut body: Value, parent: Uuid) -> T {
@@ -95,8 +127,8 @@ impl Model {
     fn expire(&mut self, deleted: &BTreeMap<Uuid, Instant>) {
         let stays = |id| !deleted.contains_key(&id);
         self.children.listeners.retain(|one| stays(one.uuid) && one.pool.is_none_or(|pool| stays(pool.uuid)));
-        self.children.backends.retain(|backend| stays(backend.pool.uuid));
-        for backend in &mut self.children.backends {
+        self.children.backends.retain(|pool, _| stays(*pool));
+        for backend in self.children.backends.values_mut() {
             backend.members.retain(|member| stays(member.uuid));
             backend.monitor.take_if(|monitor| !stays(monitor.uuid));
         }
@@ -165,10 +197,12 @@ fn a_new_traffic_policy_always_leaves_a_member_that_serves() {
 #[test]
 fn without_usable_nodes_the_addresses_survive_any_change() {
     let mut model = Model::serving(&[], json!({}));
-    assert_eq!(model.rounds(&[], json!({}), &Targets::Unchanged), [""]);
-    model.rounds(&[], local(), &Targets::Unchanged);
-    model.rounds(&[], json!({"ports": [port("a", "TCP", 80, 30099)]}), &Targets::Unchanged);
-    let [backend] = model.children.backends.as_slice() else { panic!("{:?}", model.children) };
+    assert_eq!(model.rounds(&[], json!({}), &unusable()), [""]);
+    model.rounds(&[], local(), &unusable());
+    model.rounds(&[], json!({"ports": [port("a", "TCP", 80, 30099)]}), &unusable());
+    let [backend] = Vec::from_iter(model.children.backends.values())[..] else {
+        panic!("{:?}", model.children)
+    };
     assert_eq!(
         backend.members.iter().map(|one| &one.name).collect::<Vec<_>>(),
         ["10.0.0.1:30099", "10.0.0.2:30099"]
@@ -192,8 +226,67 @@ fn http_options_are_patched_singly_and_only_a_cleared_host_recreates() {
 #[test]
 fn an_inherited_tcp_monitor_on_udp_is_kept_with_a_warning() {
     let udp = || json!({"ports": [port("dns", "UDP", 53, 30053)]});
-    assert_eq!(Model::serving(&[], udp()).children.backends[0].monitor.as_ref().unwrap().kind, "udp-connect");
+    assert_eq!(
+        Model::serving(&[], udp()).children.backends.values().next().unwrap().monitor.as_ref().unwrap().kind,
+        "udp-connect"
+    );
     let model = Model::serving(&[(keys::MONITOR_TYPE, "tcp")], udp());
-    let plan = model.plan(&Settings::parse(&service(&[], udp())).unwrap(), &nodes(&[1, 2]), &BTreeMap::new());
+    let plan = model.plan(&Settings::parse(&service(&[], udp())), &nodes(&[1, 2]), &BTreeMap::new());
     assert_eq!((plan.actions.len(), plan.warnings.len()), (0, 1));
+}
+
+#[test]
+fn a_deleted_node_is_no_member_even_if_it_was_the_last() {
+    let targets = Targets { wanted: None, alive: BTreeSet::new() };
+    assert_eq!(
+        Model::serving(&[], json!({})).rounds(&[], json!({}), &targets),
+        ["delete member 10.0.0.1:30080, delete member 10.0.0.2:30080"]
+    );
+}
+
+#[test]
+fn a_refusal_stops_only_what_counts_on_it() {
+    let ranges = json!({"loadBalancerSourceRanges": ["10.0.0.0/8"]});
+    let algorithm = [(keys::POOL_ALGORITHM, "source_ip")];
+    let cases: [(_, &[_], _, &[u8], _); 3] = [
+        ("create member", &[], json!({}), &[3], ""),
+        ("create pool", &algorithm, json!({}), &[1, 2, 3], "create member 10.0.0.3:30080"),
+        ("set allowed_cidrs", &[], ranges, &[1, 2], "delete listener tcp/80, to close its port"),
+    ];
+    for (refused, annotations, spec, hosts, expected) in cases {
+        let model = Model { refused: Some(refused), ..Model::serving(&[], json!({})) };
+        let changes =
+            model.plan(&Settings::parse(&service(annotations, spec)), &nodes(hosts), &BTreeMap::new());
+        assert_eq!(changes.actions.iter().map(text).collect::<Vec<_>>().join(", "), expected, "{refused}");
+    }
+}
+
+#[test]
+fn invalid_settings_keep_their_present_values_while_members_follow() {
+    let valid = [
+        (keys::POOL_ALGORITHM, "source_ip"),
+        (keys::POOL_PROTOCOL, "proxy"),
+        (keys::TIMEOUT_CLIENT_DATA, "7"),
+        (keys::MONITOR_TYPE, "https"),
+        (keys::MONITOR_DELAY, "9"),
+    ];
+    let (model, invalid) =
+        (Model::serving(&valid, json!({})), service(&valid.map(|(key, _)| (key, "?")), json!({})));
+    let settings = Settings::parse(&invalid).inheriting(&invalid, &model.children);
+    let changes = model.plan(&settings, &nodes(&[1, 2, 3]), &BTreeMap::new());
+    assert_eq!(changes.actions.iter().map(text).collect::<Vec<_>>(), ["create member 10.0.0.3:30080"]);
+}
+
+/// With a search through the pools for each port, this would take hours.
+#[test]
+fn five_thousand_renamed_ports_are_planned() {
+    let spec = |name: &str| {
+        let ports =
+            (1..=5_000).map(|number| port(&format!("{name}{number}"), "TCP", number, 30_000 + number));
+        json!({"ports": ports.collect::<Vec<_>>()})
+    };
+    let mut model = Model::default();
+    model.rounds(&[], spec("a"), &nodes(&[1]));
+    let changes = model.plan(&Settings::parse(&service(&[], spec("b"))), &nodes(&[1]), &BTreeMap::new());
+    assert_eq!(changes.actions.len(), 5_000);
 }

@@ -33,7 +33,8 @@ keys! {
     NODE_SELECTOR = "node-selector",
 }
 
-pub use crate::service::SOURCE_RANGES;
+/// The zone that we wrote to the Service. Unlike one that the user chose, it goes with the load balancer.
+pub const DEFAULTED_ZONE: &str = "lbsim.dev/defaulted-zone";
 
 /// The load balancers of a live Service that are being deleted. A delete can take effect long after it was sent,
 /// so even after a restart none of these may be published again.

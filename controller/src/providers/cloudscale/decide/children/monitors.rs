@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Action, Backend, Collection, Monitor, Planner, Port, Situation, Subject, pool_ref};
-use crate::providers::cloudscale::settings::keys;
+use super::{Action, Backend, Collection, Monitor, Planner, PoolRef, Port, Situation, Subject};
+use crate::providers::cloudscale::desired::keys;
 use crate::providers::cloudscale::wire::HttpCheck;
 
 impl Situation<'_> {
@@ -35,18 +35,17 @@ impl Planner<'_> {
     pub(super) fn prune_monitor(&mut self, port: &Port, backend: Option<&Backend>) -> bool {
         let Some(monitor) = backend.and_then(|backend| backend.monitor.as_ref()) else { return true };
         if !self.situation.is_live(monitor.uuid) {
-            self.plan.waiting = true;
+            self.changes.waiting = true;
         } else if self.situation.is_patchable(monitor, port) {
-            self.patch_monitor(monitor);
+            self.patch_monitor(monitor, port);
             self.warn_of_blind_probe(monitor, port);
         } else {
-            self.delete(subject(monitor));
-            self.plan.waiting = true;
+            self.changes.waiting |= self.act(Action::Delete(subject(monitor, port)));
         }
         false
     }
 
-    pub(super) fn create_monitor(&mut self, port: &Port, backend: Option<&Backend>) {
+    pub(super) fn create_monitor(&mut self, port: &Port, pool: &PoolRef) {
         let wanted = &self.situation.settings.monitor;
         let mut body = json!({
             "type": self.situation.monitor_kind(port),
@@ -59,11 +58,11 @@ impl Planner<'_> {
             let options = patchable_options(http).into_iter().filter(|(_, value)| !value.is_null());
             body["http"] = options.chain([("version", json!(http.version))]).collect();
         }
-        self.plan.actions.push(Action::CreateMonitor(pool_ref(backend), body));
+        self.act(Action::CreateMonitor(pool.clone(), body));
     }
 
-    fn patch_monitor(&mut self, actual: &Monitor) {
-        let (wanted, subject) = (&self.situation.settings.monitor, || subject(actual));
+    fn patch_monitor(&mut self, actual: &Monitor, port: &Port) {
+        let (wanted, subject) = (&self.situation.settings.monitor, || subject(actual, port));
         self.set(subject, "delay_s", actual.delay_s, wanted.delay_s);
         self.set(subject, "timeout_s", actual.timeout_s, wanted.timeout_s);
         self.set(subject, "up_threshold", actual.up_threshold, wanted.up_threshold);
@@ -79,11 +78,14 @@ impl Planner<'_> {
     }
 
     fn warn_of_blind_probe(&mut self, monitor: &Monitor, port: &Port) {
-        let answers_tcp = |other: &Port| other.protocol == "tcp" && other.node_port == port.node_port;
+        let tcp = self.situation.settings.ports.iter().filter(|other| other.protocol == "tcp");
         if self.situation.is_inherited(monitor, port)
-            && !self.situation.settings.ports.iter().any(answers_tcp)
+            && !self
+                .tcp_node_ports
+                .get_or_init(|| tcp.map(|other| other.node_port).collect())
+                .contains(&port.node_port)
         {
-            self.plan.warnings.push(format!(
+            self.changes.warnings.push(format!(
                 "pool {} has a tcp monitor, which no UDP node port answers: set annotation {} to udp-connect",
                 port.pool_name,
                 keys::MONITOR_TYPE,
@@ -101,6 +103,10 @@ fn patchable_options(http: &HttpCheck) -> [(&'static str, Value); 4] {
     ]
 }
 
-fn subject(monitor: &Monitor) -> Subject {
-    super::subject(Collection::Monitors, monitor.uuid, &monitor.kind)
+fn subject(monitor: &Monitor, port: &Port) -> Subject {
+    Subject {
+        collection: Collection::Monitors,
+        id: monitor.uuid,
+        label: format!("{} in {}", monitor.kind, port.pool_name),
+    }
 }
