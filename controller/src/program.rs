@@ -7,7 +7,7 @@ use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
 use crate::runtime::context::Context;
 use crate::runtime::leader::{self, LeaseLost};
-use crate::service::{self, LoadBalancers, Provider, Services};
+use crate::service::{self, LoadBalancers, Services};
 
 /// Why a program ended without being asked to.
 #[derive(Debug, thiserror::Error)]
@@ -36,18 +36,6 @@ pub(crate) async fn lead(
     work: impl Future<Output = ()>,
 ) -> Result<(), Error> {
     leader::lead(host, lease, work).await.map(drop).map_err(|LeaseLost| Error::LeaseLost)
-}
-
-/// Prints what `provider` would do, unless shutdown comes first.
-pub(crate) async fn dry_run(
-    host: &Host,
-    services: &Services,
-    nodes: &Cache<Node>,
-    provider: &impl Provider,
-) -> Result<(), Error> {
-    let preview = service::preview(services, nodes, provider, &host.output);
-    let outcome = host.shutdown.run_until_cancelled(preview).await.transpose();
-    outcome.map(drop).map_err(|failure| Error::DryRun(failure.to_string()))
 }
 
 /// Prints what `provider` would do, unless shutdown comes first.

@@ -67,10 +67,6 @@ impl<Id: Ord + Clone> PendingDeletes<Id> {
         self.0.lock().get(id).copied()
     }
 
-    pub fn snapshot(&self) -> BTreeMap<Id, PendingDelete> {
-        self.0.lock().clone()
-    }
-
     pub fn retain(&self, keep: impl Fn(&Id) -> bool) {
         self.0.lock().retain(|id, _| keep(id));
     }

@@ -28,24 +28,3 @@ impl Moment {
         self.instant
     }
 }
-
-/// The moment after which a list must have begun to tell us anything new: our last write to it, or our last look.
-#[derive(Clone, Copy, Default)]
-pub struct Horizon(Option<Moment>);
-
-impl Horizon {
-    pub fn advance(&mut self, to: Moment) {
-        self.0 = self.0.max(Some(to));
-    }
-
-    /// Awaits a write, and advances past it whatever its outcome.
-    pub async fn past<T>(&mut self, write: impl Future<Output = T>) -> T {
-        let outcome = write.await;
-        self.advance(Moment::now());
-        outcome
-    }
-
-    pub fn or_later(self, since: Moment) -> Moment {
-        self.0.map_or(since, |horizon| horizon.max(since))
-    }
-}

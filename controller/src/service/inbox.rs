@@ -1,4 +1,4 @@
-//! Which Services need a pass, and how fresh its reads must be.
+//! Which Services need a reconcile, and how fresh its reads must be.
 
 use std::collections::{BTreeMap, BTreeSet};
 

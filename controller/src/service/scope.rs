@@ -16,7 +16,7 @@ pub struct Scope {
     pub finalizer: String,
     /// Whether Services that ask for a load balancer are left alone, and only those that are leaving are handled.
     pub(super) only_releases: bool,
-    /// The key of the provider's [`STAMP`](super::Provider::STAMP).
+    /// The key of the provider's [`STAMP`](super::LoadBalancers::STAMP).
     stamp: &'static str,
     /// The Services that someone has taken the stamp from, and that have kept the finalizer since.
     unstamped: Arc<Lock<BTreeSet<Uid>>>,

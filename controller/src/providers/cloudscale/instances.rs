@@ -80,7 +80,10 @@ impl Instances for Inventory {
     }
 
     async fn find(&self, node: &Node, since: Moment) -> Result<Option<Instance>, BoxError> {
-        Ok(self.servers(since).await?.of(node)?.map(instance))
+        match server_id(&node.spec.provider_id).filter(|id| !node.is_ready() && self.polls_singly(*id)) {
+            Some(id) => Ok(self.api.get(Collection::Servers, id).await?.as_ref().map(instance)),
+            None => Ok(self.servers(since).await?.of(node)?.map(instance)),
+        }
     }
 
     async fn is_gone(&self, node: &Node) -> Result<bool, BoxError> {

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ipnet::IpNet;
 use serde::de::DeserializeOwned;
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::api::{Api, Collection, Error};
@@ -16,6 +18,9 @@ use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
 use crate::runtime::shared::{Shared, Snapshot};
 use crate::service::Failure;
+
+const SINGLE_POLLS_MAX: usize = 4;
+const POLL_MEMORY: Duration = Duration::from_secs(60);
 
 pub type Listed<T> = Arc<Snapshot<Index<T>>>;
 
@@ -109,12 +114,15 @@ pub struct Inventory {
     servers: Listing<Index<Servers>>,
     /// The requests for servers that the latest list lacks.
     lookups: Lock<BTreeMap<Uuid, Lookup>>,
+    /// When the server of each unready Node was last asked about.
+    polled: Lock<BTreeMap<Uuid, Instant>>,
 }
 
 impl Inventory {
     pub fn new(api: Api) -> Self {
-        let (balancers, pools, listeners, monitors, floating_ips, servers, lookups) = Default::default();
-        Self { api, balancers, pools, listeners, monitors, floating_ips, servers, lookups }
+        let (balancers, pools, listeners, monitors, floating_ips, servers, lookups, polled) =
+            Default::default();
+        Self { api, balancers, pools, listeners, monitors, floating_ips, servers, lookups, polled }
     }
 
     pub async fn balancers(&self, owner: &str, since: Moment) -> Result<Listed<Balancers>, Error> {
@@ -163,6 +171,14 @@ impl Inventory {
     pub async fn server(&self, id: Uuid, since: Moment) -> Result<Option<Server>, Error> {
         let lookup = self.lookups.lock().entry(id).or_default().clone();
         Ok(Option::clone(&**lookup.get(since, || self.api.get(Collection::Servers, id)).await?))
+    }
+
+    /// Whether to ask for the server of an unready Node by its id. For many such Nodes, one list costs less.
+    pub fn polls_singly(&self, id: Uuid) -> bool {
+        let mut polled = self.polled.lock();
+        polled.insert(id, Instant::now());
+        polled.retain(|_, at| at.elapsed() < POLL_MEMORY);
+        polled.len() <= SINGLE_POLLS_MAX
     }
 
     async fn fetch<T: DeserializeOwned, I>(
