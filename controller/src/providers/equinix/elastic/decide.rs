@@ -105,6 +105,13 @@ impl<'a> Decision<'a, '_> {
             return Next::Again;
         }
         self.warn_of_routing(routing);
+        let pool = request::foreign_pool(self.service).filter(|_| self.observed.uses_metallb);
+        if let Some((key, pool)) = pool
+            && let Ok(RequestedAddress::Any | RequestedAddress::Assigned(_)) =
+                RequestedAddress::of(self.service, true)
+        {
+            return self.leave_to_metallb(routing, key, pool);
+        }
         match self.choose() {
             Ok(Choice::Use(ip, source)) => self.use_address(routing, ip, source),
             Ok(Choice::Reserve) => self.reserve(routing),
@@ -236,6 +243,13 @@ impl<'a> Decision<'a, '_> {
         if observed.uses_metallb && !(is_shown && was_claimed && routing.capacity.pools.provide_for(ip)) {
             self.act(Action::Announce(ip));
         }
+        if let Some((key, pool)) = request::foreign_pool(service).filter(|_| observed.uses_metallb)
+            && !routing.capacity.pools.named(pool).is_some_and(|is_in_pool| is_in_pool(ip))
+        {
+            self.plan.publish(service, Vec::new());
+            self.release_unused(reservation);
+            return Next::Refuse(format!("{key} is {pool:?}, and MetalLB has no such pool with {ip}"));
+        }
         self.plan.publish(service, vec![Ingress { ip: Some(ip.to_string()), ..Ingress::default() }]);
         if works {
             self.release_all(|other| !other.contains(ip));
@@ -245,6 +259,30 @@ impl<'a> Decision<'a, '_> {
         if kept.is_none() {
             self.plan.annotate(service, &[(RESERVATION, None)]);
         }
+        Next::Done
+    }
+
+    /// MetalLB picks an address from the user's pool and publishes it. It would refuse one of ours.
+    fn leave_to_metallb(&mut self, routing: &Routing, key: &str, pool: &str) -> Next {
+        let service = self.service;
+        let Some(is_in_pool) = routing.capacity.pools.named(pool) else {
+            self.keep_serving(routing);
+            return Next::Refuse(format!("{key} is {pool:?}, and MetalLB has no such pool"));
+        };
+        let is_ours = |ip| self.observed.containing(ip).is_some_and(|reservation| self.is_own(reservation));
+        match published(service).filter(|ip| is_in_pool(*ip)) {
+            Some(ip) if is_ours(ip) => return self.use_address(routing, ip, Source::Ours),
+            Some(ip) => {
+                // The claim gives the Nodes their peers.
+                let waiting = self.claim(routing, &Claim::new(service, Some(ip), false)).err();
+                self.record(Source::User, None, None);
+                self.release_all(|other| !other.contains(ip));
+                self.plan.annotate(service, &[(RESERVATION, None)]);
+                return waiting.unwrap_or_default();
+            }
+            None => self.vacate(),
+        }
+        self.release_unused(None);
         Next::Done
     }
 

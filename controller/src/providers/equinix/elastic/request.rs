@@ -14,6 +14,9 @@ pub const RESERVATION: &str = "lbsim.dev/reservation-id";
 const SHARING_KEYS: [&str; 2] = ["metallb.io/allow-shared-ip", "metallb.universe.tf/allow-shared-ip"];
 /// MetalLB refuses a Service that has both one of these and `loadBalancerIP`.
 const METALLB_KEYS: [&str; 2] = ["metallb.io/loadBalancerIPs", "metallb.universe.tf/loadBalancerIPs"];
+/// To kube-vip it outranks `loadBalancerIP`.
+const KUBE_VIP_KEY: &str = "kube-vip.io/loadbalancerIPs";
+const POOL_KEYS: [&str; 2] = ["metallb.io/address-pool", "metallb.universe.tf/address-pool"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestedAddress {
@@ -22,7 +25,7 @@ pub enum RequestedAddress {
     Assigned(Ipv4Addr),
     /// By `loadBalancerIP`.
     Named(Ipv4Addr),
-    /// By MetalLB's annotation.
+    /// By MetalLB's or kube-vip's annotation.
     Annotated(Ipv4Addr),
 }
 
@@ -31,12 +34,13 @@ impl RequestedAddress {
     pub fn of(service: &Service, uses_metallb: bool) -> Result<Self, String> {
         let field = service.spec.load_balancer_ip.as_str();
         let annotation = |key| Some((key, service.metadata.annotation(key).filter(|text| !text.is_empty())?));
-        let annotated = METALLB_KEYS.into_iter().find_map(annotation).filter(|_| uses_metallb);
+        let keys = if uses_metallb { &METALLB_KEYS[..] } else { &[KUBE_VIP_KEY] };
+        let annotated = keys.iter().copied().find_map(annotation);
         let parse = |key: &str, text: &str| {
             text.trim().parse().map_err(|_| format!("{key} is {text:?}: expected one IPv4 address"))
         };
         match annotated {
-            Some((key, text)) if field.is_empty() || is_assigned(service) => {
+            Some((key, text)) if field.is_empty() || is_assigned(service) || !uses_metallb => {
                 parse(key, text).map(Self::Annotated)
             }
             Some((key, text)) => Err(format!(
@@ -69,6 +73,14 @@ pub fn field(service: &Service) -> Option<Ipv4Addr> {
 
 pub fn recorded(service: &Service) -> Option<Uuid> {
     service.metadata.annotation(RESERVATION)?.parse().ok()
+}
+
+/// The MetalLB pool that the Service asks for, unless that is the one which we would make for it.
+pub fn foreign_pool(service: &Service) -> Option<(&'static str, &str)> {
+    let meta = &service.metadata;
+    let (key, pool) = POOL_KEYS.into_iter().find_map(|key| Some((key, meta.annotation(key)?)))?;
+    let is_own = ['/', '.'].iter().any(|between| pool == format!("{}{between}{}", meta.namespace, meta.name));
+    (!pool.is_empty() && !is_own).then_some((key, pool))
 }
 
 pub fn sharing_key(service: &Service) -> Option<&str> {

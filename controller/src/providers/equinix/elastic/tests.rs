@@ -233,6 +233,42 @@ fn what_is_anothers_is_shared_only_as_metallb_allows() {
 }
 
 #[test]
+fn the_speakers_own_annotations_are_followed() {
+    let (own, asks) = ([made(1, "web", &[])], annotated("metallb.io/address-pool", "office"));
+    let office = |case: &mut Case| {
+        let pool = Pool {
+            name: "office".into(),
+            addresses: json!(["192.0.2.2/31"]),
+            is_managed: false,
+            is_routed: true,
+        };
+        case.routing().capacity.pools =
+            Arc::new(Pools::Read { pools: vec![pool], separator: '/', unadvertised: None });
+    };
+    let moved = [asks.clone(), showing(TWO), annotated(RESERVATION, own[0].id)];
+    let kube_vip = [naming("192.0.2.9"), annotated("kube-vip.io/loadbalancerIPs", TWO)];
+    check([
+        ("a user's pool", Case::serve(&moved[..1], &[]).with(office), &[]),
+        ("one that is missing", Case::serve(&moved[..1], &[]), &["no such pool"]),
+        (
+            "leaving ours",
+            Case::serve(&served(&[asks]), &own).with(office),
+            &["empty the status", r#"IP":null"#],
+        ),
+        (
+            "once MetalLB serves",
+            Case::serve(&moved, &own).with(office),
+            &["release 192.0.2.1", "remove annotation"],
+        ),
+        (
+            "kube-vip's address",
+            Case::serve(&kube_vip, &[reservation(2, &[])]).with(|case| case.observed.uses_metallb = false),
+            &[TWO],
+        ),
+    ]);
+}
+
+#[test]
 fn a_restriction_is_in_force_before_anything_is_announced() {
     let (own, office) = ([made(1, "web", &[])], "198.51.100.0/24");
     let field = json!({"spec": {"loadBalancerSourceRanges": [office]}});

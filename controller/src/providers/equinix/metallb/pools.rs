@@ -40,6 +40,12 @@ impl Pools {
         pools.iter().filter(move |pool| holds(&pool.addresses, ip))
     }
 
+    /// A test for the pool's addresses, if it exists.
+    pub fn named(&self, name: &str) -> Option<impl Fn(Ipv4Addr) -> bool> {
+        let Self::Read { pools, .. } = self else { return None };
+        pools.iter().find(|pool| pool.name == name).map(|pool| |ip| holds(&pool.addresses, ip))
+    }
+
     pub fn are_needed(&self) -> bool {
         !matches!(self, Self::Unneeded)
     }
