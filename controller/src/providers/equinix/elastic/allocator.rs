@@ -30,6 +30,9 @@ pub struct Claim {
     /// `None` while one is being reserved.
     pub address: Option<Ipv4Addr>,
     pub chosen: bool,
+    /// Served under `externalTrafficPolicy: Local`. Only some Nodes announce it, and the limit is for each server, so
+    /// our count is no reason to withdraw it.
+    is_pinned: bool,
     sharing_key: Option<String>,
     ports: BTreeSet<(u16, String)>,
 }
@@ -40,6 +43,7 @@ impl Claim {
             service: service.metadata.full_name(),
             address,
             chosen,
+            is_pinned: service.is_local() && address.is_some() && address == published(service),
             sharing_key: sharing_key(service).map(String::from),
             ports: service.spec.ports.iter().map(|port| (port.port, port.protocol.clone())).collect(),
         }
@@ -130,13 +134,13 @@ impl Claims {
         let own = self.entry(uid, claim);
         let (mut served, mut places) = (BTreeMap::<_, Vec<&Claim>>::new(), 0);
         let mut verdict = Verdict::Granted;
-        for Entry { claim, seniority, .. } in self.ahead_of(uid, &own).into_iter().chain([&own]) {
+        for Entry { claim, seniority, granted, .. } in self.ahead_of(uid, &own).into_iter().chain([&own]) {
             let holders = served.entry(claim.address.ok_or(seniority)).or_default();
             let needs_place = holders.is_empty() && !claim.address.is_some_and(|ip| pools.is_unrouted(ip));
             let mut clashes = holders.iter().filter(|_| pools.are_needed());
             verdict = match clashes.find_map(|holder| claim.clash(holder, true)) {
                 Some(why) => Verdict::Taken(why),
-                None if needs_place && places >= *limit => Verdict::Full,
+                None if needs_place && places >= *limit && !(*granted && claim.is_pinned) => Verdict::Full,
                 None => {
                     places += usize::from(needs_place);
                     holders.push(claim);
@@ -307,6 +311,7 @@ mod tests {
             service: ("default".into(), name.into()),
             address: last_byte.map(|byte| Ipv4Addr::new(192, 0, 2, byte)),
             chosen: false,
+            is_pinned: false,
             sharing_key: None,
             ports: BTreeSet::new(),
         };
