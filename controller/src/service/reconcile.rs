@@ -252,7 +252,12 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
         if !matches!(self.desired.goal, Goal::Release(_)) {
             return Ok(());
         }
-        self.publish(&[]).await?;
+        let is_deleting = self.desired.service().is_some_and(|service| service.metadata.is_deleting());
+        match self.publish(&[]).await {
+            // MetalLB, for one, puts its address back for as long as the Service exists.
+            Err(Failure::TooSoon(_)) if is_deleting => {}
+            other => other?,
+        }
         let keys = std::iter::once(&P::STAMP.0).chain(P::RECORDS);
         self.bind(false, keys.map(|key| (*key, None)).collect()).await
     }

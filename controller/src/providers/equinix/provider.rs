@@ -115,7 +115,11 @@ impl LoadBalancers for Equinix<'_> {
             plan.act(Action::Rebind(service.clone()));
             return plan;
         }
-        if let Goal::Release(service) = &desired.goal {
+        // The status of a Service that leaves nothing to release may be MetalLB's, and is not worth a contest.
+        if let Goal::Release(service) = &desired.goal
+            && (observed.balancers.is_some()
+                || observed.addresses.as_ref().is_some_and(|it| it.has_ours(service)))
+        {
             plan.publish(service, Vec::new());
         }
         if let Some(addresses) = &observed.addresses {

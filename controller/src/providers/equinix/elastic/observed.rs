@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::allocator::{Capacity, Claims};
 use super::request::{self, RequestedAddress};
 use super::{Elastic, State};
+use crate::providers::equinix::adopt;
 use crate::providers::equinix::api::metal::{BgpConfig, Reservation};
 use crate::providers::equinix::api::unless_not_found;
 use crate::providers::equinix::project::Reservations;
@@ -43,6 +44,14 @@ pub struct Routing {
 impl Observed {
     pub fn containing(&self, ip: Ipv4Addr) -> Option<&Reservation> {
         self.reservations.iter().find(|reservation| reservation.contains(ip))
+    }
+
+    /// Whether any of the reservations is this controller's.
+    pub fn has_ours(&self, service: &Service) -> bool {
+        let is_ours = |it| {
+            self.identity.owner(it).is_some() || adopt::is_adoptable(&self.identity, it, &service.metadata)
+        };
+        self.reservations.iter().any(is_ours)
     }
 
     pub fn is_usable(&self, reservation: &Reservation) -> bool {

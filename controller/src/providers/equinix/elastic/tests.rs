@@ -301,7 +301,7 @@ fn a_reservation_goes_with_its_last_user_or_after_its_grace() {
         ("deleted", Case::release(&served(&[]), &own), &gone),
         ("still shared", Case::release(&served(&[]), &own).beside(&[]), &gone[..3]),
         ("the last to share", Case::release(&named, &[made(1, "other", &[])]), &gone),
-        ("the user's", Case::release(&named, &[reservation(1, &[])]), &["empty the status", "withdraw"]),
+        ("the user's", Case::release(&named, &[reservation(1, &[])]), &["withdraw"]),
         ("an orphan", Case::new(Goal::Keep(Some(mark)), &own), &["lbsim-orphaned=1970"]),
         ("a marked orphan", Case::new(Goal::Keep(Some(mark)), &marked), &[]),
         ("adopted", Case::serve(&served(&[]), &marked), &["tag 192.0.2.1"]),
