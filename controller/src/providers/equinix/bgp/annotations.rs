@@ -9,6 +9,8 @@ use crate::providers::equinix::config::{NodeAnnotations, PeerStyle};
 use crate::runtime::object::Meta;
 
 const NUMBER: &str = "{{n}}";
+/// Says that the annotations are ours. Others write the same ones by hand, such as for kube-vip on the control plane.
+const MARK: &str = "lbsim.dev/bgp-peers";
 
 /// The merge patch for the Node's annotations. It is empty if they are right.
 pub fn changes(
@@ -27,7 +29,8 @@ pub fn changes(
         set(&names.peer_asn, neighbor.peer_as.to_string());
         set(&names.peer_ip, ips.join(","));
     } else {
-        let patterns = [&names.local_asn, &names.peer_asn, &names.peer_ip, &names.source_ip, &names.password];
+        let patterns = patterns(names);
+        set(MARK, "1".into());
         for (number, ip) in ips.into_iter().enumerate() {
             let (local, peer) = (neighbor.customer_as.to_string(), neighbor.peer_as.to_string());
             let values =
@@ -45,6 +48,17 @@ pub fn changes(
     }
     wanted.retain(|key, value| json!(node.annotation(key)) != *value);
     wanted
+}
+
+/// The merge patch for a Node that is no longer to peer. kube-vip announces from any Node that has the annotations.
+pub fn removal(node: &Meta, names: &NodeAnnotations) -> Map<String, Value> {
+    let is_ours = |key: &&String| *key == MARK || patterns(names).iter().any(|it| it == key || fits(it, key));
+    let keys = node.annotations.keys().filter(|_| node.annotations.contains_key(MARK));
+    keys.filter(is_ours).map(|key| (key.clone(), Value::Null)).collect()
+}
+
+fn patterns(names: &NodeAnnotations) -> [&String; 5] {
+    [&names.local_asn, &names.peer_asn, &names.peer_ip, &names.source_ip, &names.password]
 }
 
 fn fits(pattern: &str, key: &str) -> bool {

@@ -4,6 +4,7 @@ mod annotations;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::Notify;
@@ -25,6 +26,7 @@ use crate::runtime::queue::Queue;
 use crate::service::Failure;
 
 const WORKERS: usize = 32;
+const RETRY: Duration = Duration::from_secs(5);
 const COMPONENT: &str = "bgp-controller";
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -135,7 +137,7 @@ impl<'a> Peering<'a> {
             if self.tracked.lock().remove(&uid).is_some() {
                 self.changed.notify_one();
             }
-            return;
+            return self.remove_annotations(uid).await;
         };
         let fresh = || Tracked { since: Moment::now(), known: None, hostname: String::new(), failures: 0 };
         let tracked = {
@@ -170,6 +172,20 @@ impl<'a> Peering<'a> {
                 }
                 self.queue.add_after(uid, context.backoff.fail(&mut tracked.failures));
             }
+        }
+    }
+
+    async fn remove_annotations(&self, uid: Uid) {
+        let (context, Some(node)) = (self.project.context, self.nodes.get(&uid)) else { return };
+        let changes = annotations::removal(&node.metadata, &self.project.config.bgp.annotations);
+        let patch = (!changes.is_empty()).then(|| json!({"metadata": {"annotations": changes}}));
+        if let Some(patch) = patch
+            && let Err(error) = self.nodes.patch(&node, Part::Main, patch).await
+        {
+            let what = "the Node's annotations";
+            let error = withheld(&error, what).unwrap_or_else(|| error.to_string());
+            tracing::warn!(node = %node.metadata, error, "could not remove {what}");
+            self.queue.add_after(uid, RETRY.min(context.resync_period));
         }
     }
 
