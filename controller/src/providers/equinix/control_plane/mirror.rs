@@ -98,7 +98,8 @@ impl<'a> Mirror<'a> {
             Front::ElasticIp { tag, .. } => Address::ElasticIp(self.elastic_ip(tag).await?),
         };
         let present = self.read::<WholeService>().await?;
-        let wanted = objects::service(&source, ports, address, self.class(present.as_ref(), address)?);
+        let body = present.as_ref().map_or(&Value::Null, |service| &service.body);
+        let wanted = objects::service(&source, body, ports, address, self.class(present.as_ref(), address)?);
         let service = match present {
             Some(service) if service.metadata.is_deleting() => return Ok(()),
             Some(service)
@@ -150,8 +151,12 @@ impl<'a> Mirror<'a> {
 
     async fn write_endpoints(&self) -> Result<(), Failure> {
         let Some(source) = self.source.named(SOURCE.0, SOURCE.1) else { return Ok(()) };
+        self.project.services.cache.filled().await;
+        let service = self.project.services.cache.named(&self.own.namespace, &self.own.name);
+        let source =
+            objects::with_second_names(&source.body, service.as_ref().map_or(&[], |it| &it.spec.ports));
         // Upstream's role has no rule for slices. Kubernetes then makes one from the Endpoints.
-        let sliced = match self.write_slice(&source.body).await {
+        let sliced = match self.write_slice(&source).await {
             Err(error) if error.code() == Some(403) => Ok(false),
             other => other.map(|()| true),
         };
@@ -159,7 +164,7 @@ impl<'a> Mirror<'a> {
         let had_slice =
             present.as_ref().is_some_and(|present| present.metadata.labels.contains_key(SKIP_MIRROR));
         let has_slice = *sliced.as_ref().unwrap_or(&had_slice);
-        let wanted = objects::endpoints(&source.body, has_slice);
+        let wanted = objects::endpoints(&source, has_slice);
         if has_slice != had_slice
             || !present.is_some_and(|present| is_applied(&present.metadata, &present.body, &wanted))
         {
@@ -194,9 +199,9 @@ fn is_applied(meta: &Meta, body: &Value, wanted: &Value) -> bool {
 
 /// Leaves out ports that others have added, which an apply would not remove.
 fn with_ports_of(wanted: &Value, service: &Value) -> Value {
-    let is_wanted =
-        |port: &&Value| items(&wanted["spec"]["ports"]).iter().any(|own| own["name"] == port["name"]);
+    let namesake =
+        |own: &Value| items(&service["spec"]["ports"]).iter().find(|port| own["name"] == port["name"]);
     let mut trimmed = service.clone();
-    trimmed["spec"]["ports"] = items(&service["spec"]["ports"]).iter().filter(is_wanted).cloned().collect();
+    trimmed["spec"]["ports"] = items(&wanted["spec"]["ports"]).iter().filter_map(namesake).cloned().collect();
     trimmed
 }

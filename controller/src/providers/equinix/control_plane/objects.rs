@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::providers::equinix::emlb::BALANCER_ID;
 use crate::providers::equinix::objects::items;
+use crate::service::Port;
 
 pub const MANAGER: &str = "cloud-provider-equinix-metal-auto";
 /// Keeps Kubernetes from making a second EndpointSlice out of our Endpoints.
@@ -36,7 +37,19 @@ pub enum Address<'a> {
     ElasticIp(Ipv4Addr),
 }
 
-pub fn service(source: &Value, ports: Ports, address: Address, class: Option<&str>) -> Value {
+/// The name of the front port where the source's own stays beside it.
+fn second_name(name: &str, front: u16) -> String {
+    format!("{name}-{front}")
+}
+
+/// On an Elastic IP, upstream's mirror has the source's own port. Clients may use that, so a `present` one keeps it.
+pub fn service(
+    source: &Value,
+    present: &Value,
+    ports: Ports,
+    address: Address,
+    class: Option<&str>,
+) -> Value {
     let copy = |(position, port): (usize, &Value)| {
         let kept = ["name", "protocol", "appProtocol", "port", "targetPort"]
             .into_iter()
@@ -47,7 +60,17 @@ pub fn service(source: &Value, ports: Ports, address: Address, class: Option<&st
         }
         copy
     };
-    let copies: Vec<_> = items(&source["spec"]["ports"]).iter().enumerate().map(copy).collect();
+    let mut copies: Vec<_> = items(&source["spec"]["ports"]).iter().enumerate().map(copy).collect();
+    let original = &source["spec"]["ports"][0];
+    let is_original = |port: &Value| port["port"] == original["port"] && port["name"] == original["name"];
+    if matches!(address, Address::ElasticIp(_))
+        && original["port"] != ports.front
+        && items(&present["spec"]["ports"]).iter().any(is_original)
+        && let (Some(name), Some(front)) = (original["name"].as_str(), copies.first_mut())
+    {
+        front["name"] = second_name(name, ports.front).into();
+        copies.push(copy((1, original)));
+    }
     let mut service = json!({"spec": {"type": "LoadBalancer", "ports": copies}});
     match address {
         Address::Balancer(id) => service["metadata"]["annotations"][BALANCER_ID] = id.into(),
@@ -73,6 +96,25 @@ pub fn ports_without_clashes(present: &Value, wanted: &Value) -> Option<Vec<Valu
     let others = items(&present["spec"]["ports"]).iter().filter(|port| !is_applied_to(port));
     let (clashing, harmless): (Vec<_>, Vec<_>) = others.partition(clashes);
     (!clashing.is_empty()).then(|| own.iter().chain(harmless).cloned().collect())
+}
+
+/// The source's Endpoints, with each port also under the name that the mirror's Service has for it beside its own.
+pub fn with_second_names(source: &Value, service: &[Port]) -> Value {
+    let mut source = source.clone();
+    for subset in source["subsets"].as_array_mut().into_iter().flatten() {
+        let second = |port: &Value| {
+            let name = port["name"].as_str()?;
+            let own = service.iter().find(|own| own.name == second_name(name, own.port))?;
+            let mut copy = port.clone();
+            copy["name"] = own.name.clone().into();
+            Some(copy)
+        };
+        if let Some(ports) = subset["ports"].as_array_mut() {
+            let copies: Vec<_> = ports.iter().filter_map(second).collect();
+            ports.extend(copies);
+        }
+    }
+    source
 }
 
 pub fn endpoints(source: &Value, has_slice: bool) -> Value {
@@ -112,13 +154,27 @@ mod tests {
         for (configured, front) in [(None, 6443), (Some(8443), 8443)] {
             let ports = Ports::of(&source, configured).unwrap();
             assert_eq!(ports, Ports { front, node: 6443 });
-            let mirror = service(&source, ports, Address::ElasticIp([192, 0, 2, 1].into()), None);
+            let mirror =
+                service(&source, &Value::Null, ports, Address::ElasticIp([192, 0, 2, 1].into()), None);
             assert_eq!(
                 mirror["spec"]["ports"],
                 json!([{"name": "https", "port": front, "targetPort": 6443}])
             );
         }
         assert_eq!(Ports::of(&json!({"spec": {}}), Some(443)), None);
+    }
+
+    #[test]
+    fn upstreams_port_stays_beside_ours() {
+        let source = json!({"spec": {"ports": [{"name": "https", "port": 443, "targetPort": 6443}]}});
+        let (ports, address) = (Ports { front: 6443, node: 6443 }, Address::ElasticIp([192, 0, 2, 1].into()));
+        let mirror = service(&source, &source, ports, address, None);
+        let front = json!({"name": "https-6443", "port": 6443, "targetPort": 6443});
+        assert_eq!(mirror["spec"]["ports"], json!([front, source["spec"]["ports"][0]]));
+        assert_eq!(service(&source, &mirror, ports, address, None), mirror);
+        let endpoints = json!({"subsets": [{"ports": [{"name": "https", "port": 6443}]}]});
+        let both = with_second_names(&endpoints, &[serde_json::from_value(front).unwrap()]);
+        assert_eq!(both["subsets"][0]["ports"][1], json!({"name": "https-6443", "port": 6443}));
     }
 
     #[test]
