@@ -26,7 +26,7 @@ pub async fn dry_run<P: LoadBalancers>(
     let (planner, since) = (Planner { context, services, nodes, provider }, Moment::now());
     services.cache.refresh(since).await.map_err(Failure::Cluster)?;
     nodes.refresh(since).await.map_err(Failure::Cluster)?;
-    planner.verify_project(since).await?;
+    planner.verify_project(since, false).await?;
     let candidates = Arc::new(Candidates::of(nodes, since));
     let lines = async |owner: &Uid, goal| {
         let mut desired =

@@ -16,10 +16,13 @@ pub(super) struct Planner<'a, P> {
 }
 
 impl<P: LoadBalancers> Planner<'_, P> {
-    pub async fn verify_project(&self, since: Moment) -> Result<(), Failure> {
+    /// In a cluster without Nodes, a Service that `is_leaving` may go on: that touches only what bears its own marks,
+    /// and whatever it leaves in another project is found there as an orphan.
+    pub async fn verify_project(&self, since: Moment, is_leaving: bool) -> Result<(), Failure> {
         let guard = &self.context.project;
         match guard.verify(self.provider.instances(), self.nodes, since).await {
             Err(ProjectError::NoNodes) if self.provider.has_marked_resources(since).await? => guard.accept(),
+            Err(ProjectError::NoNodes) if is_leaving => {}
             other => other.map_err(|error| Failure::Provider(error.into()))?,
         }
         Ok(())

@@ -83,7 +83,8 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
     }
 
     async fn converge(&mut self) -> Result<Progress, Failure> {
-        self.planner.verify_project(self.desired.since().max(self.desired.nodes.changed)).await?;
+        let since = self.desired.since().max(self.desired.nodes.changed);
+        self.planner.verify_project(since, !matches!(self.desired.goal, Goal::Serve(_))).await?;
         if matches!(self.desired.goal, Goal::Serve(_)) {
             let bound = self.bind(true, vec![(P::STAMP.0, Some(P::STAMP.1.into()))]).await;
             self.tolerate(bound)?;
