@@ -41,6 +41,11 @@ impl Event {
         Self { warning: true, reason, message: message.into() }
     }
 
+    #[cfg(test)]
+    pub fn reason(&self) -> &str {
+        self.reason
+    }
+
     pub fn message(&self) -> &str {
         &self.message
     }

@@ -1,31 +1,33 @@
 //! PaperLB: each port of a Service gets a port on a shared proxy, which is programmed through an HTTP updater.
 //!
-//! Service + `LoadBalancerConfig` -> (`services`, by a `plan`) -> `LoadBalancer` objects -> (`backends`) -> updater.
-//! Both loops ask the `ledger` who holds a port, and the `board` tells them when to look again.
+//! Service + `LoadBalancerConfig` -> (`services`) -> `LoadBalancer` objects -> (`backends`) -> updater.
+//! Both loops ask the `allocator` who holds a port, and the `stores` tell them when to look again.
 
+mod allocator;
+mod attempts;
 mod backend;
 mod backends;
-mod board;
 pub(crate) mod crds;
-mod ledger;
+mod credentials;
+mod endpoints;
+#[cfg(test)]
+mod fixtures;
 pub(crate) mod options;
-mod pass;
 mod place;
-mod plan;
 mod range;
-mod reporter;
 mod resources;
 mod service;
 mod services;
+mod stores;
 mod targets;
 pub mod updater;
 
 use futures::FutureExt;
 
 use self::backends::Backends;
-use self::board::Board;
 use self::options::Options;
 use self::services::Services;
+use self::stores::Stores;
 use self::updater::Client;
 use crate::host::Host;
 use crate::program::{Error, lead};
@@ -36,11 +38,11 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
     let context = Context::new(&host, options.resync_period);
     let client = Client::new(host.http.clone(), host.clock.clone(), host.metrics.clone());
     let work = async {
-        let board = Board::new(&context.cluster);
+        let stores = Stores::new(&context.cluster);
         let (services, backends) =
-            (Services::new(&context, &board), Backends::new(&context, &board, &client));
+            (Services::new(&context, &stores), Backends::new(&context, &stores, &client));
         context
-            .run(board.watches(&context.watch_backoff), vec![services.run().boxed(), backends.run().boxed()])
+            .run(stores.watches(&context.watch_backoff), vec![services.run().boxed(), backends.run().boxed()])
             .await;
     };
     lead(&host, options.leader.as_ref(), work).await

@@ -20,6 +20,9 @@ pub struct Place {
     pub protocol: Protocol,
 }
 
+/// What a client dials: a host, a port and a protocol.
+pub type Front<'a> = (&'a Arc<str>, u16, Protocol);
+
 /// Why an object or a config cannot be used.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
@@ -55,11 +58,26 @@ impl Place {
 
     /// Everywhere that the object's backend may be in force, oldest first.
     pub fn recorded(object: &Balancer) -> Vec<Self> {
+        Self::as_stored(object).iter().map(|place| place.for_record(object)).collect()
+    }
+
+    /// The same, with any secret that the object should not hold.
+    pub fn as_stored(object: &Balancer) -> Vec<Self> {
         let record = object.metadata.annotation(PLACES).and_then(|text| serde_json::from_str(text).ok());
         // Upstream keeps no record, and pushes the spec once its finalizer is in place.
         record.unwrap_or_else(|| {
             Self::as_pushed(&object.spec).into_iter().filter(|_| object.has_finalizer()).collect()
         })
+    }
+
+    /// A Service's object holds no secret. A hand-written one holds its author's own.
+    pub fn for_record(&self, object: &Balancer) -> Self {
+        let updater = if object.owner().is_some() { self.updater.public() } else { self.updater.clone() };
+        Self { updater, ..self.clone() }
+    }
+
+    pub fn front(&self) -> Front<'_> {
+        (&self.host, self.port, self.protocol)
     }
 
     pub fn record(places: &[Self]) -> String {

@@ -46,7 +46,7 @@ impl Range {
         Self::of(config.clone()).map_err(|invalid| Unusable::Invalid(config.metadata.name.clone(), invalid))
     }
 
-    fn of(config: Arc<Config>) -> Result<Self, Invalid> {
+    pub fn of(config: Arc<Config>) -> Result<Self, Invalid> {
         let (updater, host) = (Updater::parse(&config.spec.url)?, place::host(&config.spec.host)?);
         let (low, high) = (config.spec.port_range.low, config.spec.port_range.high);
         match (place::port(low), place::port(high)) {

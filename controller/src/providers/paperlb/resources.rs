@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::runtime::object::{Meta, Object, Uid};
+use crate::runtime::object::{Meta, Name, Object, Uid};
 
 const API_VERSION: &str = "lb.paperlb.com/v1alpha1";
 pub const FINALIZER: &str = "lb.paperlb.com/lb-finalizer";
@@ -124,10 +124,10 @@ impl Balancer {
     pub fn other_finalizers(&self) -> impl Iterator<Item = &str> {
         self.metadata.finalizers.iter().map(String::as_str).filter(|finalizer| *finalizer != FINALIZER)
     }
+}
 
-    pub fn backend_name(&self) -> String {
-        format!("{}_{}", self.metadata.namespace, self.metadata.name)
-    }
+pub fn backend_name((namespace, name): &Name) -> String {
+    format!("{namespace}_{name}")
 }
 
 impl Object for Config {

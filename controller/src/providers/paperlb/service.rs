@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::place::Place;
+use super::place::{Front, Place};
 use super::updater::Protocol;
 use crate::runtime::object::{Meta, Object};
-use crate::service::{Port, restricts_sources};
+use crate::service::{Port, Restriction};
 
 const CLASS: &str = "lb.paperlb.com/paperlb-class";
 /// Keeps kube-proxy from capturing the address, which other Services and the updater share.
@@ -29,6 +29,9 @@ pub struct Spec {
     #[serde(rename = "type")]
     kind: String,
     external_traffic_policy: String,
+    session_affinity: String,
+    #[serde(rename = "loadBalancerIP")]
+    load_balancer_ip: String,
     load_balancer_class: Option<String>,
     load_balancer_source_ranges: Vec<String>,
     pub ports: Vec<Port>,
@@ -80,8 +83,24 @@ impl Service {
         self.metadata.is_deleting() && self.metadata.finalizers.iter().any(|finalizer| finalizer == "orphan")
     }
 
-    pub fn restricts_sources(&self) -> bool {
-        restricts_sources(&self.metadata, &self.spec.load_balancer_source_ranges)
+    pub fn restriction(&self) -> Restriction {
+        Restriction::of(&self.metadata, &self.spec.load_balancer_source_ranges)
+    }
+
+    /// What it asks for in vain, for Warnings.
+    pub fn ignored_fields(&self) -> impl Iterator<Item = &'static str> {
+        let address = &self.spec.load_balancer_ip;
+        let fields = [
+            (
+                self.spec.session_affinity == "ClientIP",
+                "sessionAffinity has no effect: the proxy takes the nodes in turn",
+            ),
+            (
+                !address.is_empty() && !self.shows_host(address),
+                "loadBalancerIP has no effect: the config sets the host",
+            ),
+        ];
+        fields.into_iter().filter_map(|(is_set, why)| is_set.then_some(why))
     }
 
     pub fn is_local(&self) -> bool {
@@ -92,13 +111,12 @@ impl Service {
         self.published().any(|(_, shown, _)| shown == port)
     }
 
-    /// Each host, port and protocol in the status.
-    pub fn published(&self) -> impl Iterator<Item = (&Arc<str>, u16, Protocol)> {
-        self.status.load_balancer.ingress.iter().flat_map(|entry| {
-            entry.ports.iter().filter_map(|PortStatus { port, protocol }| {
-                Some((entry.host()?, u16::try_from(*port).ok()?, Protocol::parse(protocol)?))
-            })
-        })
+    pub fn shows_host(&self, host: &str) -> bool {
+        self.status.load_balancer.ingress.iter().any(|entry| entry.host().is_some_and(|own| **own == *host))
+    }
+
+    pub fn published(&self) -> impl Iterator<Item = Front<'_>> {
+        self.status.load_balancer.ingress.iter().flat_map(Ingress::fronts)
     }
 
     /// Whether the status is `ingress`. An API server before 1.30 drops `ipMode`; a later one never leaves it empty.
@@ -124,6 +142,12 @@ impl Ingress {
             }
         }
         entries
+    }
+
+    pub fn fronts(&self) -> impl Iterator<Item = Front<'_>> {
+        self.ports.iter().filter_map(|PortStatus { port, protocol }| {
+            Some((self.host()?, u16::try_from(*port).ok()?, Protocol::parse(protocol)?))
+        })
     }
 
     fn at(host: Arc<str>, port: PortStatus) -> Self {

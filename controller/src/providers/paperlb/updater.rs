@@ -1,6 +1,7 @@
 //! The client of HTTP updaters. They can be told about a backend, but never asked.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -24,7 +25,9 @@ use crate::runtime::metrics::Metrics;
 use crate::runtime::rest::AGENT;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const IN_FLIGHT: usize = 50;
+const MOST_IN_FLIGHT: usize = 50;
+/// A shorter value of a query would match ordinary words.
+const SECRET_CHARS_MIN: usize = 4;
 /// The one route that metrics name, as the real paths are the users' choice.
 const ROUTE: &str = "updater";
 
@@ -55,6 +58,15 @@ impl Updater {
         self.url == other.url
     }
 
+    pub(super) fn has_secret(&self) -> bool {
+        self.url.as_str() != &*self.name
+    }
+
+    /// Without credentials, query and fragment.
+    pub(super) fn public(&self) -> Self {
+        if self.has_secret() { Self::parse(&self.name).ok() } else { None }.unwrap_or_else(|| self.clone())
+    }
+
     fn target(&self) -> String {
         [&self.name, &self.url[Position::AfterPath..Position::AfterQuery]].concat()
     }
@@ -69,10 +81,16 @@ impl Updater {
 
     /// An error page may quote the request.
     fn without_secrets(&self, text: String) -> String {
-        let in_url = [self.url.query(), self.url.password()].into_iter().flatten();
+        let query = self.url.query().into_iter();
+        let values =
+            query.clone().flat_map(|query| query.split('&')).filter_map(|pair| pair.split('=').nth(1));
+        // With no password, the user's name is the token.
+        let login = self.url.password().unwrap_or(self.url.username());
+        let in_url = query.chain([login]).chain(values.filter(|value| value.len() >= SECRET_CHARS_MIN));
+        let encoded = self.authorization().and_then(|header| Some(header.split_once(' ')?.1.to_owned()));
         let spellings =
             in_url.flat_map(|secret| [secret.into(), percent_decode_str(secret).decode_utf8_lossy()]);
-        let secrets = self.authorization().into_iter().chain(spellings.map(Cow::into_owned));
+        let secrets = self.authorization().into_iter().chain(encoded).chain(spellings.map(Cow::into_owned));
         secrets
             .filter(|secret| !secret.is_empty())
             .fold(text, |text, secret| text.replace(&secret, "[secret]"))
@@ -99,6 +117,20 @@ impl PartialEq for Updater {
     }
 }
 
+impl Eq for Updater {}
+
+impl PartialOrd for Updater {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Updater {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name.cmp(&other.name)
+    }
+}
+
 impl fmt::Display for Updater {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)
@@ -111,7 +143,7 @@ impl fmt::Debug for Updater {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Protocol {
     Tcp,
@@ -212,13 +244,16 @@ impl Client {
             Ok(reply) => {
                 Cause::Status { code: reply.status().as_u16(), detail: detail(updater, reply.body()) }
             }
+            Err(Unanswered::Transport(text)) => {
+                Cause::Unanswered(Unanswered::Transport(updater.without_secrets(text)))
+            }
             Err(error) => Cause::Unanswered(error),
         };
         Err(Error { method, updater: updater.clone(), cause })
     }
 
     fn gate(&self, updater: &Updater) -> Arc<Gate> {
-        let open = || Arc::new(Gate::new(IN_FLIGHT, TIMEOUT, self.clock.clone()));
+        let open = || Arc::new(Gate::new(MOST_IN_FLIGHT, TIMEOUT, self.clock.clone()));
         self.gates.lock().entry(updater.name.clone()).or_insert_with(open).clone()
     }
 }

@@ -7,11 +7,14 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::backend::Backend;
-use super::ledger::{Claim, Ledger, Source};
+use super::allocator::{Claim, PortAllocator, Source};
+use super::backend::{Backend, Intent};
+use super::credentials::Credentials;
+use super::endpoints::Endpoints;
+use super::range;
 use super::resources::{Balancer, Config};
 use super::service::Service;
-use super::{range, targets};
+use super::targets::Candidate;
 use crate::node::Node;
 use crate::runtime::backoff::Backoff;
 use crate::runtime::cache::Cache;
@@ -23,11 +26,14 @@ use crate::runtime::queue::Queue;
 /// Node changes this close together cause one push.
 const NODE_BURST: Duration = Duration::from_millis(300);
 
-pub struct Board {
+type FollowsPods = bool;
+
+pub struct Stores {
     pub services: Cache<Service>,
     pub objects: Cache<Balancer>,
     pub configs: Cache<Config>,
     pub nodes: Cache<Node>,
+    pub endpoints: Endpoints,
     pub index: Arc<Index>,
 }
 
@@ -37,35 +43,40 @@ pub struct Index {
     /// By name, because an object and its later namesake have one backend.
     pub object_queue: Queue<Name>,
     pub node_queue: Queue<()>,
-    pub ledger: Lock<Ledger>,
+    pub ports: Lock<PortAllocator>,
+    pub credentials: Lock<Credentials>,
+    /// By object, what the plan for its Service asks.
+    intents: Lock<BTreeMap<Uid, Intent>>,
     /// By object, what this process knows its updater to have accepted last.
     pub accepted: Lock<BTreeMap<Uid, Arc<Backend>>>,
     /// The Services that wait for a port or a name that another holds.
     pub waiting: Lock<BTreeSet<Uid>>,
-    ours: Lock<BTreeSet<Uid>>,
+    ours: Lock<BTreeMap<Name, (Uid, FollowsPods)>>,
     /// By Service, its objects.
     owned: Lock<BTreeMap<Uid, BTreeSet<Uid>>>,
 }
 
-impl Board {
+impl Stores {
     pub fn new(cluster: &Arc<Cluster>) -> Self {
-        let board = Self {
+        let index = Arc::<Index>::default();
+        let [services, objects, configs, nodes, pods] = [(); 5].map(|()| index.clone());
+        let stores = Self {
             services: Cache::new(cluster.clone()),
             objects: Cache::new(cluster.clone()),
             configs: Cache::within(cluster.clone(), Selection::namespace(range::NAMESPACE)),
             nodes: Cache::new(cluster.clone()),
-            index: Arc::default(),
+            endpoints: Endpoints::new(cluster.clone(), move |service| pods.notice_pods(service)),
+            index,
         };
-        let [services, objects, configs, nodes] = [(); 4].map(|()| board.index.clone());
-        board.services.subscribe(move |old, new| services.notice_service(old, new));
-        board.objects.subscribe(move |old, new| objects.notice_object(old, new));
-        board.configs.subscribe(move |_, _| configs.queue_all_services());
-        board.nodes.subscribe(move |old, new| {
-            if old.and_then(targets::address) != new.and_then(targets::address) {
+        stores.services.subscribe(move |old, new| services.notice_service(old, new));
+        stores.objects.subscribe(move |old, new| objects.notice_object(old, new));
+        stores.configs.subscribe(move |old, new| configs.notice_config(old, new));
+        stores.nodes.subscribe(move |old, new| {
+            if old.map(Candidate::of) != new.map(Candidate::of) {
                 nodes.node_queue.add_after((), NODE_BURST);
             }
         });
-        board
+        stores
     }
 
     pub fn watches<'a>(&'a self, backoff: &'a Backoff) -> Vec<BoxFuture<'a, ()>> {
@@ -74,11 +85,13 @@ impl Board {
             self.objects.run(backoff).boxed(),
             self.configs.run(backoff).boxed(),
             self.nodes.run(backoff).boxed(),
+            self.endpoints.watch(backoff).boxed(),
         ]
     }
 
-    /// Waits until the ledger knows every claim.
-    pub async fn knows_claims(&self) {
+    /// Waits until every claim on a port, and every credential, is known.
+    pub async fn filled(&self) {
+        self.configs.filled().await;
         self.services.filled().await;
         self.objects.filled().await;
     }
@@ -96,17 +109,35 @@ impl Board {
 
 impl Index {
     pub fn queue_all_services(&self) {
-        self.ours.lock().iter().for_each(|uid| self.service_queue.add(uid.clone()));
+        self.ours.lock().values().for_each(|(uid, _)| self.service_queue.add(uid.clone()));
+    }
+
+    pub fn intent(&self, object: &Balancer) -> Option<Intent> {
+        self.intents.lock().get(&object.metadata.uid).cloned()
+    }
+
+    pub fn instruct(&self, object: &Balancer, intent: Intent) {
+        if self.intents.lock().insert(object.metadata.uid.clone(), intent.clone()) != Some(intent) {
+            self.object_queue.add(object.metadata.full_name());
+        }
+    }
+
+    pub fn accept(&self, object: &Balancer, backend: Option<Arc<Backend>>) {
+        let (mut accepted, uid) = (self.accepted.lock(), &object.metadata.uid);
+        let Some(backend) = backend else { return drop(accepted.remove(uid)) };
+        if accepted.insert(uid.clone(), backend.clone()) != Some(backend) {
+            object.owner().into_iter().for_each(|service| self.service_queue.add(service.clone()));
+        }
     }
 
     /// Replaces the claims of `source`, and wakes whoever may gain or lose by that.
     pub fn claim(&self, source: Source, claims: Vec<Claim>) {
-        let mut ledger = self.ledger.lock();
-        for changed in ledger.set(source, claims) {
-            if !ledger.on_port(changed.port).any(|claim| claim.covers(&changed)) {
+        let mut ports = self.ports.lock();
+        for changed in ports.set(source, claims) {
+            if !ports.on_port(changed.port).any(|claim| claim.covers(&changed)) {
                 self.queue_waiting();
             }
-            for claim in ledger.on_port(changed.port) {
+            for claim in ports.on_port(changed.port) {
                 claim.object().into_iter().for_each(|name| self.object_queue.add(name.clone()));
                 let service = claim.service.iter().filter(|uid| Some(*uid) != changed.service.as_ref());
                 service.for_each(|uid| self.service_queue.add(uid.clone()));
@@ -118,14 +149,27 @@ impl Index {
         self.waiting.lock().iter().for_each(|uid| self.service_queue.add(uid.clone()));
     }
 
+    fn notice_pods(&self, service: &Name) {
+        if let Some((uid, true)) = self.ours.lock().get(service) {
+            self.service_queue.add(uid.clone());
+        }
+    }
+
+    fn notice_config(&self, old: Option<&Config>, new: Option<&Config>) {
+        let Some(config) = new.or(old) else { return };
+        self.credentials.lock().notice_config(&config.metadata.uid, new);
+        self.queue_all_services();
+    }
+
     fn notice_service(&self, old: Option<&Service>, new: Option<&Service>) {
         let Some(service) = new.into_iter().chain(old).find(|service| service.is_of_our_class()) else {
             return;
         };
         let (uid, ours) = (&service.metadata.uid, new.filter(|new| new.is_of_our_class()));
+        let name = service.metadata.full_name();
         match ours {
-            Some(_) => self.ours.lock().insert(uid.clone()),
-            None => self.ours.lock().remove(uid),
+            Some(ours) => self.ours.lock().insert(name, (uid.clone(), ours.is_local())),
+            None => self.ours.lock().remove(&name),
         };
         self.claim(Source::Status(uid.clone()), ours.map(Claim::of_status).unwrap_or_default());
         self.service_queue.add(uid.clone());
@@ -136,7 +180,9 @@ impl Index {
         let (before, after) = (old.and_then(Balancer::owner), new.and_then(Balancer::owner));
         if before != after {
             self.transfer(&meta.uid, before, after);
+            self.intents.lock().remove(&meta.uid);
         }
+        self.credentials.lock().notice_object(&meta.uid, new);
         if new.is_none() {
             self.accepted.lock().remove(&meta.uid);
             self.queue_waiting();

@@ -31,7 +31,7 @@ pub enum Source {
 
 /// The strongest comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum Basis {
     Recorded,
     Published,
     Asked,
@@ -45,7 +45,7 @@ pub struct Claim {
     host: Arc<str>,
     pub port: u16,
     protocol: Protocol,
-    standing: Standing,
+    basis: Basis,
     /// The object that claims, by age and name.
     object: Option<(Option<Timestamp>, Name)>,
     pub service: Option<Uid>,
@@ -55,22 +55,22 @@ impl Claim {
     pub fn of_object(object: &Balancer) -> Vec<Self> {
         let mut claims: Vec<_> =
             Place::recorded(object).iter().map(|place| Self::recorded(object, place)).collect();
-        let asked = Backend::of(&object.spec).ok().filter(|_| !object.metadata.is_deleting());
-        claims.extend(
-            asked.map(|asked| Self { standing: Standing::Asked, ..Self::recorded(object, &asked.place) }),
-        );
+        // A Service's object keeps its port while it has no target.
+        let is_valid = object.owner().is_some() || Backend::of(&object.spec).is_ok();
+        let asked = Place::of(&object.spec).ok().filter(|_| is_valid && !object.metadata.is_deleting());
+        claims.extend(asked.map(|place| Self { basis: Basis::Asked, ..Self::recorded(object, &place) }));
         claims
     }
 
     pub fn recorded(object: &Balancer, place: &Place) -> Self {
         Self {
             object: Some((object.metadata.creation_timestamp, object.metadata.full_name())),
-            ..Self::at(place, Standing::Recorded, object.owner())
+            ..Self::at(place, Basis::Recorded, object.owner())
         }
     }
 
     pub fn picked(service: &Uid, place: &Place) -> Self {
-        Self::at(place, Standing::Picked, Some(service))
+        Self::at(place, Basis::Picked, Some(service))
     }
 
     pub fn of_status(service: &Service) -> Vec<Self> {
@@ -79,24 +79,16 @@ impl Claim {
             host: host.clone(),
             port,
             protocol,
-            standing: Standing::Published,
+            basis: Basis::Published,
             object: None,
             service: Some(service.metadata.uid.clone()),
         };
         service.published().map(claim).collect()
     }
 
-    fn at(place: &Place, standing: Standing, service: Option<&Uid>) -> Self {
+    fn at(place: &Place, basis: Basis, service: Option<&Uid>) -> Self {
         let Place { updater, host, port, protocol } = place.clone();
-        Self {
-            updater: Some(updater),
-            host,
-            port,
-            protocol,
-            standing,
-            object: None,
-            service: service.cloned(),
-        }
+        Self { updater: Some(updater), host, port, protocol, basis, object: None, service: service.cloned() }
     }
 
     pub fn object(&self) -> Option<&Name> {
@@ -129,32 +121,36 @@ impl Claim {
     }
 
     fn rank(&self) -> impl Ord {
-        (self.standing, &self.object)
+        (self.basis, &self.object)
     }
 }
 
 #[derive(Default)]
-pub struct Ledger {
-    by_source: BTreeMap<Source, Vec<Claim>>,
+pub struct PortAllocator {
+    by_source: BTreeMap<Source, BTreeMap<u16, Vec<Claim>>>,
     by_port: BTreeMap<u16, Vec<(Source, Claim)>>,
 }
 
-impl Ledger {
+impl PortAllocator {
     /// Returns the claims that came or went.
     pub fn set(&mut self, source: Source, claims: Vec<Claim>) -> Vec<Claim> {
         let before = self.by_source.remove(&source).unwrap_or_default();
-        let gone = before.iter().filter(|claim| !claims.contains(claim));
-        let changed: Vec<_> =
-            gone.chain(claims.iter().filter(|claim| !before.contains(claim))).cloned().collect();
+        let mut after = BTreeMap::<u16, Vec<Claim>>::new();
+        claims.into_iter().for_each(|claim| after.entry(claim.port).or_default().push(claim));
+        let mut changed = Vec::new();
+        for (own, other) in [(&before, &after), (&after, &before)] {
+            let is_in_both = |claim: &&Claim| other.get(&claim.port).is_some_and(|all| all.contains(claim));
+            changed.extend(own.values().flatten().filter(|claim| !is_in_both(claim)).cloned());
+        }
         for claim in &changed {
             let held = self.by_port.entry(claim.port).or_default();
             held.retain(|(from, _)| *from != source);
             held.extend(
-                claims.iter().filter(|own| own.port == claim.port).map(|own| (source.clone(), own.clone())),
+                after.get(&claim.port).into_iter().flatten().map(|own| (source.clone(), own.clone())),
             );
         }
-        if !claims.is_empty() {
-            self.by_source.insert(source, claims);
+        if !after.is_empty() {
+            self.by_source.insert(source, after);
         }
         changed
     }
@@ -194,8 +190,12 @@ impl Ledger {
             .min_by_key(|other| other.rank())
     }
 
+    pub fn is_published_by(&self, place: &Place, service: &Uid) -> bool {
+        self.clashing(place).any(|claim| claim.basis == Basis::Published && claim.is_by(Some(service)))
+    }
+
     pub fn is_published_by_another(&self, place: &Place, service: &Uid) -> bool {
-        self.clashing(place).any(|claim| claim.standing == Standing::Published && !claim.is_by(Some(service)))
+        self.clashing(place).any(|claim| claim.basis == Basis::Published && !claim.is_by(Some(service)))
     }
 
     fn clashing<'a>(&'a self, place: &Place) -> impl Iterator<Item = &'a Claim> {
@@ -224,11 +224,11 @@ mod tests {
     }
 
     fn winners(objects: &[&Balancer]) -> Vec<String> {
-        let mut ledger = Ledger::default();
+        let mut ports = PortAllocator::default();
         for object in objects {
-            ledger.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object));
+            ports.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object));
         }
-        let wins = |object: &&&Balancer| ledger.rival(object, &Place::of(&object.spec).unwrap()).is_none();
+        let wins = |object: &&&Balancer| ports.rival(object, &Place::of(&object.spec).unwrap()).is_none();
         objects.iter().filter(wins).map(|object| object.metadata.name.to_string()).collect()
     }
 
@@ -253,12 +253,13 @@ mod tests {
     #[test]
     fn a_picked_port_is_free_only_for_its_service_until_it_is_let_go() {
         let place = Place::of(&object("a", 2020, "lb", "TCP").spec).unwrap();
-        let (mut ledger, [first, second]) = (Ledger::default(), ["first", "second"].map(Uid::from));
-        ledger.set(Source::Picking(first.clone()), vec![Claim::picked(&first, &place)]);
-        let is_free =
-            |ledger: &Ledger, service: &Uid| ledger.free_ports(place.clone(), service, None)(&place.port);
-        assert!(is_free(&ledger, &first) && !is_free(&ledger, &second));
-        ledger.set(Source::Picking(first), Vec::new());
-        assert!(is_free(&ledger, &second));
+        let (mut ports, [first, second]) = (PortAllocator::default(), ["first", "second"].map(Uid::from));
+        ports.set(Source::Picking(first.clone()), vec![Claim::picked(&first, &place)]);
+        let is_free = |ports: &PortAllocator, service: &Uid| {
+            ports.free_ports(place.clone(), service, None)(&place.port)
+        };
+        assert!(is_free(&ports, &first) && !is_free(&ports, &second));
+        ports.set(Source::Picking(first), Vec::new());
+        assert!(is_free(&ports, &second));
     }
 }
