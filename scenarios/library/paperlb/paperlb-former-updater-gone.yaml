@@ -1,4 +1,4 @@
-description: A former updater that never answers holds up nothing, and is given up after an hour.
+description: A former updater that never answers holds up nothing, and is asked for as long as the object exists.
 tags: [upstream-fault-10, faults]
 provider: paperlb
 requires: [sim, lbsim-controller]
@@ -19,5 +19,6 @@ steps:
   - expect: {event: service/web, type: Warning, reason: UpdaterFailed, message: DELETE}
   - node: {remove: node-3}
   - connect: {service: web, port: 80, reaches: [node-1, node-2]}
-  # Long enough for a crash to begin the hour anew.
-  - expect: {event: service/web, type: Warning, reason: UpdaterAbandoned, within: 130m}
+  - wait: 2h
+  - mark: later
+  - expect: {requests: DELETE /api/v1/lb, since: later}

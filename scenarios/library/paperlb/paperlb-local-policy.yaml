@@ -1,4 +1,4 @@
-description: The proxy cannot tell which nodes have a pod, so the policy Local is served with a Warning.
+description: Under the policy Local the targets follow the pods. With no pod, every node is one, and a Warning says so.
 tags: [nodes]
 provider: paperlb
 requires: [lbsim-controller]
@@ -13,5 +13,8 @@ steps:
         httpUpdaterURL: ${cloud.url}/api/v1/lb
         portRange: {low: 9000, high: 9010}
   - service: {name: web, ports: [80], spec: {externalTrafficPolicy: Local}, pods: [node-1]}
-  - expect: {event: service/web, type: Warning, reason: LocalPolicyIgnored}
-  - expect: {object: loadbalancer/web, matches: {status: {phase: READY, targetCount: 3}}}
+  - expect: {object: loadbalancer/web, matches: {spec: {targets: {$exactly: [{host: "${nodes.node-1.public-ip}"}]}}}}
+  - service: {name: web, ports: [80], spec: {externalTrafficPolicy: Local}, pods: [node-2, node-3]}
+  - connect: {service: web, port: 80, reaches: [node-2, node-3]}
+  - service: {name: web, ports: [80], spec: {externalTrafficPolicy: Local}, pods: []}
+  - expect: {event: service/web, type: Warning, reason: NoLocalEndpoints}

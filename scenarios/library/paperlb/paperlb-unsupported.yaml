@@ -21,5 +21,5 @@ steps:
   - expect: {event: service/mixed, type: Warning, reason: UnsupportedPort, message: 9/SCTP}
   - connect: {service: mixed, port: 80, reaches: [node-1, node-2, node-3]}
   - expect: {event: service/direct, type: Warning, reason: UnsupportedPort, message: "no node port"}
-  - expect: {event: service/private, type: Warning, reason: SourceRangesIgnored}
-  - connect: {service: private, port: 80, reaches: [node-1, node-2, node-3]}
+  - expect: {event: service/private, type: Warning, reason: SourceRangesUnsupported}
+  - expect: {object: loadbalancer/private, absent: true}

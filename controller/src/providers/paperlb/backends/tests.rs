@@ -121,7 +121,7 @@ fn one_reconcile() {
     let closed = |record| Case { intent: Some(Intent::Closed), ..plain(record) };
     let rival = || Some(owned("other", json!({"metadata": {"ownerReferences": []}})));
     let cases: [(&str, Case, &[&str], &str); 18] = [
-        ("new", case(&[], json!({"status": null})), &[], "record a, push a, Ready"),
+        ("new", case(&[], json!({"status": {"phase": "PENDING"}})), &[], "record a, push a, Ready"),
         ("nothing is pushed unrecorded", plain(&[]), &["record a"], "record a, Pending"),
         ("restart", plain(&[NEW]), &[], "push a"),
         ("refused", plain(&[NEW]), &["push a"], "push a, Pending"),
