@@ -195,7 +195,7 @@ pub fn acknowledged(reply: &Response<Bytes>) -> serde_json::Result<()> {
 /// or add a `status` of their own.
 fn own_words(body: &[u8]) -> Option<String> {
     let json = serde_json::from_slice::<Value>(body).ok().filter(|json| json.get("status").is_none())?;
-    let several = json["errors"].as_array().into_iter().flatten();
+    let several = ["detail", "errors"].into_iter().filter_map(|key| json[key].as_array()).flatten();
     let texts: Vec<_> =
         [&json["detail"], &json["error"]].into_iter().chain(several).filter_map(Value::as_str).collect();
     (!texts.is_empty()).then(|| texts.join("; "))

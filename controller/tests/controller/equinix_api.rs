@@ -323,5 +323,9 @@ async fn a_ports_pools_are_found_even_if_the_lists_differ_in_length() {
     let api = connect(&server, Lbaas::new);
     let found = api.balancer("lb").await.unwrap().unwrap();
     assert!(found.pools_at(0).eq(["first"]) && found.pools_at(1).eq(["second"]));
+    on("GET /v1/loadbalancers/unknown")
+        .respond_with(reply(404, json!({"errors": ["Not found"]})))
+        .mount(&server)
+        .await;
     assert!(api.balancer("unknown").await.unwrap().is_none());
 }

@@ -21,4 +21,5 @@ steps:
   - connect: {service: web, port: 80, reaches: [node-1, node-2]}
   - wait: 2h
   - mark: later
+  - wait: 10m
   - expect: {requests: DELETE /api/v1/lb, since: later}

@@ -19,7 +19,7 @@ steps:
         metadata:
           annotations:
             lbsim.dev/places: >-
-              [{"host":"192.0.2.10","port":9000,"protocol":"TCP","url":"${cloud.url}/old/api/v1/lb?token=older"},
+              [{"host":"192.0.2.10","port":9000,"protocol":"TCP","url":"http://old.paperlb.invalid/api/v1/lb?token=older"},
               {"host":"192.0.2.10","port":9000,"protocol":"TCP","url":"${cloud.url}/api/v1/lb?token=made-up"}]
         spec: {httpUpdater: {url: "${cloud.url}/api/v1/lb?token=made-up"}}
   - controller: start
