@@ -5,6 +5,7 @@ mod editor;
 mod merge;
 mod pods;
 pub mod real;
+mod slices;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -7,6 +7,7 @@ use lbsim_fakecloud::cloud::Protocol;
 use lbsim_fakecloud::network::{Network, NodePort, ReadyOn, Role};
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::sync::Notify;
 
 use crate::format::ServiceName;
 use crate::journal::{Event, Reading};
@@ -21,6 +22,8 @@ pub struct Pods {
     workloads: BTreeMap<(String, String, String), Workload>,
     /// From `service` steps. `None` is every node.
     placed: BTreeMap<ServiceName, Option<Vec<String>>>,
+    /// The Services whose EndpointSlice may be out of date, and what tells of another.
+    moved: (BTreeSet<ServiceName>, Arc<Notify>),
 }
 
 struct Workload {
@@ -90,8 +93,8 @@ impl Workload {
 
 impl Pods {
     pub fn new(network: Network) -> Self {
-        let (services, nodes, workloads, placed) = Default::default();
-        Self { network, services, nodes, workloads, placed }
+        let (services, nodes, workloads, placed, moved) = Default::default();
+        Self { network, services, nodes, workloads, placed, moved }
     }
 
     pub fn expect_node(&mut self, name: &str) {
@@ -105,11 +108,38 @@ impl Pods {
     pub fn place(&mut self, service: &ServiceName, nodes: Option<Vec<String>>) {
         self.placed.insert(service.clone(), nodes);
         self.services.get(service).into_iter().for_each(|service| self.open_ports(service));
+        self.mark_if_local(service);
     }
 
     /// From now on the Service's selector decides.
     pub fn unplace(&mut self, service: &ServiceName) {
         self.placed.remove(service);
+    }
+
+    pub(super) fn moved(&self) -> Arc<Notify> {
+        self.moved.1.clone()
+    }
+
+    pub(super) fn next_moved(&mut self) -> Option<ServiceName> {
+        self.moved.0.pop_first()
+    }
+
+    pub(super) fn mark_moved(&mut self, service: ServiceName) {
+        self.moved.0.insert(service);
+        self.moved.1.notify_one();
+    }
+
+    fn mark_if_local(&mut self, service: &ServiceName) {
+        if self.services.get(service).is_some_and(|service| has_slice(service)) {
+            self.mark_moved(service.clone());
+        }
+    }
+
+    /// The Service and the nodes with a ready pod of it, if it is to have an EndpointSlice.
+    pub(super) fn local_endpoints(&self, service: &ServiceName) -> Option<(Arc<Service>, Vec<String>)> {
+        let service = self.services.get(service).filter(|service| has_slice(service))?;
+        let everywhere = || self.ready().map(|node| node.metadata.name.clone()).collect();
+        Some((service.clone(), self.ready_nodes(service).map_or_else(everywhere, Vec::from_iter)))
     }
 
     pub fn take_in(&mut self, event: &Event) {
@@ -120,6 +150,12 @@ impl Pods {
                 let Some(known) = self.nodes.get_mut(&change.name) else { return };
                 *known = (!change.deleted).then(|| node.clone());
                 self.network.set_node_up(&change.name, !change.deleted && node.is_ready());
+            }
+            // A restore puts an old one back.
+            Reading::Other if change.kind == "EndpointSlice" => {
+                let Some(name) = change.name.strip_suffix(super::slices::SUFFIX) else { return };
+                let namespace = change.namespace.clone().unwrap_or_default();
+                return self.mark_moved(ServiceName { namespace, name: name.into() });
             }
             Reading::Other => {
                 let Some(workload) = Workload::read(&change.kind, &change.object) else { return };
@@ -132,10 +168,14 @@ impl Pods {
         }
         let may_have_moved = |(name, _): &(&ServiceName, _)| self.placed.get(name) != Some(&None);
         self.services.iter().filter(may_have_moved).for_each(|(_, service)| self.open_ports(service));
+        let local =
+            self.services.iter().filter(|(_, service)| has_slice(service)).map(|(name, _)| name.clone());
+        Vec::from_iter(local).into_iter().for_each(|name| self.mark_moved(name));
     }
 
     fn take_service(&mut self, service: &Arc<Service>, deleted: bool) {
         let kept = if deleted { BTreeSet::new() } else { node_ports(service).collect() };
+        self.mark_if_local(&service.name());
         let before = self.services.remove(&service.name());
         for (port, protocol, _) in
             before.iter().flat_map(|before| node_ports(before)).filter(|port| !kept.contains(port))
@@ -145,6 +185,7 @@ impl Pods {
         if !deleted {
             self.open_ports(service);
             self.services.insert(service.name(), service.clone());
+            self.mark_if_local(&service.name());
         }
     }
 
@@ -189,6 +230,10 @@ impl Pods {
     fn hosts(&self, workload: &Workload) -> impl Iterator<Item = &Arc<Node>> {
         self.ready().filter(|node| workload.fits(node)).take(workload.replicas.unwrap_or(usize::MAX))
     }
+}
+
+fn has_slice(service: &Service) -> bool {
+    service.is_load_balancer() && service.is_local() && !service.metadata.is_deleting()
 }
 
 /// Each with whether it is the health check port.

@@ -202,6 +202,7 @@ impl<'a> World<'a> {
     /// Judges what no step asks about, until that fails.
     pub async fn oversee(&self) -> Halt {
         tokio::select! { biased;
+            never = self.cluster.keep_slices() => match never {},
             violation = self.watch_traffic() => violation.into(),
             halt = self.notice_settling() => halt,
         }

@@ -1,0 +1,71 @@
+//! Tells controllers where the modelled pods are, for each LoadBalancer Service with the policy `Local`.
+
+use std::time::Duration;
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{ApiError, Cluster};
+use crate::format::ServiceName;
+use crate::objects::Service;
+
+/// A slice has its Service's name, and this.
+pub const SUFFIX: &str = "-modelled";
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+impl Cluster {
+    /// Keeps one EndpointSlice for each such Service. A real cluster's own slices stay empty, as it runs no pod.
+    pub async fn keep_slices(&self) -> std::convert::Infallible {
+        let moved = self.pods().moved();
+        loop {
+            let Some(name) = self.pods().next_moved() else {
+                moved.notified().await;
+                continue;
+            };
+            let wanted = self.pods().local_endpoints(&name).map(|(service, nodes)| slice(&service, nodes));
+            if self.write_slice(&name, wanted).await.is_err() {
+                self.pods().mark_moved(name);
+                tokio::time::sleep(RETRY_PAUSE).await;
+            }
+        }
+    }
+
+    async fn write_slice(&self, service: &ServiceName, wanted: Option<Value>) -> Result<(), ApiError> {
+        let client = &self.editor.client;
+        let collection = format!("/apis/discovery.k8s.io/v1/namespaces/{}/endpointslices", service.namespace);
+        let path = format!("{collection}/{}{SUFFIX}", service.name);
+        let content = |slice: &Value| {
+            let endpoints = Vec::from_iter(super::items(&slice["endpoints"]).cloned());
+            (endpoints, slice["metadata"]["ownerReferences"][0]["uid"].clone())
+        };
+        let written = match (client.get(&path).await?, wanted) {
+            (None, Some(wanted)) => client.call(Method::POST, &collection, Some(&wanted)).await,
+            (Some(live), Some(wanted)) if content(&live) != content(&wanted) => {
+                client.call(Method::PATCH, &path, Some(&wanted)).await
+            }
+            (Some(_), None) => client.call(Method::DELETE, &path, None).await,
+            _ => return Ok(()),
+        };
+        written.map(drop)
+    }
+}
+
+fn slice(service: &Service, nodes: Vec<String>) -> Value {
+    let name = &service.metadata.name;
+    let endpoint = |(index, node): (usize, String)| {
+        let address = format!("10.244.{}.{}", index / 250, index % 250 + 1);
+        let conditions = json!({ "ready": true, "serving": true, "terminating": false });
+        json!({ "addresses": [address], "conditions": conditions, "nodeName": node })
+    };
+    json!({
+        "apiVersion": "discovery.k8s.io/v1",
+        "kind": "EndpointSlice",
+        "metadata": {
+            "name": format!("{name}{SUFFIX}"),
+            "labels": { "kubernetes.io/service-name": name, "endpointslice.kubernetes.io/managed-by": "lbsim.dev" },
+            "ownerReferences": [{ "apiVersion": "v1", "kind": "Service", "name": name, "uid": service.metadata.uid }],
+        },
+        "addressType": "IPv4",
+        "endpoints": Value::from_iter(nodes.into_iter().enumerate().map(endpoint)),
+    })
+}
