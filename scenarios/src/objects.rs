@@ -53,6 +53,7 @@ pub struct ServiceSpec {
     pub external_traffic_policy: String,
     pub health_check_node_port: Option<u16>,
     pub session_affinity: String,
+    pub ip_families: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

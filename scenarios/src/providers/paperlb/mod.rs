@@ -8,6 +8,7 @@ mod painter;
 mod ports;
 mod rules;
 mod served;
+mod targets;
 mod world;
 
 use std::collections::BTreeMap;
@@ -71,6 +72,7 @@ impl Provider for Paperlb {
         &[
             (CONFIG, "/apis/lb.paperlb.com/v1alpha1/loadbalancerconfigs"),
             (BALANCER, "/apis/lb.paperlb.com/v1alpha1/loadbalancers"),
+            ("EndpointSlice", "/apis/discovery.k8s.io/v1/endpointslices"),
         ]
     }
 

@@ -70,6 +70,7 @@ pub struct Config {
 
 #[derive(Clone, PartialEq)]
 pub struct Offer {
+    pub config_name: String,
     pub updater: String,
     pub host: String,
     pub ports: RangeInclusive<u16>,
@@ -81,8 +82,12 @@ impl Config {
         let (metadata, spec) = (&object["metadata"], &object["spec"]);
         let offer = || {
             let ports = port(&spec["portRange"]["low"])?..=port(&spec["portRange"]["high"])?;
-            let offer =
-                Offer { updater: updater(&spec["httpUpdaterURL"])?, host: host(text(&spec["host"]))?, ports };
+            let offer = Offer {
+                config_name: text(&metadata["name"]).into(),
+                updater: updater(&spec["httpUpdaterURL"])?,
+                host: host(text(&spec["host"]))?,
+                ports,
+            };
             (!offer.ports.is_empty()).then_some(offer)
         };
         (metadata["namespace"] == NAMESPACE).then(|| Self {
@@ -101,6 +106,7 @@ pub struct Balancer {
     pub created: String,
     /// The UID of its Service.
     pub owner: Option<String>,
+    pub config_name: String,
     pub is_ready: bool,
     pub target_count: usize,
     /// `None` if nginx could not serve it.
@@ -110,6 +116,7 @@ pub struct Balancer {
 pub struct Wish {
     pub updater: String,
     pub endpoint: Endpoint,
+    /// Empty only for a Service's object, which holds its port while no node is left.
     pub targets: BTreeSet<(String, u16)>,
 }
 
@@ -123,9 +130,10 @@ impl Balancer {
             uid: text(&metadata["uid"]).into(),
             created: text(&metadata["creationTimestamp"]).into(),
             owner: owner.map(|owner| text(&owner["uid"]).into()),
+            config_name: text(&object["spec"]["configName"]).into(),
             is_ready: status["phase"] == "READY",
             target_count: usize::deserialize(&status["targetCount"]).unwrap_or(0),
-            wish: Wish::read(&object["spec"]),
+            wish: Wish::read(&object["spec"]).filter(|wish| owner.is_some() || !wish.targets.is_empty()),
         }
     }
 }
@@ -138,11 +146,11 @@ impl Wish {
             _ => return None,
         };
         let target = |target: &Value| Some((host(text(&target["host"]))?, port(&target["port"])?));
-        let targets: BTreeSet<_> = spec["targets"].as_array()?.iter().map(target).collect::<Option<_>>()?;
+        let targets: BTreeSet<_> = items(&spec["targets"]).map(target).collect::<Option<_>>()?;
         let dialled = host(text(&spec["host"])).unwrap_or_else(|| text(&spec["host"]).into());
         let endpoint = Endpoint { host: dialled, port: port(&spec["port"])?, protocol };
         let updater = updater(&spec["httpUpdater"]["url"])?;
-        (!targets.is_empty()).then_some(Self { updater, endpoint, targets })
+        Some(Self { updater, endpoint, targets })
     }
 
     pub fn is_on(&self, updater: &str, host: &str) -> bool {

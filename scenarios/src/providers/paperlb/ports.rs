@@ -4,6 +4,7 @@
 //! A controller may act on any state since things last settled, so an edit excuses a move until then.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -28,6 +29,8 @@ pub struct Ports {
     /// The port of each object that the scenario wrote or deleted, and the UID of its Service.
     contested: BTreeSet<u16>,
     meddled_with: BTreeSet<String>,
+    /// Each range that a config has had, and each port that the scenario has put into an object.
+    ever_offered: Vec<RangeInclusive<u16>>,
 }
 
 #[derive(Default)]
@@ -109,6 +112,10 @@ impl Ports {
             self.exemptions.grant(ADDRESS_STABLE, Exemption::AskedToMove);
         }
         for endpoint in &tenant.shown {
+            if !self.ever_offered.iter().any(|range| range.contains(&endpoint.port)) {
+                let expected = format!("service {} has a port that a config offered", service.name());
+                return Err(Violation::new(SERVED, expected, format_args!("it is at {endpoint}")));
+            }
             if let Some(other) = self.given.insert(endpoint.clone(), uid.clone()).filter(|other| other != uid)
             {
                 let other = view.services.values().filter(|service| service.metadata.uid == other);
@@ -162,12 +169,17 @@ impl Check for Ports {
                 self.take_service(service, &change.object, change.deleted);
             }
             Event::Object { change, .. } if change.kind == CONFIG => {
-                self.configs.extend(Config::read(&change.object))
+                let config = Config::read(&change.object);
+                self.ever_offered
+                    .extend(config.iter().filter_map(|own| Some(own.offer.as_ref()?.ports.clone())));
+                self.configs.extend(config);
             }
             Event::Settled { troubled, .. } => self.end_exemptions(troubled, before),
             Event::Restore(_) => self.meddled_with.extend(self.tenants.keys().cloned()),
             Event::Edit { after, .. } if after["kind"] == BALANCER => {
-                self.contested.extend(u16::deserialize(&after["spec"]["port"]));
+                let port = u16::deserialize(&after["spec"]["port"]).ok();
+                self.contested.extend(port);
+                self.ever_offered.extend(port.map(|port| port..=port));
                 self.meddled_with.extend(Balancer::read(after).owner);
             }
             Event::Reply { request, status, body }

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::served::{self, Audit};
-use super::world::{self, World};
-use super::{backends, objects, ports};
+use super::world::World;
+use super::{backends, objects, ports, targets};
 use crate::checks::names::NO_LEAK;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
@@ -29,7 +29,12 @@ pub struct PaperlbRules {
 impl PaperlbRules {
     fn audits<'a>(&self, view: &'a View, world: &'a World) -> impl Iterator<Item = Audit<'a>> {
         let live = |service: &&Arc<Service>| objects::claims(service) && !service.metadata.is_deleting();
-        view.services.values().filter(live).map(|service| Audit { view, world, service })
+        view.services.values().filter(live).map(|service| Audit {
+            view,
+            world,
+            service,
+            targets: targets::of(service, view),
+        })
     }
 }
 
@@ -66,8 +71,14 @@ impl Rules for PaperlbRules {
         Restriction::without_filter(service, view)
     }
 
-    fn eligible<'a>(&self, service: &Service, mut nodes: Vec<&'a Node>, _: &View) -> Vec<&'a Node> {
-        nodes.retain(|node| node.may_carry(service) && world::address_of(node).is_some());
+    fn eligible<'a>(&self, service: &Service, mut nodes: Vec<&'a Node>, view: &View) -> Vec<&'a Node> {
+        let targets = targets::of(service, view);
+        let is_reachable = |node: &Node| {
+            let internal = targets::address(node, "InternalIP", service);
+            targets::address(node, "ExternalIP", service).is_some()
+                || internal.is_some_and(|address| targets.contains_key(&address.to_string()))
+        };
+        nodes.retain(|node| node.may_carry(service) && is_reachable(node));
         nodes
     }
 
@@ -81,7 +92,7 @@ impl Rules for PaperlbRules {
             Event::Cloud(change) => change,
             // Services share the proxy's address, and each has a backend of its own.
             Event::Object { change, .. }
-                if [objects::BALANCER, "Service"].contains(&change.kind.as_str()) =>
+                if [objects::BALANCER, "Service", "EndpointSlice"].contains(&change.kind.as_str()) =>
             {
                 return Some(Vec::new());
             }
@@ -137,7 +148,7 @@ impl Rules for PaperlbRules {
         let (mut assessment, mut in_use) = (Assessment::default(), BTreeSet::new());
         for audit in self.audits(view, world) {
             let serving = audit.service.spec.ports.iter().filter_map(|port| audit.object_for(port));
-            in_use.extend(serving.map(|(object, _)| &object.uid));
+            in_use.extend(serving.chain(audit.parked()).map(|(object, _)| &object.uid));
             match audit.run() {
                 Ok(troubles) => assessment.troubles.extend(troubles),
                 Err(violation) => assessment.violations.push(violation),
@@ -162,7 +173,7 @@ impl Rules for PaperlbRules {
         let describe = |audit: &Audit, port: &ServicePort| {
             let (_, wish) = audit.object_for(port)?;
             let nodes: BTreeSet<_> =
-                wish.targets.iter().filter_map(|(host, _)| world.targets.get(host)).collect();
+                wish.targets.iter().filter_map(|(host, _)| audit.targets.get(host)).collect();
             Some(format!(
                 "backend for {}/{} at {}: targets {}",
                 port.port,
@@ -182,8 +193,9 @@ impl Rules for PaperlbRules {
 fn leaked_backends(world: &World) -> Vec<Violation> {
     let wishes: BTreeMap<_, _> = world.objects.iter().map(|object| (&object.name, &object.wish)).collect();
     let leaked = world.backends.iter().filter(|((name, updater), (_, origin))| {
-        let is_wanted =
-            wishes.get(name).is_some_and(|wish| wish.as_ref().is_none_or(|wish| wish.updater == *updater));
+        let is_wanted = wishes.get(name).is_some_and(|wish| {
+            wish.as_ref().is_none_or(|wish| wish.updater == *updater && !wish.targets.is_empty())
+        });
         *origin == Origin::Controller && !is_wanted
     });
     leaked

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::objects::{self, Balancer, Offer, Wish};
+use super::targets::Targets;
 use super::world::World;
 use crate::checks::Violation;
 use crate::checks::explained::{Cause, Reason, Trouble, forwarding};
@@ -12,22 +13,20 @@ use crate::checks::names::{EXPLAINED, IP_MODE, SERVED};
 use crate::checks::traffic::Restriction;
 use crate::format::Port;
 use crate::journal::View;
-use crate::objects::{Service, ServicePort, listed};
+use crate::objects::{Ingress, Service, ServicePort, listed};
 
 pub struct Audit<'a> {
     pub view: &'a View,
     pub world: &'a World,
     pub service: &'a Arc<Service>,
+    pub targets: Targets,
 }
 
 impl<'a> Audit<'a> {
     pub fn run(&self) -> Result<Vec<Trouble>, Violation> {
         let offer = self.world.offer_for(self.service);
         let trouble = |reason| Trouble { service: self.service.clone(), reason, cause: Cause::World };
-        let local =
-            Reason::new("a proxy cannot tell which nodes have a pod", ["externalTrafficPolicy", "local"]);
-        let mut reasons = Vec::from_iter(self.service.is_local().then_some(local));
-        reasons.extend(self.no_targets().map(Reason::optional));
+        let mut reasons = Vec::from_iter(self.no_targets().map(Reason::optional));
         // `restricted` sees to it that it is closed, and `address-stable` that it keeps its ports.
         if let Some(reason) = Restriction::without_filter(self.service, self.view).reason_to_close() {
             let ports = self.service.spec.ports.iter();
@@ -46,8 +45,10 @@ impl<'a> Audit<'a> {
             reasons.extend(self.check_port(port, served, &offer)?);
         }
         let published = objects::published(self.service);
-        let is_stray = endpoints.is_empty() && !self.service.ingress().is_empty() && !self.is_anothers();
-        if published != endpoints || is_stray {
+        let parked = self.parked().map(|(_, wish)| &wish.endpoint);
+        endpoints.extend(parked.filter(|endpoint| published.contains(endpoint)).cloned());
+        let is_stray = endpoints.is_empty() && !self.service.ingress().is_empty();
+        if (published != endpoints || is_stray) && !self.is_anothers() {
             return Err(
                 self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
             );
@@ -55,18 +56,31 @@ impl<'a> Audit<'a> {
         Ok(reasons.into_iter().map(trouble).collect())
     }
 
-    /// With no config and no object, an address without ports is another controller's. `Ports` sees to it that the
-    /// one under test writes none.
+    /// With no config and no object, an address is another controller's if it has no ports, which `Ports` lets the one
+    /// under test never write, or if it is neither a proxy's nor any config's.
     fn is_anothers(&self) -> bool {
+        let is_anothers = |entry: &Ingress| {
+            let is_unknown = entry.ip.is_some_and(|ip| !self.world.has_config_for(&ip.to_string()));
+            entry.ports.is_empty() || is_unknown && entry.ip_mode.as_deref() == Some("VIP")
+        };
         self.world.offer_for(self.service).is_err()
             && self.world.objects_of(self.service).next().is_none()
-            && self.service.ingress().iter().all(|entry| entry.ports.is_empty())
+            && self.service.ingress().iter().all(is_anothers)
+    }
+
+    fn wishes(&self) -> impl Iterator<Item = (&'a Balancer, &'a Wish)> + use<'a> {
+        self.world.objects_of(self.service).filter_map(|object| Some((object, object.wish.as_ref()?)))
+    }
+
+    /// While no node can take traffic, each port that is not served may have an object without targets.
+    pub fn parked(&self) -> impl Iterator<Item = (&'a Balancer, &'a Wish)> + use<'a> {
+        let ports = self.service.spec.ports.iter().filter(|port| forwarding(port).is_ok());
+        let unserved = ports.filter(|port| self.targets.is_empty() && self.object_for(port).is_none());
+        self.wishes().filter(|(_, wish)| wish.targets.is_empty()).take(unserved.count())
     }
 
     pub fn object_for(&self, port: &ServicePort) -> Option<(&'a Balancer, &'a Wish)> {
-        let mut wishes =
-            self.world.objects_of(self.service).filter_map(|object| Some((object, object.wish.as_ref()?)));
-        wishes.find(|(_, wish)| {
+        self.wishes().filter(|(_, wish)| !wish.targets.is_empty()).find(|(_, wish)| {
             Some(wish.endpoint.protocol) == port.carried()
                 && wish.targets.iter().all(|(_, target)| Some(*target) == port.node_port)
         })
@@ -86,11 +100,17 @@ impl<'a> Audit<'a> {
             (Ok((protocol, _)), Ok(offer)) => (Port { number: port.port, protocol }, offer),
         };
         let no_targets = self.no_targets().map(|reason| reason.stopping([own]));
-        let is_as_offered = |Wish { updater, endpoint, .. }: &Wish| {
-            *updater == offer.updater && endpoint.host == offer.host && offer.ports.contains(&endpoint.port)
-        };
+        let is_on_proxy = |wish: &Wish| wish.updater == offer.updater && wish.endpoint.host == offer.host;
         let found = match served {
-            Some((_, wish)) if is_as_offered(wish) => return Ok(no_targets),
+            Some((_, wish)) if is_on_proxy(wish) && offer.ports.contains(&wish.endpoint.port) => {
+                return Ok(no_targets);
+            }
+            // Clients use it. `Ports` sees to it that it was once on offer.
+            Some((object, wish)) if is_on_proxy(wish) && object.config_name == offer.config_name => {
+                return Ok(
+                    no_targets.or(Some(Reason::new(format_args!("{label} is out of range"), ["range"])))
+                );
+            }
             Some((_, wish)) => format!("it is at {} of {}", wish.endpoint, wish.updater),
             None if no_targets.is_some() => return Ok(no_targets),
             None if self.world.is_name_taken(self.service) => {
@@ -107,12 +127,12 @@ impl<'a> Audit<'a> {
     }
 
     fn no_targets(&self) -> Option<Reason> {
-        self.world.targets.is_empty().then(|| Reason::new("no node can take traffic", ["node", "target"]))
+        self.targets.is_empty().then(|| Reason::new("no node can take traffic", ["node", "target"]))
     }
 
     /// With no eligible node, any targets will do.
     fn check_targets(&self, wish: &Wish) -> Result<(), Violation> {
-        let (wanted, found) = (&self.world.targets, wish.targets.iter().map(|(host, _)| host));
+        let (wanted, found) = (&self.targets, wish.targets.iter().map(|(host, _)| host));
         if wanted.is_empty() || wanted.keys().eq(found.clone()) {
             return Ok(());
         }

@@ -1,7 +1,6 @@
 //! Configs, objects, nodes and backends as they are now, indexed for one judgement.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
 
 use lbsim_fakecloud::paperlb::{self as fake, BACKENDS};
 use serde::Deserialize;
@@ -9,7 +8,7 @@ use serde::Deserialize;
 use super::objects::{self, BALANCER, Balancer, CONFIG, Config, Offer, Wish};
 use crate::cluster::text;
 use crate::journal::{Origin, View};
-use crate::objects::{Node, Service};
+use crate::objects::Service;
 
 pub struct World {
     configs: Vec<Config>,
@@ -23,8 +22,6 @@ pub struct World {
     pub backends: BTreeMap<(String, String), (fake::Backend, Origin)>,
     /// What the controller last pushed, which drift does not change.
     pushed: Vec<fake::Backend>,
-    /// The name of each eligible node, by the address that it is to be reached at.
-    pub targets: BTreeMap<String, String>,
 }
 
 impl World {
@@ -45,8 +42,6 @@ impl World {
                 (backend, resource.origin),
             ))
         });
-        let targets =
-            view.nodes.iter().filter_map(|(name, node)| Some((target(node)?.to_string(), name.clone())));
         Self {
             configs: view.objects(CONFIG).filter_map(|object| Config::read(object)).collect(),
             objects,
@@ -57,7 +52,6 @@ impl World {
                 .as_written(BACKENDS)
                 .filter_map(|value| fake::Backend::deserialize(&**value).ok())
                 .collect(),
-            targets: targets.collect(),
         }
     }
 
@@ -77,7 +71,11 @@ impl World {
             .ok_or_else(|| format!("config {} lacks a usable URL, host or range", config.name))
     }
 
-    pub fn objects_of(&self, service: &Service) -> impl Iterator<Item = &Balancer> {
+    pub fn has_config_for(&self, host: &str) -> bool {
+        self.configs.iter().filter_map(|config| config.offer.as_ref()).any(|offer| offer.host == host)
+    }
+
+    pub fn objects_of<'a>(&'a self, service: &Service) -> impl Iterator<Item = &'a Balancer> + use<'a> {
         self.owned.get(&service.metadata.uid).into_iter().flatten().map(|index| &self.objects[*index])
     }
 
@@ -114,12 +112,4 @@ impl World {
             present.chain(&self.pushed).filter(|backend| backend.backend_name == object.name)
         })
     }
-}
-
-pub fn address_of(node: &Node) -> Option<IpAddr> {
-    node.addresses("ExternalIP").chain(node.addresses("InternalIP")).next()
-}
-
-fn target(node: &Node) -> Option<IpAddr> {
-    address_of(node).filter(|_| node.is_ready() && node.may_be_balanced())
 }
