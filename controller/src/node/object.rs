@@ -78,7 +78,7 @@ impl Node {
         !self.is_excluded() && self.has_taint(SCALING_DOWN)
     }
 
-    fn is_excluded(&self) -> bool {
+    pub fn is_excluded(&self) -> bool {
         self.metadata.labels.get(EXCLUDED).is_some_and(|value| parse_bool(value) != Some(false))
             || self.metadata.is_deleting()
     }

@@ -29,6 +29,7 @@ pub struct Spec {
     #[serde(rename = "type")]
     kind: String,
     external_traffic_policy: String,
+    ip_families: Vec<String>,
     session_affinity: String,
     #[serde(rename = "loadBalancerIP")]
     load_balancer_ip: String,
@@ -101,6 +102,11 @@ impl Service {
             ),
         ];
         fields.into_iter().filter_map(|(is_set, why)| is_set.then_some(why))
+    }
+
+    pub fn has_node_ports_at(&self, address: &IpAddr) -> bool {
+        let (families, own) = (&self.spec.ip_families, if address.is_ipv4() { "IPv4" } else { "IPv6" });
+        families.is_empty() || families.iter().any(|family| family == own)
     }
 
     pub fn is_local(&self) -> bool {

@@ -92,7 +92,7 @@ impl Assignment {
         let mut assigner = Assigner {
             service,
             observed,
-            hosts: outcome.hosts(observed),
+            hosts: outcome.hosts(service, observed),
             outcome,
             is_restricted: unenforceable.is_some(),
             given: BTreeMap::new(),
@@ -124,8 +124,11 @@ impl Assignment {
         None
     }
 
-    fn hosts(&mut self, observed: &Observed) -> Vec<Arc<str>> {
-        match observed.pods.map(|pods| pods.as_ref().map(|pods| targets::local_hosts(observed.nodes, pods))) {
+    fn hosts(&mut self, service: &Service, observed: &Observed) -> Vec<Arc<str>> {
+        match observed
+            .pods
+            .map(|pods| pods.as_ref().map(|pods| targets::local_hosts(service, observed.nodes, pods)))
+        {
             None => {}
             Some(Ok(Some(hosts))) => return hosts,
             Some(Ok(None)) => self.warn(
@@ -137,11 +140,11 @@ impl Assignment {
                 &format!("externalTrafficPolicy is Local, but nodes without a pod get traffic too: {error}"),
             ),
         }
-        let hosts = targets::hosts(observed.nodes);
+        let hosts = targets::hosts(service, observed.nodes);
         if hosts.is_empty() {
             self.warn(
                 "NoTargets",
-                "no node is Ready, has an IP address and may get traffic; the last targets stay while their Nodes exist",
+                "no node is Ready, has an address of the Service's IP family and may get traffic; the last targets stay while their Nodes exist",
             );
         }
         hosts
@@ -158,7 +161,7 @@ impl<'a> Assigner<'a> {
             None => return None,
         };
         let in_range = self.observed.range.as_ref().ok().and_then(|range| {
-            let place = self.pick(range, port);
+            let place = self.outside(range, port).or_else(|| self.pick(range, port));
             if place.is_none() {
                 self.outcome.waits = true;
                 self.outcome
@@ -212,6 +215,26 @@ impl<'a> Assigner<'a> {
             if holder.metadata.is_deleting() { "is still being deleted" } else { "is not this Service's" };
         self.outcome.warn("NameTaken", &format!("the LoadBalancer {} {why}", holder.metadata));
         None
+    }
+
+    /// A port that clients use stays where it is when only the range has changed.
+    fn outside(&mut self, range: &Range, port: &Wanted) -> Option<Place> {
+        let object =
+            port.object.as_ref().filter(|object| *object.spec.config_name == *range.config.metadata.name)?;
+        let number = place::port(object.spec.port).ok().filter(|number| !range.ports.contains(number))?;
+        let (place, ports) = (range.place(number, port.protocol), self.observed.ports);
+        let is_in_use = Place::of(&object.spec).is_ok_and(|own| own == place)
+            && ports.is_published_by(&place, &self.service.metadata.uid)
+            && ports.rival(object, &place).is_none()
+            && !self.given.contains_key(&number);
+        is_in_use.then(|| {
+            let (label, name) = (&port.label, &object.metadata);
+            let message = format!(
+                "port {label} stays at {number}, outside the range {range}; delete the LoadBalancer {name} to move it"
+            );
+            self.outcome.warn("PortOutOfRange", &message);
+            place
+        })
     }
 
     /// The port that it has; else one that the Service has shown to clients; else the lowest.

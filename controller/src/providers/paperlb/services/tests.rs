@@ -108,6 +108,16 @@ fn a_port_gets_an_object_and_is_published_once_accepted() {
             Case { service: status(HOST, &[9002]), ..fresh() },
             &["create web for 80/TCP at 192.0.2.10:9002 of http://a.invalid/"],
         ),
+        (
+            "the range has moved",
+            Case { config: Some(json!({"portRange": {"low": 9001}})), ..served(json!({})) },
+            &[LEAD, "PortOutOfRange"],
+        ),
+        (
+            "before it was published",
+            Case { config: Some(json!({"portRange": {"low": 9001}})), ..unpublished() },
+            &["update web for 80/TCP at 192.0.2.10:9001 of http://a.invalid/", LEAD],
+        ),
         ("retyped", served(json!({"spec": {"type": "NodePort"}})), &["close web", "delete web"]),
     ]);
 }
@@ -131,6 +141,7 @@ fn a_restriction_closes_the_port_and_keeps_its_address() {
 #[test]
 fn targets_follow_nodes_and_pods() {
     let unready = || json!({"status": {"conditions": []}});
+    let at = |kind, address| json!({"status": {"addresses": [{"type": kind, "address": address}]}});
     let with = |nodes| Case { nodes, ..served(json!({})) };
     let local = |pods: Result<&[(&str, _)], &str>| {
         let pods = pods.map(|pods| pods.iter().map(|(node, state)| (Arc::from(*node), *state)).collect());
@@ -143,6 +154,16 @@ fn targets_follow_nodes_and_pods() {
         ("patch denied", Case { failed: &[UPDATE], ..with(vec![(2, json!({}))]) }, &[second]),
         ("none ready", with(vec![(1, unready())]), &[LEAD, "NoTargets"]),
         ("the last is deleted", with(vec![(2, unready())]), &["close web", UPDATE, "NoTargets"]),
+        ("internal beside external", with(vec![(1, json!({})), (2, at("InternalIP", "10.0.0.2"))]), &[LEAD]),
+        ("only internal", with(vec![(1, at("InternalIP", "198.51.100.1"))]), &[LEAD]),
+        (
+            "another family",
+            Case {
+                nodes: vec![(1, json!({})), (2, at("ExternalIP", "2001:db8::2"))],
+                ..served(json!({"spec": {"ipFamilies": ["IPv4"]}}))
+            },
+            &[LEAD],
+        ),
         ("one pod", local(Ok(&[("node-2", Ready)])), &[UPDATE, second]),
         ("rolling", local(Ok(&[("node-1", Ready), ("node-2", Draining)])), &[LEAD]),
         ("only draining", local(Ok(&[("node-1", Draining)])), &[LEAD]),
