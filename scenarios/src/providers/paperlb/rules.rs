@@ -82,9 +82,11 @@ impl Rules for PaperlbRules {
         nodes
     }
 
-    /// A stranger's file that nginx refuses keeps it from loading any other, and the updater does not tell.
-    fn leaves_routing_to_user(&self, _: &Service, view: &View) -> bool {
+    /// A stranger's file that nginx refuses keeps it from loading any other, and the updater does not tell. Nor
+    /// does any proxy stand behind an address that another controller has published.
+    fn leaves_routing_to_user(&self, service: &Service, view: &View) -> bool {
         view.resources(BACKENDS).any(|own| own.origin == Origin::Foreign && own.value["serving"] == false)
+            || !service.ingress().is_empty() && World::read(view).is_anothers(service)
     }
 
     fn touched_by(&self, event: &Event, before: &View) -> Option<Vec<Place>> {

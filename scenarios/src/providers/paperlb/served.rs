@@ -13,7 +13,7 @@ use crate::checks::names::{EXPLAINED, IP_MODE, SERVED};
 use crate::checks::traffic::Restriction;
 use crate::format::Port;
 use crate::journal::View;
-use crate::objects::{Ingress, Service, ServicePort, listed};
+use crate::objects::{Service, ServicePort, listed};
 
 pub struct Audit<'a> {
     pub view: &'a View,
@@ -48,24 +48,12 @@ impl<'a> Audit<'a> {
         let parked = self.parked().map(|(_, wish)| &wish.endpoint);
         endpoints.extend(parked.filter(|endpoint| published.contains(endpoint)).cloned());
         let is_stray = endpoints.is_empty() && !self.service.ingress().is_empty();
-        if (published != endpoints || is_stray) && !self.is_anothers() {
+        if (published != endpoints || is_stray) && !self.world.is_anothers(self.service) {
             return Err(
                 self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
             );
         }
         Ok(reasons.into_iter().map(trouble).collect())
-    }
-
-    /// With no config and no object, an address is another controller's if it has no ports, which `Ports` lets the one
-    /// under test never write, or if it is neither a proxy's nor any config's.
-    fn is_anothers(&self) -> bool {
-        let is_anothers = |entry: &Ingress| {
-            let is_unknown = entry.ip.is_some_and(|ip| !self.world.has_config_for(&ip.to_string()));
-            entry.ports.is_empty() || is_unknown && entry.ip_mode.as_deref() == Some("VIP")
-        };
-        self.world.offer_for(self.service).is_err()
-            && self.world.objects_of(self.service).next().is_none()
-            && self.service.ingress().iter().all(is_anothers)
     }
 
     fn wishes(&self) -> impl Iterator<Item = (&'a Balancer, &'a Wish)> + use<'a> {
@@ -141,8 +129,11 @@ impl<'a> Audit<'a> {
 
     /// A check of its own, so that it can be waived for a controller that is older than the field.
     pub fn check_ip_mode(&self) -> Result<(), Violation> {
-        let mut addresses =
-            self.service.ingress().iter().filter(|entry| entry.ip.is_some() && !self.is_anothers());
+        let mut addresses = self
+            .service
+            .ingress()
+            .iter()
+            .filter(|entry| entry.ip.is_some() && !self.world.is_anothers(self.service));
         match addresses.find(|entry| entry.ip_mode.as_deref() != Some("Proxy")) {
             Some(entry) => {
                 let violation = self.unserved("publishes the ipMode Proxy".into(), entry);

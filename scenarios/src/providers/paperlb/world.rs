@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::objects::{self, BALANCER, Balancer, CONFIG, Config, Offer, Wish};
 use crate::cluster::text;
 use crate::journal::{Origin, View};
-use crate::objects::Service;
+use crate::objects::{Ingress, Service};
 
 pub struct World {
     configs: Vec<Config>,
@@ -71,7 +71,19 @@ impl World {
             .ok_or_else(|| format!("config {} lacks a usable URL, host or range", config.name))
     }
 
-    pub fn has_config_for(&self, host: &str) -> bool {
+    /// With no config and no object, an address is another controller's if it has no ports, which `Ports` lets the one
+    /// under test never write, or if it is neither a proxy's nor any config's.
+    pub fn is_anothers(&self, service: &Service) -> bool {
+        let is_anothers = |entry: &Ingress| {
+            let is_unknown = entry.ip.is_some_and(|ip| !self.has_config_for(&ip.to_string()));
+            entry.ports.is_empty() || is_unknown && entry.ip_mode.as_deref() == Some("VIP")
+        };
+        self.offer_for(service).is_err()
+            && self.objects_of(service).next().is_none()
+            && service.ingress().iter().all(is_anothers)
+    }
+
+    fn has_config_for(&self, host: &str) -> bool {
         self.configs.iter().filter_map(|config| config.offer.as_ref()).any(|offer| offer.host == host)
     }
 
