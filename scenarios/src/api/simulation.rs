@@ -107,7 +107,7 @@ impl Outcome {
 
     /// The run's steps, requests, Events and log lines, to read.
     pub fn timeline(&self) -> String {
-        report::timeline(&self.inner.entries)
+        report::timeline(&self.inner)
     }
 
     /// The run as JSON Lines, as `--trace` writes it.

@@ -122,7 +122,7 @@ impl Args {
             ..Run::new(named.loaded.clone(), seed, self.cluster.setup())
         };
         let mut outcome = testbed.run(&run);
-        let mut story = if self.verbose { report::timeline(&outcome.entries) } else { String::new() };
+        let mut story = if self.verbose { report::timeline(&outcome) } else { String::new() };
         let built = if is_manifest { manifests::review(&mut outcome) } else { String::new() };
         if seed == self.seed || outcome.violation().is_some() {
             story.extend(outcome.notes().map(|note| format!("note: {}\n", printable_line(note))));

@@ -12,7 +12,7 @@ use super::output::{ReportArgs, Reports, counted, indented};
 use super::{Error, cluster};
 use crate::explore::{Cause, Findings, Progress, Search};
 use crate::format::{self, Scenario, Step, Vocabulary};
-use crate::report::{Exhibit, Record, Status, Summary, printable, quoted};
+use crate::report::{Exhibit, Record, Secrets, Status, Summary, printable, quoted};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -143,6 +143,8 @@ impl Args {
             Err(error) => format!("cannot write to {}: {error}", self.out.display()),
         };
         let shown = without_secrets(&cause.trial.scenario).to_yaml();
+        let secrets = Secrets::of(&cause.trial.scenario);
+        let (shown, replay) = (secrets.hide(&shown), secrets.hide(&replay));
         let message = printable(&format!("{story}\n\n{shown}\n{replay}"));
         let headline =
             format!("FAIL  {check} in {}, first in {scenario} (seed {seed})", counted(count, "run"));

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::timeline::Replies;
-use super::{printable, seconds};
+use super::{Secrets, printable, seconds};
 use crate::checks::Violation;
 use crate::journal::{Entry, Event, Request};
 use crate::runner::Outcome;
@@ -12,6 +12,8 @@ const REQUESTS_SHOWN: usize = 8;
 const LOG_LINES_SHOWN: usize = 3;
 
 pub fn explain(outcome: &Outcome, violation: &Violation) -> String {
+    let secrets = Secrets::of_run(outcome);
+    let (outcome, violation) = (&secrets.hide_run(outcome), &secrets.hide_violation(violation));
     let mut text = format!("expected: {}\n   found: {}\n", violation.expected, violation.found);
     let step = outcome.entries.iter().rev().find_map(|entry| match &entry.event {
         Event::Step { index, text } => Some((index, text)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{explain, junit, printable_line, traffic};
+use super::{Secrets, explain, junit, printable_line, traffic};
 use crate::checks::exemptions::Counts;
 use crate::runner::{Outcome, PortLoss, Verdict};
 
@@ -41,14 +41,19 @@ pub enum Status {
 impl Record {
     /// `replay` is the command that plays this run again.
     pub fn new(outcome: &Outcome, replay: &str) -> Self {
+        let hide = |text: &str| Secrets::of(&outcome.loaded.scenario).hide(text);
         let status = match &outcome.verdict {
             Verdict::Passed => Status::Passed,
             Verdict::Failed(violation) => Status::Failed {
                 check: violation.check,
-                message: format!("{}\nreplay: {}", explain(outcome, violation), printable_line(replay)),
+                message: format!(
+                    "{}\nreplay: {}",
+                    explain(outcome, violation),
+                    printable_line(&hide(replay))
+                ),
             },
-            Verdict::Skipped(reason) => Status::Skipped(reason.clone()),
-            Verdict::Broken(error) => Status::Broken(error.clone()),
+            Verdict::Skipped(reason) => Status::Skipped(hide(reason)),
+            Verdict::Broken(error) => Status::Broken(hide(error)),
         };
         let (requests, duration) = (outcome.request_count(), outcome.duration());
         let (traffic, exemptions) = (outcome.measured.traffic.clone(), outcome.measured.exemptions.clone());

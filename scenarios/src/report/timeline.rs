@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use http::StatusCode;
 
+use super::secrets::without_secrets;
 use super::{printable_line, seconds, shortened};
 use crate::cluster::text;
 use crate::format::Process;
 use crate::journal::{Entry, Event, Request};
+use crate::runner::Outcome;
 
 const BODY_BYTES_SHOWN: usize = 160;
 
@@ -43,7 +45,8 @@ impl<'a> Replies<'a> {
 }
 
 /// Lease renewals that went well and writes of Events are left out; the Events themselves are shown.
-pub fn timeline(entries: &[Entry]) -> String {
+pub fn timeline(outcome: &Outcome) -> String {
+    let entries = &without_secrets(outcome).entries;
     let replies = Replies::of(entries);
     let line = |entry: &Entry| {
         let is_routine = |request: &Request| {

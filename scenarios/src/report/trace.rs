@@ -3,12 +3,14 @@
 use bytes::Bytes;
 use serde_json::{Value, json};
 
+use super::secrets::without_secrets;
 use crate::journal::{Entry, Event, Life};
 use crate::runner::{Outcome, Verdict};
 
 const VERSION: u32 = 1;
 
 pub fn trace(outcome: &Outcome) -> String {
+    let outcome = &without_secrets(outcome);
     let mut head =
         json!({ "type": "run", "version": VERSION, "scenario": outcome.loaded.name, "seed": outcome.seed });
     if !outcome.waived.is_empty() {

@@ -14,6 +14,7 @@ use super::{Controls, items};
 use crate::checks::Violation;
 use crate::format::{Scenario, Step};
 use crate::journal::{Entry, Event};
+use crate::report::Secrets;
 use crate::runner::{Outcome, Pace, Verdict};
 
 const LIVE_BYTES_MAX: usize = 4 << 20;
@@ -27,6 +28,7 @@ const WARNING_RESYNCS: u32 = 3;
 
 pub struct Film {
     provider: String,
+    secrets: Secrets,
     reel: Reel,
     diagram: Diagram,
     verdicts: Verdicts,
@@ -56,6 +58,7 @@ impl Film {
     fn on(reel: Reel, scenario: &Scenario) -> Self {
         let mut film = Self {
             provider: scenario.provider.to_string(),
+            secrets: Secrets::of(scenario),
             reel,
             diagram: Diagram::new(scenario),
             verdicts: Verdicts::new(scenario),
@@ -72,6 +75,7 @@ impl Film {
     pub fn recording(outcome: &Outcome) -> String {
         let scenario = &outcome.loaded.scenario;
         let mut film = Self::on(Reel::new(RECORDED_BYTES_MAX), scenario);
+        film.secrets = Secrets::of_run(outcome);
         film.verdicts.await_end();
         film.judge(|verdicts| outcome.waived.iter().for_each(|check| verdicts.waive(check)));
         let mut is_settling = false;
@@ -108,6 +112,8 @@ impl Film {
 
     pub fn take_in(&mut self, entry: &Entry) {
         self.now = self.now.max(entry.at);
+        self.secrets.learn_from(entry);
+        let entry = &self.secrets.hide_entry(entry);
         if let Some(item) = items::of(entry) {
             self.reel.push(item);
         }
@@ -131,6 +137,7 @@ impl Film {
     }
 
     pub fn broke(&mut self, violation: &Violation) {
+        let violation = &self.secrets.hide_violation(violation);
         if self.verdicts.broke(violation) {
             let Violation { check, expected, found, .. } = violation;
             let ms = self.now.as_millis();

@@ -15,6 +15,7 @@ mod other;
 mod paperlb;
 mod reports;
 mod run;
+mod secrets;
 mod traffic;
 mod wrong;
 mod wrong_answers;
