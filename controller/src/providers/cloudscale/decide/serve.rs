@@ -57,7 +57,7 @@ impl Decision<'_> {
         if serving.obstacle.is_none() && !serving.settings.is_invalid(keys::UUID) {
             annotations.push((keys::UUID, Some(id.as_str())));
         }
-        if serving.settings.is_zone_defaulted || service.metadata.annotation(keys::ZONE).is_none() {
+        if serving.settings.is_zone_defaulted || serving.settings.zone.is_none() {
             annotations.extend([(keys::ZONE, zone), (keys::DEFAULTED_ZONE, zone)]);
         }
         self.plan.annotate(service, &annotations);
@@ -117,7 +117,6 @@ impl Decision<'_> {
             is_refused: &|action| desired.refusal(action).is_some(),
         };
         let changes = situation.plan();
-        changes.warnings.iter().for_each(|warning| self.plan.warn(warning));
         // A Service that moves here from another load balancer stays there until traffic can follow.
         let is_moving = self.is_moving(service, primary);
         let is_early = is_moving && (!changes.actions.is_empty() || situation.awaits_probes());

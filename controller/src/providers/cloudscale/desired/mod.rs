@@ -118,10 +118,8 @@ impl Settings {
     /// Why `balancer` must answer nobody: the Service wants to be restricted, and it cannot be as it asks.
     pub fn reason_to_close(&self, service: &Service, balancer: &Balancer) -> Option<String> {
         let is_unclear = |invalid: &&Invalid| match invalid {
-            Invalid::Restriction(_) | Invalid::Annotation { key: keys::ALLOWED_CIDRS, .. } => true,
-            Invalid::Annotation { key: keys::VIP_ADDRESSES, value, .. } => {
-                balancer.is_public() && !matches!(value.trim(), "" | "null")
-            }
+            Invalid::Restriction(_) => true,
+            Invalid::Annotation { key, .. } => [keys::ALLOWED_CIDRS, keys::VIP_ADDRESSES].contains(key),
             _ => false,
         };
         let is_exposed = !self.vips.is_empty() && balancer.is_public();

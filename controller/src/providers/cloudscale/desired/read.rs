@@ -27,7 +27,7 @@ impl Settings {
         Self {
             name: read.get(keys::NAME, values::text).unwrap_or_else(|| default_name(&service.metadata.uid)),
             flavor: read.get(keys::FLAVOR, values::text).unwrap_or_else(|| "lb-standard".into()),
-            zone: read.get(keys::ZONE, values::text),
+            zone: read.filled(keys::ZONE, values::text),
             is_zone_defaulted: is_zone_defaulted(service),
             vips: read.get(keys::VIP_ADDRESSES, values::vips).unwrap_or_default(),
             floating_ips: read.list(keys::FLOATING_IPS, values::network),
@@ -71,9 +71,15 @@ impl Reader<'_> {
 
     /// Leaves out those that cannot be served.
     fn ports(&mut self) -> Vec<Port> {
-        let tcp_pool = self.choice(keys::POOL_PROTOCOL, POOL_PROTOCOLS);
-        let tcp_listener = self.choice(keys::LISTENER_PROTOCOL, &["tcp"]);
         let spec = &self.service.spec;
+        // Both govern TCP ports alone.
+        let (tcp_pool, tcp_listener) = match spec.ports.iter().any(|port| port.protocol == "TCP") {
+            true => (
+                self.choice(keys::POOL_PROTOCOL, POOL_PROTOCOLS),
+                self.choice(keys::LISTENER_PROTOCOL, &["tcp"]),
+            ),
+            false => ("tcp", "tcp"),
+        };
         let health_port = self.service.is_local().then_some(spec.health_check_node_port);
         let port = |port: &crate::service::Port| {
             let (protocol, pool_protocol) = match port.protocol.as_str() {

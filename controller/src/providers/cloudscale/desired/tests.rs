@@ -29,9 +29,8 @@ fn an_invalid_value_is_named_with_its_key() {
         (keys::UUID, &["7", "0f1e2d3c4b5a69788796a5b4c3d2e1f0"]),
         (keys::NAME, &[""]),
         (keys::FLAVOR, &[""]),
-        (keys::ZONE, &[""]),
-        (keys::VIP_ADDRESSES, &["", "null", "[{}]", r#"[{"subnet":"x"}]"#]),
-        (keys::FLOATING_IPS, &["null", "192.0.2.1", r#"["192.0.2.1/33"]"#]),
+        (keys::VIP_ADDRESSES, &["{}", "[{}]", r#"[{"subnet":"x"}]"#]),
+        (keys::FLOATING_IPS, &["192.0.2.1", r#"["192.0.2.1/33"]"#]),
         (keys::POOL_ALGORITHM, &["", "random"]),
         (keys::POOL_PROTOCOL, &["udp"]),
         (keys::FORCE_HOSTNAME, &["Web.example", "192.0.2.1", "a..b"]),
@@ -57,6 +56,20 @@ fn an_invalid_value_is_named_with_its_key() {
             assert!(message.contains(&format!("{key} has the invalid value '{value}'")), "{message}");
         }
     }
+}
+
+#[test]
+fn what_upstream_takes_for_unset_is_valid() {
+    let unset = [
+        (keys::ZONE, ""),
+        (keys::VIP_ADDRESSES, "null"),
+        (keys::ALLOWED_CIDRS, " "),
+        (keys::POOL_PROTOCOL, "udp"),
+    ];
+    let settings = parse(&unset, json!({"ports": [{"protocol": "UDP", "port": 53, "nodePort": 30053}]}));
+    assert!(
+        settings.zone.is_none() && settings.vips.is_empty() && settings.listener.allowed_cidrs.is_empty()
+    );
 }
 
 #[test]

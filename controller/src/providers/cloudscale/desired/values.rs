@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
@@ -52,9 +53,14 @@ pub fn hostname(text: &str) -> Parsed<String> {
     require(is_subdomain(text) && !like_an_ip, "a lower-case DNS name").map(|()| text.into())
 }
 
+/// Upstream takes a blank value and `null` for an empty list.
+fn json_list<T: DeserializeOwned>(text: &str) -> serde_json::Result<Vec<T>> {
+    if matches!(text.trim(), "" | "null") { Ok(Vec::new()) } else { serde_json::from_str(text) }
+}
+
 /// Drops repeats.
 pub fn list<T: Ord + Copy>(text: &str, parse: fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {
-    let items = if text.is_empty() { Ok(Vec::new()) } else { serde_json::from_str::<Vec<String>>(text) };
+    let items = json_list::<String>(text);
     let items = items.map_err(|_| "expected a JSON list of strings")?;
     let (mut parsed, mut seen) =
         (items.iter().map(|item| parse(item)).collect::<Parsed<Vec<_>>>()?, BTreeSet::new());
@@ -71,7 +77,7 @@ pub fn vips(text: &str) -> Parsed<Vec<Vip>> {
     }
     let malformed =
         |error| format!("expected a JSON list of objects with subnet and, optionally, address: {error}");
-    let objects: Vec<Map<String, Value>> = serde_json::from_str(text).map_err(malformed)?;
+    let objects: Vec<Map<String, Value>> = json_list(text).map_err(malformed)?;
     let vips = objects.into_iter().map(|object| {
         let entry: Entry = serde_json::from_value(object.into()).map_err(malformed)?;
         Ok(Vip { subnet: uuid(&entry.subnet)?, address: entry.address })

@@ -44,7 +44,6 @@ pub struct Changes {
     pub waiting: bool,
     /// Whether refusals leave a port with nothing to serve it.
     pub has_dead_port: bool,
-    pub warnings: Vec<String>,
 }
 
 impl Situation<'_> {
@@ -119,8 +118,10 @@ impl<'a> Planner<'a> {
         // The old monitor would fail the new members, or the new one the old members. Without one, all serve.
         let monitor_due = self.prune_monitor(port, backend);
         let members_current = self.members(port, &pool, backend);
-        if monitor_due && members_current {
-            self.create_monitor(port, &pool);
+        let is_monitor_refused = monitor_due && members_current && !self.create_monitor(port, &pool);
+        // Without a monitor dead Nodes would get traffic, and a later one would interrupt the rest.
+        if is_monitor_refused && self.listener_on(port).is_none() {
+            return self.changes.has_dead_port = true;
         }
         self.listener(port, &pool, backend);
     }

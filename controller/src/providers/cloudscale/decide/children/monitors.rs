@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Action, Backend, Collection, Monitor, Planner, PoolRef, Port, Situation, Subject};
-use crate::providers::cloudscale::desired::keys;
 use crate::providers::cloudscale::wire::HttpCheck;
+
+/// A UDP probe waits for an error that may not come, so the API takes no shorter delay.
+const UDP_DELAY_MIN_S: u64 = 3;
 
 impl Situation<'_> {
     fn monitor_kind(&self, port: &Port) -> &'static str {
@@ -15,9 +17,19 @@ impl Situation<'_> {
         }
     }
 
-    /// Upstream gives UDP pools a `tcp` monitor by default. It stays, so that adoption changes nothing.
+    fn monitor_delay(&self, kind: &str) -> u64 {
+        self.settings.monitor.delay_s.max(if kind == "udp-connect" { UDP_DELAY_MIN_S } else { 0 })
+    }
+}
+
+impl Planner<'_> {
+    /// Upstream gives UDP pools a `tcp` monitor by default. It stays where a TCP port answers it.
     fn is_inherited(&self, monitor: &Monitor, port: &Port) -> bool {
-        self.settings.monitor.kind.is_none() && port.protocol == "udp" && monitor.kind == "tcp"
+        let settings = self.situation.settings;
+        let tcp = settings.ports.iter().filter(|other| other.protocol == "tcp").map(|other| other.node_port);
+        settings.monitor.kind.is_none()
+            && monitor.kind == "tcp"
+            && self.tcp_node_ports.get_or_init(|| tcp.collect()).contains(&port.node_port)
     }
 
     /// No PATCH changes the type or the HTTP version, or clears the host.
@@ -25,31 +37,28 @@ impl Situation<'_> {
         let reachable = |(actual, wanted): (&HttpCheck, &HttpCheck)| {
             actual.version == wanted.version && (wanted.host.is_some() || actual.host.is_none())
         };
-        (monitor.kind == self.monitor_kind(port) || self.is_inherited(monitor, port))
-            && monitor.http.as_ref().zip(self.settings.monitor.http.as_ref()).is_none_or(reachable)
+        (monitor.kind == self.situation.monitor_kind(port) || self.is_inherited(monitor, port))
+            && monitor.http.as_ref().zip(self.situation.settings.monitor.http.as_ref()).is_none_or(reachable)
     }
-}
 
-impl Planner<'_> {
     /// Patches or deletes the monitor that exists. Returns whether there is room for a new one.
     pub(super) fn prune_monitor(&mut self, port: &Port, backend: Option<&Backend>) -> bool {
         let Some(monitor) = backend.and_then(|backend| backend.monitor.as_ref()) else { return true };
         if !self.situation.is_live(monitor.uuid) {
             self.changes.waiting = true;
-        } else if self.situation.is_patchable(monitor, port) {
+        } else if self.is_patchable(monitor, port) {
             self.patch_monitor(monitor, port);
-            self.warn_of_blind_probe(monitor, port);
         } else {
             self.changes.waiting |= self.act(Action::Delete(subject(monitor, port)));
         }
         false
     }
 
-    pub(super) fn create_monitor(&mut self, port: &Port, pool: &PoolRef) {
+    pub(super) fn create_monitor(&mut self, port: &Port, pool: &PoolRef) -> bool {
         let wanted = &self.situation.settings.monitor;
         let mut body = json!({
             "type": self.situation.monitor_kind(port),
-            "delay_s": wanted.delay_s,
+            "delay_s": self.situation.monitor_delay(self.situation.monitor_kind(port)),
             "timeout_s": wanted.timeout_s,
             "up_threshold": wanted.up_threshold,
             "down_threshold": wanted.down_threshold,
@@ -58,12 +67,12 @@ impl Planner<'_> {
             let options = patchable_options(http).into_iter().filter(|(_, value)| !value.is_null());
             body["http"] = options.chain([("version", json!(http.version))]).collect();
         }
-        self.act(Action::CreateMonitor(pool.clone(), body));
+        self.act(Action::CreateMonitor(pool.clone(), body))
     }
 
     fn patch_monitor(&mut self, actual: &Monitor, port: &Port) {
         let (wanted, subject) = (&self.situation.settings.monitor, || subject(actual, port));
-        self.set(subject, "delay_s", actual.delay_s, wanted.delay_s);
+        self.set(subject, "delay_s", actual.delay_s, self.situation.monitor_delay(&actual.kind));
         self.set(subject, "timeout_s", actual.timeout_s, wanted.timeout_s);
         self.set(subject, "up_threshold", actual.up_threshold, wanted.up_threshold);
         self.set(subject, "down_threshold", actual.down_threshold, wanted.down_threshold);
@@ -74,22 +83,6 @@ impl Planner<'_> {
             {
                 self.set(subject, "http", json!({key: actual}), json!({key: wanted}));
             }
-        }
-    }
-
-    fn warn_of_blind_probe(&mut self, monitor: &Monitor, port: &Port) {
-        let tcp = self.situation.settings.ports.iter().filter(|other| other.protocol == "tcp");
-        if self.situation.is_inherited(monitor, port)
-            && !self
-                .tcp_node_ports
-                .get_or_init(|| tcp.map(|other| other.node_port).collect())
-                .contains(&port.node_port)
-        {
-            self.changes.warnings.push(format!(
-                "pool {} has a tcp monitor, which no UDP node port answers: set annotation {} to udp-connect",
-                port.pool_name,
-                keys::MONITOR_TYPE,
-            ));
         }
     }
 }

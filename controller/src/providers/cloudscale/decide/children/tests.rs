@@ -224,15 +224,14 @@ fn http_options_are_patched_singly_and_only_a_cleared_host_recreates() {
 }
 
 #[test]
-fn an_inherited_tcp_monitor_on_udp_is_kept_with_a_warning() {
-    let udp = || json!({"ports": [port("dns", "UDP", 53, 30053)]});
-    assert_eq!(
-        Model::serving(&[], udp()).children.backends.values().next().unwrap().monitor.as_ref().unwrap().kind,
-        "udp-connect"
-    );
-    let model = Model::serving(&[(keys::MONITOR_TYPE, "tcp")], udp());
-    let plan = model.plan(&Settings::parse(&service(&[], udp())), &nodes(&[1, 2]), &BTreeMap::new());
-    assert_eq!((plan.actions.len(), plan.warnings.len()), (0, 1));
+fn an_inherited_tcp_monitor_on_udp_stays_only_where_something_answers_it() {
+    let (udp, tcp) = (port("dns", "UDP", 53, 30053), port("zone", "TCP", 53, 30053));
+    let rounds = |ports: Value| {
+        let spec = json!({"ports": ports});
+        Model::serving(&[(keys::MONITOR_TYPE, "tcp")], spec.clone()).rounds(&[], spec, &nodes(&[1, 2]))
+    };
+    assert_eq!(rounds(json!([udp, tcp])), [""]);
+    assert_eq!(rounds(json!([udp])), ["delete monitor tcp", "create monitor udp-connect"]);
 }
 
 #[test]
