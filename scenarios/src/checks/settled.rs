@@ -19,6 +19,9 @@ pub struct Assessment {
     /// The failures of `no-leak` that are about something billed which no Service has any more.
     pub orphans: Vec<Violation>,
     pub troubles: Vec<Trouble>,
+    /// No Node's server exists. To a controller that starts now the project looks like another's, where it must not
+    /// write, so no deletion need end.
+    pub is_unproven: bool,
 }
 
 #[derive(Default)]
@@ -43,12 +46,14 @@ pub fn judge(
     let mut fail = |violation: Violation| {
         if is_waived(violation.check) { Ok(waived.push(violation)) } else { Err(violation) }
     };
-    let Assessment { violations, orphans, troubles } = path.rules.assess(view);
+    let Assessment { violations, orphans, troubles, is_unproven } = path.rules.assess(view);
     let by_service = explained::by_service(&troubles);
     let troubles_of = |uid: &str| by_service.get(uid).map_or(&[][..], Vec::as_slice);
     let services = || view.services.values().filter(|service| path.rules.serves(service));
 
-    deletes_finish(view, path.rules).or_else(&mut fail)?;
+    if !is_unproven {
+        deletes_finish(view, path.rules).or_else(&mut fail)?;
+    }
     services().try_for_each(|service| restricted::check_settled(path, service).or_else(&mut fail))?;
     violations.into_iter().try_for_each(&mut fail)?;
     for orphan in orphans {

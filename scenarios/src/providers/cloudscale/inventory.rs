@@ -32,7 +32,7 @@ pub struct Balancer {
     pub flavor: Slug,
     pub zone: Slug,
     pub vip_addresses: Vec<Address>,
-    tags: Labels,
+    pub tags: Labels,
 }
 
 impl Balancer {

@@ -13,6 +13,7 @@ use super::served::{Audit, Memberships};
 use super::targets::Selection;
 use super::wanted::Wanted;
 use super::{foreign, nodes, outline, wanted};
+use crate::checks::explained::{Cause, Reason, Trouble};
 use crate::checks::names::NO_LEAK;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
@@ -165,10 +166,22 @@ impl Rules for CloudscaleRules {
             })
             .map(|then| &then.members);
         let Self { has_ip_mode, address_quota, .. } = *self;
-        for service in services {
+        for service in services.iter().copied() {
             Audit { view, cloud, service, has_ip_mode, address_quota, members_before }.run(&mut assessment);
         }
         assessment.orphans.extend(stray_balancers(cloud).chain(stray_floating_ips(view, cloud)));
+        if !view.nodes.values().any(|node| nodes::server_of(node, cloud).is_some()) {
+            // A controller may rightly write nothing, if it says why.
+            let reason = Reason::new("no node's server is in the project", ["node"]).stopping_everything();
+            let trouble = |service: &Arc<Service>| Trouble {
+                service: service.clone(),
+                reason: reason.clone(),
+                cause: Cause::World,
+            };
+            assessment.troubles.extend(services.into_iter().map(trouble));
+            (assessment.violations, assessment.orphans, assessment.is_unproven) =
+                (Vec::new(), Vec::new(), true);
+        }
         assessment
     }
 
@@ -194,7 +207,7 @@ impl Rules for CloudscaleRules {
 fn stray_balancers(cloud: &Inventory) -> impl Iterator<Item = Violation> {
     let made = cloud.balancers.values().filter(|(_, origin)| *origin == Origin::Controller);
     made.filter(|(balancer, _)| !cloud.holders.contains_key(&balancer.uuid)).map(|(balancer, _)| {
-        let found = format!("{} ({}) serves none", balancer.name, balancer.uuid);
+        let found = format!("{} serves none", balancer.uuid);
         let violation = Violation::new(NO_LEAK, "each load balancer serves a live Service", found);
         violation.about(balancer.uuid).about(&balancer.name)
     })

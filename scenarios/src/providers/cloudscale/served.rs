@@ -21,6 +21,9 @@ use crate::format::Port;
 use crate::journal::{Origin, View};
 use crate::objects::{Ingress, Service, listed};
 
+/// Inferred from OpenStack Octavia, which refuses less.
+const UDP_DELAY_MIN: u32 = 3;
+
 /// By pool, the members' addresses.
 pub type Memberships = BTreeMap<Uuid, BTreeSet<IpAddr>>;
 
@@ -109,9 +112,18 @@ impl Audit<'_> {
     fn taken_uuid(&self) -> Option<Reason> {
         let uuid = wanted::named_uuid(self.service).filter(|uuid| self.cloud.balancers.contains_key(uuid))?;
         let is_own = self.cloud.holders.get(&uuid).is_some_and(|holder| Arc::ptr_eq(holder, self.service));
-        (!is_own).then(|| {
+        (!is_own || self.is_of_another_cluster(&self.cloud.balancers.get(&uuid)?.0)).then(|| {
             Reason::new(format_args!("it names load balancer {uuid}, which is someone else's"), [uuid])
         })
+    }
+
+    /// A controller cannot know that the cluster in a tag is no more, so it may leave such a load balancer alone.
+    fn is_of_another_cluster(&self, balancer: &Balancer) -> bool {
+        let is_known = |uid: &str| self.view.services.values().any(|service| service.metadata.uid == uid);
+        balancer.tags.keys().any(|key| key.contains("cluster"))
+            && balancer.is_marked()
+            && !balancer.marks().any(is_known)
+            && !publishes(self.service, balancer)
     }
 
     /// Two of its annotations cannot both be met, and it has not got as far as showing the load balancer that it names.
@@ -385,7 +397,11 @@ impl Audit<'_> {
             wanted.monitor_type.filter(|kind| port.protocol == Protocol::Udp || *kind != "udp-connect");
         self.same(format_args!("as the monitor type on {label}"), asked.unwrap_or(default), &monitor.kind)?;
         let what = format_args!("as the monitor's delay, timeout and thresholds on {label}");
-        self.same(what, listed(wanted.monitor_numbers), listed(monitor.numbers()))?;
+        let mut numbers = wanted.monitor_numbers;
+        if monitor.kind == "udp-connect" {
+            numbers[0] = numbers[0].max(UDP_DELAY_MIN);
+        }
+        self.same(what, listed(numbers), listed(monitor.numbers()))?;
         match &monitor.http {
             Some(http) => self.same(format_args!("as the HTTP check on {label}"), &wanted.http, http),
             None => Ok(()),

@@ -120,7 +120,10 @@ impl<'a> Wanted<'a> {
     pub fn read(service: &'a Service, view: &View) -> Self {
         let read = Reader::new(service);
         read.parsed("uuid", |text| (text.is_empty() || Uuid::try_parse(text).is_ok()).then_some(()));
-        read.one_of("listener-protocol", &["tcp"]);
+        // Upstream reads the protocols for TCP ports alone.
+        let has_tcp = service.ports().any(|(port, _)| port.protocol == Protocol::Tcp);
+        let protocol = |suffix, choices| has_tcp.then(|| read.one_of(suffix, choices)).flatten();
+        protocol("listener-protocol", &["tcp"][..]);
         let is_hostname =
             |text: &str| text.is_empty() || is_dns_name(text) && text.parse::<IpAddr>().is_err();
         let hostname = read.checked("force-hostname", is_hostname).filter(|text| !text.is_empty());
@@ -137,13 +140,18 @@ impl<'a> Wanted<'a> {
             name: read
                 .checked("name", |text| !text.trim().is_empty() && text.chars().count() <= NAME_CHARS_MAX),
             flavor: read.checked("flavor", |text| !text.is_empty()).unwrap_or("lb-standard"),
-            zone: read.checked("zone", |text| !text.is_empty()),
-            vips: read.parsed(VIPS, |text| serde_json::from_str(text).ok()).unwrap_or_default(),
+            zone: annotation(service, "zone").filter(|text| !text.is_empty()),
+            vips: read
+                .parsed(
+                    VIPS,
+                    |text| if is_unset(text) { Some(Vec::new()) } else { serde_json::from_str(text).ok() },
+                )
+                .unwrap_or_default(),
             floating_ips: read.list("floating-ips", parse_network).unwrap_or_default(),
             algorithm: read
                 .one_of("pool-algorithm", &["round_robin", "least_connections", "source_ip"])
                 .unwrap_or("round_robin"),
-            tcp_pool_protocol: read.one_of("pool-protocol", &["tcp", "proxy", "proxyv2"]).unwrap_or("tcp"),
+            tcp_pool_protocol: protocol("pool-protocol", &["tcp", "proxy", "proxyv2"]).unwrap_or("tcp"),
             hostname,
             ip_mode: ip_mode.unwrap_or("Proxy"),
             monitor_type: if service.is_local() { Some("http") } else { monitor_type },
@@ -229,6 +237,11 @@ fn ports(service: &Service, read: &Reader) -> Vec<WantedPort> {
     service.spec.ports.iter().filter_map(wanted).collect()
 }
 
+/// Upstream takes these for an empty list.
+fn is_unset(text: &str) -> bool {
+    matches!(text.trim(), "" | "null")
+}
+
 fn parse_network(text: &str) -> Option<IpNet> {
     text.parse()
         .map(|network: IpNet| network.trunc())
@@ -284,7 +297,7 @@ impl<'a> Reader<'a> {
 
     fn list<T>(&self, suffix: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {
         self.parsed(suffix, |text| match text {
-            "" => Some(Vec::new()),
+            _ if is_unset(text) => Some(Vec::new()),
             _ => serde_json::from_str::<Vec<String>>(text).ok()?.iter().map(|item| parse(item)).collect(),
         })
     }

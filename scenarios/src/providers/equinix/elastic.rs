@@ -28,7 +28,7 @@ pub enum Standing {
 
 pub type Standings<'a> = [(&'a Arc<Service>, Standing)];
 
-pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles }: &mut Assessment) {
+pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &mut Assessment) {
     let config = Config::read(audit.view, audit.history);
     let places = places_taken(audit, config.as_ref().ok());
     let mut judge = |service: &Arc<Service>| {
