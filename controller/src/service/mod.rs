@@ -21,7 +21,7 @@ mod status;
 
 pub use candidates::Candidates;
 pub use dry_run::dry_run;
-pub use object::{Ingress, Port, SOURCE_RANGES, Service, restricts_sources};
+pub use object::{Ingress, Port, SOURCE_RANGES, Service};
 pub use orphans::{ORPHAN_TAG, Orphan, OrphanMark};
 pub use plan::{Action, Next, Plan, Risk, Step};
 pub use provider::{Desired, Goal, LoadBalancers};

@@ -6,11 +6,6 @@ use crate::runtime::object::{Meta, Object};
 
 pub const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
-/// Whether a Service with this metadata and these `loadBalancerSourceRanges` wants only some clients let in.
-pub fn restricts_sources(metadata: &Meta, ranges: &[String]) -> bool {
-    !ranges.is_empty() || metadata.annotation(SOURCE_RANGES).is_some_and(|ranges| !ranges.trim().is_empty())
-}
-
 #[derive(Clone, Debug, Deserialize)]
 pub struct Service {
     pub metadata: Meta,

@@ -36,6 +36,10 @@ impl Cloudscale<'_> {
                 self.ownership.forget(id);
                 self.patch_balancer(owner, id, "tags", json!(tags)).await
             }
+            // An orphan may have been adopted since the plan was made.
+            Action::DeleteBalancer(id, _) if self.ownership.is_claimed_by_another(id, owner) => {
+                Err(Failure::Stale)
+            }
             Action::DeleteBalancer(id, _) => {
                 let delete = self.deletes.send(id, self.inventory.api.delete(Collection::Balancers, id));
                 Ok(self.inventory.balancers.write(owner, delete).await?)

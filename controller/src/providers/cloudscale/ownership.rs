@@ -122,6 +122,13 @@ impl<'a> Ownership<'a> {
         self.claims.lock().insert(balancer, owner.clone());
     }
 
+    /// Whether a Service other than `owner` has taken the load balancer up, and still names it.
+    pub fn is_claimed_by_another(&self, balancer: Uuid, owner: &Uid) -> bool {
+        let claimant = self.claims.lock().get(&balancer).filter(|uid| *uid != owner).cloned();
+        let claimant = claimant.and_then(|uid| self.services.cache.get(&uid));
+        claimant.is_some_and(|one| self.services.scope.covers(&one) && named_balancer(&one) == Some(balancer))
+    }
+
     pub fn forget(&self, balancer: Uuid) {
         self.claims.lock().remove(&balancer);
     }
