@@ -135,9 +135,11 @@ mod tests {
         metrics.provider_request(&Method::GET, "/v1/servers", Some(503), Duration::from_secs(1));
         metrics.provider_request(&Method::GET, "/v1/servers", None, Duration::from_secs(20));
         metrics.set_leader(true);
+        metrics.orphans(1, 3);
         let encoded = metrics.encode();
         for line in [
             "lbsim_leader 1",
+            r#"lbsim_orphans{state="held"} 3"#,
             r#"lbsim_reconciles_total{loop="service",result="error"} 1"#,
             r#"lbsim_reconcile_duration_seconds_sum{loop="service"} 0.2"#,
             r#"lbsim_provider_requests_total{method="GET",route="/v1/servers",code="503"} 1"#,

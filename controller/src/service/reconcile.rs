@@ -55,6 +55,8 @@ pub(super) struct Reconcile<'a, P: LoadBalancers> {
 struct Round {
     acted: bool,
     refused: bool,
+    /// The actions that were refused, or skipped for want of another.
+    undone: BTreeSet<String>,
     /// Whether an action was refused for the first time, which the plan could not know.
     surprised: bool,
     cut_short: bool,
@@ -163,9 +165,8 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
 
     async fn act(&mut self, action: P::Action, round: &mut Round) -> Result<(), Failure> {
         let (provider, risk, text) = (self.planner.provider, action.risk(), action.to_string());
-        if round.refused
-            && action.prerequisite().is_some_and(|first| self.desired.refused.contains_key(&first))
-        {
+        if round.refused && action.prerequisite().is_some_and(|first| round.undone.contains(&first)) {
+            round.undone.insert(text);
             return Ok(());
         }
         match risk {
@@ -194,7 +195,7 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
                     if self.desired.refused.len() < REFUSALS_TOLD {
                         self.warn(&warning);
                     }
-                    self.desired.refused.insert(text, warning);
+                    self.desired.refused.insert(text.clone(), warning);
                     round.surprised = true;
                 }
                 Err(Failure::Provider(error)) => {
@@ -204,6 +205,7 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
             }
         }
         round.refused = true;
+        round.undone.insert(text);
         round.cut_short = risk == Risk::Irreversible;
         Ok(())
     }

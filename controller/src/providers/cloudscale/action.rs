@@ -21,6 +21,8 @@ pub struct PoolRef {
     /// `None` for the one that the plan created last.
     pub id: Option<Uuid>,
     pub name: Arc<str>,
+    /// The type of its monitor.
+    pub monitor: &'static str,
 }
 
 /// A resource that exists.
@@ -98,12 +100,14 @@ impl service::Action for Action {
     }
 
     fn prerequisite(&self) -> Option<String> {
-        let (Self::CreateMember(pool, _) | Self::CreateMonitor(pool, _) | Self::CreateListener(pool, _)) =
-            self
-        else {
-            return None;
+        let first = match self {
+            Self::CreateListener(pool, _) => Self::CreateMonitor(pool.clone(), json!({"type": pool.monitor})),
+            Self::CreateMember(pool, _) | Self::CreateMonitor(pool, _) if pool.id.is_none() => {
+                Self::CreatePool(json!({"name": pool.name}))
+            }
+            _ => return None,
         };
-        pool.id.is_none().then(|| Self::CreatePool(json!({"name": pool.name})).to_string())
+        Some(first.to_string())
     }
 }
 

@@ -114,7 +114,11 @@ impl<'a> Planner<'a> {
             some => some,
         };
         backend.inspect(|backend| self.keep_pool(port, backend));
-        let pool = PoolRef { id: backend.map(|own| own.pool.uuid), name: port.pool_name.as_str().into() };
+        let pool = PoolRef {
+            id: backend.map(|own| own.pool.uuid),
+            name: port.pool_name.as_str().into(),
+            monitor: self.situation.monitor_kind(port),
+        };
         // The old monitor would fail the new members, or the new one the old members. Without one, all serve.
         let monitor_due = self.prune_monitor(port, backend);
         let members_current = self.members(port, &pool, backend);

@@ -9,7 +9,7 @@ use crate::providers::cloudscale::wire::HttpCheck;
 const UDP_DELAY_MIN_S: u64 = 3;
 
 impl Situation<'_> {
-    fn monitor_kind(&self, port: &Port) -> &'static str {
+    pub(super) fn monitor_kind(&self, port: &Port) -> &'static str {
         match self.settings.monitor.kind {
             // One annotation covers all ports, and a UDP probe would find a TCP port dead.
             None | Some("udp-connect") if port.protocol == "tcp" => "tcp",
