@@ -207,7 +207,7 @@ impl Secrets {
         if hidden == value { body.clone() } else { hidden.to_string().into() }
     }
 
-    fn hide_value(&self, value: &Value) -> Value {
+    pub fn hide_value(&self, value: &Value) -> Value {
         let hide_field = |(key, field): (&String, &Value)| {
             let hidden = match field {
                 Value::String(text) if !text.is_empty() && is_secret_field(key) => HIDDEN.into(),

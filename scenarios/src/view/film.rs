@@ -113,8 +113,7 @@ impl Film {
     pub fn take_in(&mut self, entry: &Entry) {
         self.now = self.now.max(entry.at);
         self.secrets.learn_from(entry);
-        let entry = &self.secrets.hide_entry(entry);
-        if let Some(item) = items::of(entry) {
+        if let Some(item) = items::of(&self.secrets.hide_entry(entry)) {
             self.reel.push(item);
         }
         if self.diagram.take_in(entry) {
@@ -133,6 +132,8 @@ impl Film {
         self.undrawn.0 = 0;
         let pace = if cloud.is_some() { Pace::REAL } else { Pace::SIMULATED };
         let shapes = self.diagram.shapes(cloud, self.now.saturating_sub(WARNING_RESYNCS * pace.resync));
+        // Painters compare passwords, so they are given the entries as they are.
+        let shapes = shapes.into_iter().map(|(key, shape)| (key, self.secrets.hide_value(&shape))).collect();
         tell_changes(&mut self.reel, self.now, &mut self.shapes, shapes);
     }
 

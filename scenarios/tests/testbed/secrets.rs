@@ -31,7 +31,7 @@ fn scenarios() -> Vec<Value> {
     let cases = [
         ("cloudscale", json!({}), None, json!({"object": "secret/kube-system/cloud"})),
         ("equinix", equinix("metallb:///"), None, json!({"object": "configmap/metallb-system/config"})),
-        ("equinix", equinix("metallb:///?crdConfiguration=true"), None, json!({"cloud": "bgp-config"})),
+        ("equinix", equinix("metallb:///?crdConfiguration=true"), None, json!({"cloud": "bgp-configs"})),
         ("equinix", equinix("kube-vip://"), None, json!({"object": "node/node-1"})),
         ("equinix", equinix("emlb:///da"), None, json!({"object": "service/tenant/web"})),
         ("paperlb", json!({}), Some(config), json!({"object": "loadbalancerconfig/paperlb-system/edge"})),
