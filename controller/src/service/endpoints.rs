@@ -1,4 +1,4 @@
-//! Which nodes have a Service's pods. The proxy has no health checks, so under the policy `Local` only this tells.
+//! Which nodes have a Service's pods. Under the policy `Local`, a load balancer without health checks needs this.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -5,6 +5,7 @@
 mod annotations;
 mod candidates;
 mod dry_run;
+pub mod endpoints;
 mod inbox;
 mod object;
 mod operation;

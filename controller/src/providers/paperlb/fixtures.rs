@@ -12,6 +12,9 @@ pub const HOST: &str = "192.0.2.10";
 
 pub fn merged(mut base: Value, patch: &Value) -> Value {
     let Some(fields) = patch.as_object() else { return patch.clone() };
+    if !base.is_object() {
+        base = json!({});
+    }
     for (key, value) in fields {
         match base.as_object_mut() {
             Some(base) if value.is_null() => drop(base.remove(key)),

@@ -9,7 +9,6 @@ mod backend;
 mod backends;
 pub(crate) mod crds;
 mod credentials;
-mod endpoints;
 #[cfg(test)]
 mod fixtures;
 pub(crate) mod options;

@@ -10,7 +10,6 @@ use futures::future::BoxFuture;
 use super::allocator::{Claim, PortAllocator, Source};
 use super::backend::{Backend, Intent};
 use super::credentials::Credentials;
-use super::endpoints::Endpoints;
 use super::range;
 use super::resources::{Balancer, Config};
 use super::service::Service;
@@ -22,6 +21,7 @@ use crate::runtime::cluster::{Cluster, Selection};
 use crate::runtime::lock::Lock;
 use crate::runtime::object::{Name, Uid};
 use crate::runtime::queue::Queue;
+use crate::service::endpoints::Endpoints;
 
 /// Node changes this close together cause one push.
 const NODE_BURST: Duration = Duration::from_millis(300);

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use super::endpoints::{PodNodes, Readiness};
 use super::service::Service;
 use crate::node::Node;
+use crate::service::endpoints::{PodNodes, Readiness};
 
 /// All that matters of a Node.
 #[derive(Clone, PartialEq)]

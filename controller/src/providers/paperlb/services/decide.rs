@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::ports::{Assigned, Assignment, Slot};
 use crate::providers::paperlb::allocator::PortAllocator;
 use crate::providers::paperlb::backend::{Backend, Intent};
-use crate::providers::paperlb::endpoints::PodNodes;
 use crate::providers::paperlb::place::Place;
 use crate::providers::paperlb::range::{Range, Unusable};
 use crate::providers::paperlb::resources::Balancer;
@@ -15,6 +14,7 @@ use crate::providers::paperlb::service::{Ingress, Service};
 use crate::providers::paperlb::targets::Candidate;
 use crate::runtime::events::Event;
 use crate::runtime::object::Uid;
+use crate::service::endpoints::PodNodes;
 
 pub struct Observed<'a> {
     pub range: Result<Range, Unusable>,
@@ -32,6 +32,8 @@ pub struct Observed<'a> {
     pub accepted: &'a BTreeMap<Uid, Arc<Backend>>,
     /// Whether the status shows the host of some config.
     pub shows_configured_host: bool,
+    /// Whether the Service has waited for longer than an object takes to be deleted.
+    pub is_overdue: bool,
 }
 
 /// The writes that have failed during this reconcile, by their [`Action`]'s text. A plan goes on without them.

@@ -7,6 +7,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -15,7 +16,6 @@ use self::decide::{Action, Failed, Observed, Plan, decide};
 use self::ports::Assigned;
 use super::allocator::{Claim, Source};
 use super::attempts::{Attempts, COMPONENT};
-use super::endpoints::PodNodes;
 use super::place::{self, Place};
 use super::range::Range;
 use super::resources::{Balancer, Config, FINALIZER, PLACES, SERVICE_PORT};
@@ -27,7 +27,11 @@ use crate::runtime::context::Context;
 use crate::runtime::events::Event;
 use crate::runtime::lock::Lock;
 use crate::runtime::object::{Object, Uid};
+use crate::service::endpoints::PodNodes;
 use crate::service::{Failure, LastStatus, SYNC_FAILED};
+
+/// How long a Service waits for its predecessor's object to go before it is warned.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Services<'a> {
     context: &'a Context,
@@ -35,6 +39,8 @@ pub struct Services<'a> {
     /// As of the last burst of changes.
     nodes: Lock<Vec<Candidate>>,
     attempts: Lock<BTreeMap<Uid, Attempts>>,
+    /// For each Service that waits, when its patience ends.
+    overdue_at: Lock<BTreeMap<Uid, Instant>>,
     last_statuses: Lock<BTreeMap<Uid, LastStatus>>,
 }
 
@@ -51,8 +57,8 @@ struct Outcome {
 
 impl<'a> Services<'a> {
     pub fn new(context: &'a Context, stores: &'a Stores) -> Self {
-        let (nodes, attempts, last_statuses) = Default::default();
-        Self { context, stores, nodes, attempts, last_statuses }
+        let (nodes, attempts, overdue_at, last_statuses) = Default::default();
+        Self { context, stores, nodes, attempts, overdue_at, last_statuses }
     }
 
     /// Workers are not limited, or one slow namespace could occupy them all. The client bounds the requests.
@@ -78,6 +84,7 @@ impl<'a> Services<'a> {
         // The garbage collector sees to the objects of a Service that is gone.
         let Some(service) = self.stores.services.get(&uid).filter(|service| !service.is_orphaning()) else {
             self.last_statuses.lock().remove(&uid);
+            self.overdue_at.lock().remove(&uid);
             return index.claim(Source::Picking(uid), Vec::new());
         };
         let outcome = self.reconcile(&service).await;
@@ -130,6 +137,8 @@ impl<'a> Services<'a> {
         terminating.iter().for_each(|object| stores.index.object_queue.add(object.metadata.full_name()));
         let is_shown =
             |config: &Config| place::host(&config.spec.host).is_ok_and(|host| service.shows_host(&host));
+        let (now, overdue_at) = (Instant::now(), self.overdue_at.lock().remove(uid));
+        let overdue_at = overdue_at.unwrap_or(now + PATIENCE);
         let plan = {
             let observed = Observed {
                 range: Range::select(service, &stores.configs),
@@ -140,12 +149,17 @@ impl<'a> Services<'a> {
                 named: &|name| stores.objects.named(&service.metadata.namespace, name),
                 ports: &stores.index.ports.lock(),
                 accepted: &stores.index.accepted.lock(),
+                is_overdue: overdue_at <= now,
                 shows_configured_host: !stores.configs.filter(is_shown).is_empty(),
             };
             decide(service, &observed, failed)
         };
         if plan.waits {
             stores.index.waiting.lock().insert(uid.clone());
+            self.overdue_at.lock().insert(uid.clone(), overdue_at);
+            if overdue_at > now {
+                stores.index.service_queue.add_at(uid.clone(), overdue_at);
+            }
         }
         let claims = plan.picked.iter().map(|place| Claim::picked(uid, place)).collect();
         stores.index.claim(Source::Picking(uid.clone()), claims);

@@ -213,7 +213,10 @@ impl<'a> Assigner<'a> {
             is_own && self.observed.shows_configured_host && holder.other_finalizers().next().is_none();
         let why =
             if holder.metadata.is_deleting() { "is still being deleted" } else { "is not this Service's" };
-        self.outcome.warn("NameTaken", &format!("the LoadBalancer {} {why}", holder.metadata));
+        // That of a Service which has just been deleted and made again is about to go.
+        if holder.owner().is_none() || self.observed.is_overdue {
+            self.outcome.warn("NameTaken", &format!("the LoadBalancer {} {why}", holder.metadata));
+        }
         None
     }
 

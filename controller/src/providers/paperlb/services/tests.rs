@@ -1,10 +1,10 @@
 use super::*;
 use crate::providers::paperlb::allocator::PortAllocator;
 use crate::providers::paperlb::backend::Backend;
-use crate::providers::paperlb::endpoints::Readiness::{Draining, Ready};
 use crate::providers::paperlb::fixtures::{HOST, URL, config, merged, node, owned, places, service};
 use crate::providers::paperlb::range::Unusable;
 use crate::service::SOURCE_RANGES;
+use crate::service::endpoints::Readiness::{Draining, Ready};
 
 const LEAD: &str = "lead web to 198.51.100.1:30080";
 const CREATE: &str = "create web for 80/TCP at 192.0.2.10:9000 of http://a.invalid/";
@@ -18,12 +18,22 @@ struct Case {
     pods: Option<Result<PodNodes, String>>,
     objects: Vec<(&'static str, Value)>,
     is_accepted: bool,
+    is_overdue: bool,
     failed: &'static [&'static str],
 }
 
 fn fresh() -> Case {
     let (service, config, nodes) = (json!({}), Some(json!({})), vec![(1, json!({}))]);
-    Case { service, config, nodes, pods: None, objects: Vec::new(), is_accepted: true, failed: &[] }
+    Case {
+        service,
+        config,
+        nodes,
+        pods: None,
+        objects: Vec::new(),
+        is_accepted: true,
+        is_overdue: false,
+        failed: &[],
+    }
 }
 
 fn status(host: &str, ports: &[u16]) -> Value {
@@ -67,6 +77,7 @@ impl Case {
             named: &|name| all.iter().find(|object| &*object.metadata.name == name).cloned(),
             ports: &ports,
             accepted: &accepted,
+            is_overdue: self.is_overdue,
         };
         let plan = decide(&service, &observed, &self.failed.iter().map(|text| text.to_string()).collect());
         let reasons = plan.warnings.iter().map(|warning| warning.reason().to_owned());
@@ -85,6 +96,7 @@ fn check<const N: usize>(cases: [(&str, Case, &[&str]); N]) {
 fn a_port_gets_an_object_and_is_published_once_accepted() {
     let unpublished = || Case { service: json!({}), ..served(json!({})) };
     let strangers = |name| vec![(name, json!({"metadata": {"ownerReferences": []}}))];
+    let going = || vec![("web", json!({"metadata": {"deletionTimestamp": "2020-01-01T00:00:00Z"}}))];
     const SECOND: &str = "create web.2 for 443/TCP at 192.0.2.10:9001 of http://a.invalid/";
     check([
         ("new", fresh(), &[CREATE]),
@@ -97,6 +109,8 @@ fn a_port_gets_an_object_and_is_published_once_accepted() {
             Case { service: ports([80, 443]), failed: &[SECOND], ..unpublished() },
             &[LEAD, "publish 192.0.2.10:9000"],
         ),
+        ("a predecessor is going", Case { objects: going(), ..fresh() }, &[]),
+        ("and does not", Case { objects: going(), is_overdue: true, ..fresh() }, &["NameTaken"]),
         ("name taken", Case { objects: strangers("web"), ..fresh() }, &["NameTaken"]),
         (
             "range full",
