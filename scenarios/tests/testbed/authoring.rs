@@ -63,7 +63,10 @@ fn list_filters_the_library_and_schema_prints_json() {
     let listed: Value =
         serde_json::from_str(&lbsim(&folder, "list --json --filter cloudscale --filter annotation", 0))
             .unwrap();
-    assert_eq!(listed.as_array().unwrap().len(), 24);
+    let names: Vec<_> =
+        listed.as_array().unwrap().iter().map(|entry| entry["name"].as_str().unwrap()).collect();
+    assert_eq!(names.iter().filter(|name| name.starts_with("annotation-")).count(), 24);
+    assert!(!names.contains(&"reference"));
     assert!(
         lbsim(&folder, "list --filter lost-create", 0)
             .starts_with("lost-create-reply  cloudscale  The create")

@@ -80,7 +80,10 @@ fn a_waived_leak_hides_nothing_else_about_its_service() {
 
 #[test]
 fn checks_of_every_kind_can_be_waived() {
-    let folder = story("cloudscale", &format!("controller: {{args: [--no-such-flag]}}, steps: [{WEB}]"));
+    let invalid =
+        "{service: {name: bad, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-ip-mode: x}}}";
+    let folder =
+        story("cloudscale", &format!("controller: {{args: [--no-such-flag]}}, steps: [{WEB}, {invalid}]"));
     let mut flags = "run story.yaml --within 20s".to_owned();
     for check in ["no-crash", "served", "explained", "settles"] {
         assert!(lbsim(&folder, &flags, 1).contains(&format!("(seed 0): {check}")), "{flags}");

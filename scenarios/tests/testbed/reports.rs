@@ -56,7 +56,7 @@ fn failures_come_first_and_what_is_left_out_is_counted_for_any_number_of_jobs() 
         [1, 3].map(|jobs| report(&folder, &format!("run bare-cidr fails.yaml --seeds 5 --jobs {jobs}"), 1));
     assert!(report == again);
     assert_eq!(runs(&report), ["fails 0", "fails 1", "fails 2", "bare-cidr 0", "bare-cidr 1", "bare-cidr 2"]);
-    assert_eq!(report["left_out"], json!({ "failed": 2, "passed": 2 }));
+    assert_eq!(report["left_out"], json!({ "failed": 2, "known": 0, "passed": 2 }));
 }
 
 #[test]

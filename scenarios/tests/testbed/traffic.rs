@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tempfile::tempdir;
 
 use crate::authoring::lbsim;
-use crate::wrong::{Flaw, assert_caught, assert_fails, first, flawed, flawed_and_sabotaged, sabotaged, send};
+use crate::wrong::{Flaw, assert_caught, first, flawed, flawed_and_sabotaged, sabotaged, send};
 
 const WEB: &str = "{service: {name: web, ports: [80]}}";
 const OFFICE_ONLY: &str =
@@ -50,14 +50,16 @@ fn reachable_catches_members_that_an_invalid_annotation_freezes() {
     let rollout =
         [WEB, "{wait: 90s}", INVALID, "{node: {add: node-2}}", "settle", "{node: {remove: node-1}}"];
     let rollout = scenario("provider: cloudscale\nnodes: 1", &rollout);
-    assert_fails("reachable", "port 80 of service web", &later_never(Method::POST, "/members"), &rollout);
+    assert_caught("reachable", "port 80 of service web", &later_never(Method::POST, "/members"), &rollout);
 }
 
 #[test]
 fn reachable_catches_an_address_that_no_node_announces() {
-    let elsewhere = "{service: {name: web, ports: [80], annotations: {metal.equinix.com/eip-metro: ny}}}";
-    let is_mute = flawed(Flaw { never_sends: Some((Method::POST, "/events")), ..Flaw::default() });
-    assert_fails("reachable", "no node announces", &is_mute, &scenario("provider: equinix", &[elsewhere]));
+    let renamed =
+        "provider: equinix\nnodes: [{name: a.example.com, labels: {kubernetes.io/hostname: short}}]";
+    let goes_by_name =
+        flawed(Flaw { misreads: Some(("\"short\"".into(), "\"a.example.com\"".into())), ..Flaw::default() });
+    assert_caught("reachable", "no node announces", &goes_by_name, &scenario(renamed, &[WEB]));
 }
 
 #[test]
@@ -128,10 +130,9 @@ fn an_exemption_ends_when_its_cause_has_settled() {
 #[test]
 fn explained_catches_a_needless_warning_and_one_that_hides_the_cause() {
     assert_caught("explained", "has none", &sabotaged(warn), &cloudscale(&[WEB, "{wait: 2m}"]));
-    let names_another_key =
-        Flaw { misreads: Some(("pool-algorithm".into(), "ip-mode".into())), ..Flaw::default() };
-    let is_vague = flawed_and_sabotaged(names_another_key, warn);
-    assert_caught("explained", "no Warning names", &is_vague, &cloudscale(&[INVALID]));
+    let is_vague =
+        flawed_and_sabotaged(Flaw { never_sends: Some((Method::POST, "/events")), ..Flaw::default() }, warn);
+    assert_caught("explained", "something went wrong", &is_vague, &cloudscale(&[INVALID]));
 }
 
 /// The monitor takes a stopped node out of rotation after a few seconds.
@@ -188,6 +189,7 @@ fn each_use_of_an_exemption_is_counted() {
     fs::write(folder.path().join("story.yaml"), story).unwrap();
     let printed = lbsim(&folder, "run story.yaml --seeds 3 --json", 0);
     let report: Value = serde_json::from_str(printed.lines().next().unwrap()).unwrap();
-    assert_eq!(report["exemptions"]["address-stable"], json!({ "drift": 3 }));
-    assert!(printed.contains("exempt from address-stable: 3 drift"), "{printed}");
+    // Each run loses an IPv4 and an IPv6 address.
+    assert_eq!(report["exemptions"]["address-stable"], json!({ "drift": 6 }));
+    assert!(printed.contains("exempt from address-stable: 6 drift"), "{printed}");
 }

@@ -56,18 +56,13 @@ pub async fn delete_first_balancer(context: Context) {
     send(&context, Method::DELETE, &first(&context, "/v1/load-balancers").await, Value::Null).await;
 }
 
-#[track_caller]
-pub fn assert_fails(check: &str, saying: &str, controller: &Simulation, scenario: &Scenario) {
-    let outcome = controller.run(scenario, 1);
-    let failure = outcome.failure().unwrap_or_else(|| panic!("{outcome}"));
-    assert!(failure.check == check && failure.message.contains(saying), "{outcome}");
-}
-
 /// Ours passes the scenario, so the failure is the wrong controller's own.
 #[track_caller]
 pub fn assert_caught(check: &str, saying: &str, controller: &Simulation, scenario: &Scenario) {
     Simulation::new().run(scenario, 1).assert_passed();
-    assert_fails(check, saying, controller, scenario);
+    let outcome = controller.run(scenario, 1);
+    let failure = outcome.failure().unwrap_or_else(|| panic!("{outcome}"));
+    assert!(failure.check == check && failure.message.contains(saying), "{outcome}");
 }
 
 /// A request to the cloud if the path starts with `/v1` or is a URL, and otherwise to Kubernetes.

@@ -4,7 +4,7 @@ use http::Method;
 use lbsim::{Scenario, Simulation};
 use serde_json::json;
 
-use crate::wrong::{assert_fails, delete_first_balancer, sabotaged, send};
+use crate::wrong::{assert_caught, delete_first_balancer, sabotaged, send};
 
 fn scenario(steps: &str) -> Scenario {
     Scenario::from_yaml(&format!("provider: cloudscale\nsteps: [{steps}]")).unwrap()
@@ -34,7 +34,7 @@ fn orphans_kept_catches_a_release_after_a_restore() {
         "{{snapshot: backup}}, {}settle, {{restore: backup}}, {{wait: 2m}}",
         services(&["a", "b", "c"])
     );
-    assert_fails("orphans-kept", "vanished together", &sabotaged(delete_first_balancer), &scenario(&steps));
+    assert_caught("orphans-kept", "vanished together", &sabotaged(delete_first_balancer), &scenario(&steps));
 }
 
 #[test]
@@ -44,6 +44,5 @@ fn foreign_untouched_catches_a_write_in_another_project() {
         send(&context, Method::POST, "/v1/floating-ips", json!({ "ip_version": 4 })).await;
     });
     let steps = scenario("settle, {token: other-project}, {wait: 2m}");
-    Simulation::new().run(&steps, 1).assert_passed();
-    assert_fails("foreign-untouched", "none of the cluster's servers", &reserves, &steps);
+    assert_caught("foreign-untouched", "none of the cluster's servers", &reserves, &steps);
 }
