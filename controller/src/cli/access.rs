@@ -11,8 +11,9 @@ use crate::runtime::cluster::{Cluster, Error};
 
 pub const METRICS_PATH: &str = "/metrics";
 
-const TOKEN_REVIEWS: &str = "/apis/authentication.k8s.io/v1/tokenreviews";
-const ACCESS_REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+/// A group and a kind.
+const TOKEN_REVIEW: (&str, &str) = ("authentication.k8s.io", "TokenReview");
+const ACCESS_REVIEW: (&str, &str) = ("authorization.k8s.io", "SubjectAccessReview");
 
 #[derive(Clone)]
 pub struct Reviewer(Arc<Cluster>);
@@ -29,7 +30,7 @@ impl Reviewer {
             warn!(error = error.to_string().replace(token, "[token]"), "cannot review a request for metrics");
             StatusCode::INTERNAL_SERVER_ERROR
         };
-        let identity = self.review(TOKEN_REVIEWS, json!({"token": token})).await.map_err(unreviewed)?;
+        let identity = self.review(TOKEN_REVIEW, json!({"token": token})).await.map_err(unreviewed)?;
         if identity["authenticated"] != true {
             return Err(StatusCode::UNAUTHORIZED);
         }
@@ -41,13 +42,15 @@ impl Reviewer {
             "extra": user["extra"],
             "nonResourceAttributes": {"verb": "get", "path": METRICS_PATH},
         });
-        let verdict = self.review(ACCESS_REVIEWS, question).await.map_err(unreviewed)?;
+        let verdict = self.review(ACCESS_REVIEW, question).await.map_err(unreviewed)?;
         if verdict["allowed"] == true { Ok(()) } else { Err(StatusCode::FORBIDDEN) }
     }
 
-    /// Returns the review's status. The API server takes the kind from the path.
-    async fn review(&self, path: &str, spec: Value) -> Result<Value, Error> {
-        let review: Value = self.0.send(Method::POST, path, Some(&json!({"spec": spec}))).await?;
+    /// Returns the review's status.
+    async fn review(&self, (group, kind): (&str, &str), spec: Value) -> Result<Value, Error> {
+        let path = format!("/apis/{group}/v1/{}s", kind.to_ascii_lowercase());
+        let review = json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
+        let review: Value = self.0.send(Method::POST, &path, Some(&review)).await?;
         Ok(review["status"].clone())
     }
 }
