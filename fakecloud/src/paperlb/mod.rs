@@ -55,6 +55,8 @@ struct State {
     proxies: BTreeMap<String, Proxy>,
     /// By the address that clients dial, the updaters whose proxies have it, the latest last.
     fronts: BTreeMap<IpAddr, Vec<String>>,
+    /// Which of those an address and port lead to, should several listen there.
+    preferred: BTreeMap<(IpAddr, u16), String>,
     hosts: Hosts,
     network: Network,
     observer: Option<Observer>,
@@ -62,8 +64,8 @@ struct State {
 
 impl Paperlb {
     pub fn new(network: Network, observer: Option<Observer>) -> Self {
-        let (proxies, fronts, hosts) = Default::default();
-        Self(Arc::new(Mutex::new(State { proxies, fronts, hosts, network, observer })))
+        let (proxies, fronts, preferred, hosts) = Default::default();
+        Self(Arc::new(Mutex::new(State { proxies, fronts, preferred, hosts, network, observer })))
     }
 
     /// Says that an updater runs at `url`, and that clients who dial `host` reach its proxy.
@@ -74,6 +76,12 @@ impl Paperlb {
         let behind = state.fronts.entry(address_of(host)).or_default();
         behind.retain(|known| *known != updater);
         behind.push(updater);
+    }
+
+    /// Says which proxy a port of `host` is forwarded to, where that host has been said to have several.
+    pub fn prefer(&self, host: &str, port: u16, url: &str) {
+        let updater = url.parse().ok().as_ref().and_then(updater_at);
+        self.state().preferred.extend(updater.map(|updater| ((address_of(host), port), updater)));
     }
 
     /// Gives a node an address or a DNS name, beside those of its server.
@@ -92,8 +100,10 @@ impl State {
     }
 
     fn route(&self, Connection { to, port, protocol, .. }: Connection) -> Route {
+        let behind = self.fronts.get(&to).map_or(&[][..], Vec::as_slice);
+        let preferred = self.preferred.get(&(to, port)).filter(|name| behind.contains(name));
         let mut proxies =
-            self.fronts.get(&to).into_iter().flatten().rev().filter_map(|name| self.proxies.get(name));
+            preferred.into_iter().chain(behind.iter().rev()).filter_map(|name| self.proxies.get(name));
         let mut route = Route::default();
         let Some(backend) = proxies.find_map(|proxy| proxy.listener((port, protocol))) else {
             route.failures.push(format!("no proxy at {to} listens on port {port}"));

@@ -161,6 +161,11 @@ fn wire(fake: &fake::Paperlb, ObjectChange { kind, name, object, .. }: &ObjectCh
         BALANCER if object["metadata"]["ownerReferences"].is_null() => {
             fake.point(text(&spec["host"]), text(&spec["httpUpdater"]["url"]))
         }
+        BALANCER => {
+            if let Some(port) = spec["port"].as_u64().and_then(|port| port.try_into().ok()) {
+                fake.prefer(text(&spec["host"]), port, text(&spec["httpUpdater"]["url"]));
+            }
+        }
         "Node" => {
             let addresses = items(&object["status"]["addresses"]);
             addresses.for_each(|address| fake.name_node(name, text(&address["address"])));

@@ -27,6 +27,7 @@ impl<'a> Audit<'a> {
         let offer = self.world.offer_for(self.service);
         let trouble = |reason| Trouble { service: self.service.clone(), reason, cause: Cause::World };
         let mut reasons = Vec::from_iter(self.no_targets().map(Reason::optional));
+        reasons.extend(offer.as_ref().err().map(|why| Reason::new(why, ["config"]).optional()));
         // `restricted` sees to it that it is closed, and `address-stable` that it keeps its ports.
         if let Some(reason) = Restriction::without_filter(self.service, self.view).reason_to_close() {
             let ports = self.service.spec.ports.iter();
