@@ -169,3 +169,14 @@ test('text from a manifest stays text, and the page lets no other script run', a
   await assert.rejects(page.addScriptTag({ content: 'document.title = "taken"' }));
   assert.notEqual(await page.title(), 'taken');
 });
+
+test('a report gives the seconds that a port was down and degraded', async (t) => {
+  const { page, errors } = await visitReport(t, ['run', join(root, 'tests/browser/stopped-node.yaml')], 1);
+  const cells = await page
+    .getByRole('row', { name: /^web 80\/tcp/ })
+    .getByRole('cell')
+    .allInnerTexts();
+  const [down, degraded] = cells.map(parseFloat);
+  assert.ok(down === 0 && degraded !== undefined && degraded > 0, cells.join());
+  assert.deepEqual(errors, []);
+});
