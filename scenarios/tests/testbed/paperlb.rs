@@ -192,3 +192,21 @@ fn a_seed_replays_byte_for_byte() {
         assert!(first == second, "seed {seed} diverged");
     }
 }
+
+/// It is not in the library, as a sweep would restart the controller, which then forgets the backend.
+#[test]
+fn an_updater_that_comes_back_loses_the_backend_of_an_object_that_was_let_go() {
+    let steps = [
+        WEB,
+        "settle",
+        "{fault: {request: DELETE /api/v1/lb, effect: 503, times: always}}",
+        "{delete: loadbalancerconfig/paperlb-system/edge}",
+        "{delete: service/web}",
+        "{expect: {object: loadbalancer/web, absent: true, within: 70m}}",
+        "{wait: 10m}",
+        "{expect: {cloud: backends, count: 1}}",
+        "heal",
+        "{expect: {cloud: backends, count: 0}}",
+    ];
+    Simulation::new().run(&scenario(&steps.join(", ")), 1).assert_passed();
+}
