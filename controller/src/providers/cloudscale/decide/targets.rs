@@ -77,8 +77,9 @@ impl<'a> Selection<'a> {
 
     /// Where to create the load balancer, or why that is not known.
     pub fn zone(&self) -> Result<&'a str, String> {
-        let zones: BTreeSet<&str> =
-            self.servers.iter().map(|(_, server)| server.zone.slug.as_str()).collect();
+        let has_lasting = self.servers.iter().any(|(node, _)| node.may_be_balanced());
+        let lasting = self.servers.iter().filter(|(node, _)| node.may_be_balanced() == has_lasting);
+        let zones: BTreeSet<&str> = lasting.map(|(_, server)| server.zone.slug.as_str()).collect();
         let why = match (&self.settings.zone, Vec::from_iter(zones).as_slice()) {
             // What we wrote for an earlier load balancer yields once all Nodes are elsewhere.
             (Some(_), [zone]) if self.settings.is_zone_defaulted => return Ok(zone),

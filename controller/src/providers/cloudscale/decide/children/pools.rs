@@ -9,20 +9,29 @@ use super::members::is_outdated;
 use super::{Action, Backend, Planner, Port};
 
 impl<'a> Planner<'a> {
-    /// The pool to keep for each port: one with its name or, failing that, the one that it is served by.
+    /// The pool to keep for each port: the one that leads it to its node port, else one with its name, else the one
+    /// behind its listener.
     pub(super) fn match_pools(&self) -> Vec<Option<&'a Backend>> {
         let mut by_name = BTreeMap::<&str, Vec<_>>::new();
         self.situation.live_backends().for_each(|one| by_name.entry(&one.pool.name).or_default().push(one));
-        let namesake = |port: &Port| {
-            let suitable =
-                by_name.get(port.pool_name.as_str())?.iter().copied().filter(|one| self.suits(one, port));
-            suitable.min_by_key(|backend| Reverse((self.serves(backend, port), backend.members.len())))
-        };
         let ports = &self.situation.settings.ports;
-        let mut matched: Vec<_> = ports.iter().map(namesake).collect();
-        let mut taken: BTreeSet<_> = matched.iter().flatten().map(|backend| backend.pool.uuid).collect();
+        let (mut matched, mut taken) = (vec![None; ports.len()], BTreeSet::new());
+        let serving = |port: &Port| self.serving(port).filter(|one| self.suits(one, port));
+        let working = |port: &Port| {
+            serving(port)
+                .filter(|one| one.members.iter().any(|member| member.protocol_port == port.node_port))
+        };
+        for (port, slot) in ports.iter().zip(&mut matched) {
+            *slot = working(port).filter(|one| taken.insert(one.pool.uuid));
+        }
         for (port, slot) in ports.iter().zip(&mut matched).filter(|(_, slot)| slot.is_none()) {
-            *slot = self.serving(port).filter(|one| self.suits(one, port) && taken.insert(one.pool.uuid));
+            let namesakes = by_name.get(port.pool_name.as_str()).into_iter().flatten().copied();
+            let free = namesakes.filter(|one| self.suits(one, port) && !taken.contains(&one.pool.uuid));
+            *slot = free.min_by_key(|backend| Reverse((self.serves(backend, port), backend.members.len())));
+            taken.extend(slot.map(|backend| backend.pool.uuid));
+        }
+        for (port, slot) in ports.iter().zip(&mut matched).filter(|(_, slot)| slot.is_none()) {
+            *slot = serving(port).filter(|one| taken.insert(one.pool.uuid));
         }
         matched
     }

@@ -183,6 +183,15 @@ fn swapped_ports_free_both_listeners_first() {
 }
 
 #[test]
+fn swapped_names_only_rename_the_pools() {
+    let ports = |a, b| json!({"ports": [port(a, "TCP", 80, 30001), port(b, "TCP", 81, 30002)]});
+    assert_eq!(
+        Model::serving(&[], ports("a", "b")).rounds(&[], ports("b", "a"), &nodes(&[1, 2])),
+        [r#"set name of pool tcp/a to "tcp/b", set name of pool tcp/b to "tcp/a""#],
+    );
+}
+
+#[test]
 fn a_new_traffic_policy_always_leaves_a_member_that_serves() {
     assert_eq!(
         Model::serving(&[], local()).rounds(&[], json!({}), &nodes(&[1, 2])),
