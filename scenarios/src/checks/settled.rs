@@ -57,10 +57,12 @@ pub fn judge(
     services().try_for_each(|service| restricted::check_settled(path, service).or_else(&mut fail))?;
     violations.into_iter().try_for_each(&mut fail)?;
     for orphan in orphans {
-        if view.recent.vanished >= TOGETHER || view.held.contains(&orphan.found) {
+        // One that vanishes while others are held may count as one of them.
+        let is_among_many = view.recent.vanished > 0 && view.recent.vanished + view.held.len() >= TOGETHER;
+        if is_among_many || view.held.contains(&orphan.found) {
             judgement.exemptions.push((NO_LEAK, Exemption::HeldOrphan));
             judgement.held.insert(orphan.found);
-        } else {
+        } else if !is_unproven {
             fail(orphan)?;
         }
     }

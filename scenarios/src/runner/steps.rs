@@ -98,6 +98,8 @@ impl World<'_> {
     pub async fn apply(&self, object: &Value) -> Result<(), Halt> {
         let attempt = async || match self.cluster.editor.apply(object).await? {
             Applied::Done => Ok(Ok(())),
+            // No controller may finish a deletion in a project that shows none of the cluster's servers.
+            Applied::NotYet if self.journal.view(|view| self.rules.assess(view).is_unproven) => Ok(Ok(())),
             Applied::NotYet => {
                 let name = text(&object["metadata"]["name"]);
                 let expected = format!("the earlier {name} is gone, so that it can be applied again");

@@ -139,7 +139,12 @@ fn served_catches_each_setting_that_is_ignored() {
         let scenario = Scenario::from_yaml(&format!(
             "provider: cloudscale\nnodes: {nodes}\nsteps: [{server}, {service}]"
         ));
-        assert_caught("served", "service web has", &ignoring(suffix), &scenario.unwrap());
+        let (check, words) = if suffix == "listener-allowed-cidrs" {
+            ("restricted", "admits only")
+        } else {
+            ("served", "service web has")
+        };
+        assert_caught(check, words, &ignoring(suffix), &scenario.unwrap());
     }
 }
 

@@ -7,6 +7,12 @@ use crate::providers::nodes::{self, Fate, sole};
 
 pub fn check_initialised(node: &Node, cloud: &Inventory) -> Result<(), Violation> {
     let Some(server) = server_of(node, cloud) else { return Ok(()) };
+    // Whoever lifts the taint from a Node that no controller has touched yet gives up its initialisation.
+    let is_untouched =
+        node.spec.provider_id.is_empty() && !node.metadata.labels.contains_key("topology.kubernetes.io/zone");
+    if is_untouched && !node.has_taint(Node::UNINITIALIZED) {
+        return Ok(());
+    }
     nodes::check_initialised(node, &server.uuid.to_string(), server_uuid(node).is_some())?;
     let zone = server.zone.slug.as_str();
     let labels = [

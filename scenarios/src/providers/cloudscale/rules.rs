@@ -111,6 +111,7 @@ impl Rules for CloudscaleRules {
         let fixed = ["pool-algorithm", "pool-protocol", "health-monitor-type", "health-monitor-http"];
         fixed
             .into_iter()
+            .filter(|suffix| wanted::is_readable(after, suffix))
             .any(|suffix| wanted::annotation(before, suffix) != wanted::annotation(after, suffix))
             || before.spec.health_check_node_port != after.spec.health_check_node_port
     }
@@ -179,8 +180,7 @@ impl Rules for CloudscaleRules {
                 cause: Cause::World,
             };
             assessment.troubles.extend(services.into_iter().map(trouble));
-            (assessment.violations, assessment.orphans, assessment.is_unproven) =
-                (Vec::new(), Vec::new(), true);
+            (assessment.violations, assessment.is_unproven) = (Vec::new(), true);
         }
         assessment
     }

@@ -56,14 +56,14 @@ impl Audit<'_> {
             let mut extras = balancers.iter().skip(1 + usize::from(is_moving));
             let extra = extras.find(|extra| !publishes(self.service, extra));
             violations.extend(extra.map(|extra| self.duplicate(extra)));
-            // `reachable` and `restricted` judge the rest. A port cannot be opened with settings that nobody knows.
+            // `reachable` and `restricted` judge the rest. A flaw excuses no port of a load balancer that is in use.
             let shown = balancers.iter().find(|own| publishes(self.service, own)).or(balancers.first());
-            let is_built = |port: &Port| {
-                let mut listeners = shown.into_iter().flat_map(|own| self.cloud.listeners(own));
-                listeners.any(|own| (own.protocol_port, own.protocol) == (port.number, port.protocol))
-            };
+            let is_built = shown.is_some_and(|own| {
+                publishes(self.service, own)
+                    || wanted.hostname.is_some() && !self.cloud.listeners(own).is_empty()
+            });
             let unbuilt: Vec<Port> =
-                self.service.ports().map(|(port, _)| port).filter(|port| !is_built(port)).collect();
+                self.service.ports().map(|(port, _)| port).filter(|_| !is_built).collect();
             troubles.extend(
                 flaws.into_iter().map(|flaw| trouble(flaw.stopping(unbuilt.clone()), Cause::Service)),
             );
@@ -98,7 +98,10 @@ impl Audit<'_> {
         });
         let monitor = (is_deaf || wanted::has_own_monitor(self.service)).then(|| "monitor".to_owned());
         let keys = self.service.metadata.annotations.keys().filter(|key| wanted::is_unknown(key)).cloned();
-        keys.chain(monitor).map(|clue| Reason::new("it may have no effect", [clue]).optional()).collect()
+        keys.chain(wanted::misspelt_keys(self.service))
+            .chain(monitor)
+            .map(|clue| Reason::new("it may have no effect", [clue]).optional())
+            .collect()
     }
 
     /// Whether the Service names this load balancer, which was not made for it.

@@ -41,7 +41,8 @@ impl<'a> Selection<'a> {
     }
 
     pub fn only_zone(&self) -> Option<&'a str> {
-        let lasting = self.nodes.iter().filter(|(node, _)| node.may_be_balanced());
+        let has_lasting = self.nodes.iter().any(|(node, server)| node.may_be_balanced() && server.is_some());
+        let lasting = self.nodes.iter().filter(|(node, _)| node.may_be_balanced() == has_lasting);
         let zones: BTreeSet<&str> =
             lasting.filter_map(|(_, server)| Some((*server)?.zone.slug.as_str())).collect();
         zones.first().copied().filter(|_| zones.len() == 1)

@@ -14,10 +14,13 @@ use uuid::Uuid;
 use crate::checks::explained::{Reason, forwarding};
 use crate::checks::traffic::{Restriction, misspelling};
 use crate::journal::View;
-use crate::objects::{Service, is_dns_name};
+use crate::objects::{SOURCE_RANGES, Service, is_dns_name};
 
 pub const PREFIX: &str = "k8s.cloudscale.ch/loadbalancer-";
 const NAME_CHARS_MAX: usize = 255;
+const ALGORITHMS: &[&str] = &["round_robin", "least_connections", "source_ip"];
+const POOL_PROTOCOLS: &[&str] = &["tcp", "proxy", "proxyv2"];
+const MONITOR_TYPES: &[&str] = &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"];
 const CIDRS: &str = "listener-allowed-cidrs";
 const VIPS: &str = "vip-addresses";
 
@@ -128,8 +131,7 @@ impl<'a> Wanted<'a> {
             |text: &str| text.is_empty() || is_dns_name(text) && text.parse::<IpAddr>().is_err();
         let hostname = read.checked("force-hostname", is_hostname).filter(|text| !text.is_empty());
         let ip_mode = if hostname.is_some() { None } else { read.one_of("ip-mode", &["Proxy", "VIP"]) };
-        let monitor_type =
-            read.one_of("health-monitor-type", &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"]);
+        let monitor_type = read.one_of("health-monitor-type", MONITOR_TYPES);
         let restriction = restriction(service, view);
         read.flaws.borrow_mut().extend(restriction.reason_to_close());
         read.list(CIDRS, parse_network);
@@ -148,10 +150,8 @@ impl<'a> Wanted<'a> {
                 )
                 .unwrap_or_default(),
             floating_ips: read.list("floating-ips", parse_network).unwrap_or_default(),
-            algorithm: read
-                .one_of("pool-algorithm", &["round_robin", "least_connections", "source_ip"])
-                .unwrap_or("round_robin"),
-            tcp_pool_protocol: protocol("pool-protocol", &["tcp", "proxy", "proxyv2"]).unwrap_or("tcp"),
+            algorithm: read.one_of("pool-algorithm", ALGORITHMS).unwrap_or("round_robin"),
+            tcp_pool_protocol: protocol("pool-protocol", POOL_PROTOCOLS).unwrap_or("tcp"),
             hostname,
             ip_mode: ip_mode.unwrap_or("Proxy"),
             monitor_type: if service.is_local() { Some("http") } else { monitor_type },
@@ -221,6 +221,22 @@ pub fn has_own_monitor(service: &Service) -> bool {
         Some("ping") => true,
         Some(_) => has_udp || has_options,
     }
+}
+
+/// Whether this setting of a pool or its monitor is absent or valid.
+pub fn is_readable(service: &Service, suffix: &str) -> bool {
+    annotation(service, suffix).is_none_or(|text| match suffix {
+        "pool-algorithm" => ALGORITHMS.contains(&text),
+        "pool-protocol" => POOL_PROTOCOLS.contains(&text),
+        "health-monitor-type" => MONITOR_TYPES.contains(&text),
+        _ => parse_http(text).is_some(),
+    })
+}
+
+/// The keys that look like an attempt at a restriction.
+pub fn misspelt_keys(service: &Service) -> impl Iterator<Item = String> {
+    let keys = [format!("{PREFIX}{CIDRS}"), format!("{PREFIX}{VIPS}"), SOURCE_RANGES.into()];
+    keys.into_iter().filter_map(|key| misspelling(service, &key))
 }
 
 pub fn named_uuid(service: &Service) -> Option<Uuid> {
