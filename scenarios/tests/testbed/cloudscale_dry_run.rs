@@ -66,5 +66,5 @@ fn the_real_run_takes_the_printed_actions_and_no_others() {
     let texts = actions.iter().filter_map(|action| action.split("lbsim-orphaned").next());
     let logged: String =
         texts.map(|text| format!("  - expect: {}\n", json!({"log": text, "within": "1s"}))).collect();
-    run(&format!("{logged}  - expect: {{requests: WRITE /**, since: stopped, count: 10, within: 1s}}"));
+    run(&format!("{logged}  - expect: {{requests: WRITE /**, since: stopped, count: 10}}"));
 }

@@ -103,7 +103,7 @@ impl Model {
                 self.children.listeners.push(listener);
             }
             Action::Delete(subject) | Action::Close(subject) => {
-                drop(deleted.insert(subject.id, Instant::now()))
+                deleted.insert(subject.id, Instant::now());
             }
             _ => {}
         }
