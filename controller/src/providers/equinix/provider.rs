@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
+use super::STAMP;
 use super::config::Mode;
 use super::control_plane::is_mirror;
 use super::elastic::{self, Elastic, request};
 use super::emlb::{self, BALANCER_ID, BALANCER_METRO, Managed};
 use super::project::Project;
 use super::tags::Owner;
-use super::{STAMP, source_ranges};
 use crate::node::Instances;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Uid;
@@ -63,7 +63,7 @@ impl LoadBalancers for Equinix<'_> {
 
     const STAMP: (&'static str, &'static str) = STAMP;
     const RECORDS: &'static [&'static str] =
-        &[request::ASSIGNED, request::RESERVATION, source_ranges::COPIED, BALANCER_ID, BALANCER_METRO];
+        &[request::ASSIGNED, request::RESERVATION, BALANCER_ID, BALANCER_METRO];
     const DEFAULTS: &'static [&'static str] = &[];
     const FOLLOWS_READINESS: bool = true;
 

@@ -7,46 +7,48 @@ use serde_json::json;
 use super::provider::Plan;
 use crate::service::{Restriction, Service, Step};
 
-/// Repeats the ranges that we wrote, to tell them from a user's.
-pub const COPIED: &str = "lbsim.dev/source-ranges";
-/// No client has this address.
-const NOBODY: &str = "0.0.0.0/32";
+/// It and the ranges after it are ours. No client has this address, so by itself it closes the ports. As the mark is in
+/// the field, a user who writes that anew takes it over, even with the very ranges that we copied.
+pub const MARK: &str = "0.108.98.115/32";
 
-fn is_copied(service: &Service) -> bool {
-    service.metadata.annotation(COPIED) == Some(&service.spec.load_balancer_source_ranges.join(","))
+fn users_field(service: &Service) -> &[String] {
+    service.spec.load_balancer_source_ranges.split(|range| range == MARK).next().unwrap_or_default()
 }
 
 /// What the user asks for, whatever we have written.
 pub fn requested(service: &Service) -> Restriction {
-    let field = if is_copied(service) { &[][..] } else { &service.spec.load_balancer_source_ranges };
-    Restriction::of(&service.metadata, field)
+    Restriction::of(&service.metadata, users_field(service))
 }
 
-/// Fills the field in if the user has left it empty, or takes back what we wrote. Returns whether that takes a write.
+/// Completes the field, or takes back what we wrote. Returns whether that takes a write.
 pub fn enforce(service: &Service, plan: &mut Plan) -> bool {
-    let (field, restriction) = (&service.spec.load_balancer_source_ranges, requested(service));
-    if !field.is_empty() && !is_copied(service) {
-        if let Restriction::Unreadable(why) = restriction {
-            plan.warn(&format!("{why}; only spec.loadBalancerSourceRanges is in force"));
-        }
-        plan.annotate(service, &[(COPIED, None)]);
-        return false;
-    }
-    let ranges = match restriction {
-        Restriction::Open => Vec::new(),
-        Restriction::Only { ranges, .. } => ranges.iter().map(ToString::to_string).collect(),
+    let mut field = users_field(service).to_vec();
+    // kube-proxy looks only at the ranges of the client's family, and without any it admits all.
+    let is_filtered = field.iter().any(|range| !range.contains(':'));
+    match requested(service) {
+        Restriction::Open => {}
         Restriction::Unreadable(why) => {
-            plan.warn(&format!("{why}; the ports are closed"));
-            vec![NOBODY.to_owned()]
+            let is_closed = !is_filtered;
+            let effect = if is_closed {
+                "the ports are closed"
+            } else {
+                "only spec.loadBalancerSourceRanges is in force"
+            };
+            plan.warn(&format!("{why}; {effect}"));
+            field.extend(is_closed.then(|| MARK.to_owned()));
         }
-    };
-    let differs = ranges != *field;
+        Restriction::Only { ranges, source } => {
+            if ranges.iter().all(|range| range.addr().is_ipv6()) {
+                plan.warn(&format!("{source} has no IPv4 range, so the address admits nobody"));
+            }
+            let copied = ranges.iter().filter(|_| users_field(service).is_empty()).map(ToString::to_string);
+            field.extend([MARK.to_owned()].into_iter().chain(copied).filter(|_| !is_filtered));
+        }
+    }
+    let differs = field != service.spec.load_balancer_source_ranges;
     if differs {
-        let ranges = Some(ranges).filter(|ranges| !ranges.is_empty());
-        let annotations = json!({COPIED: ranges.as_ref().map(|ranges| ranges.join(","))});
-        let patch =
-            json!({"metadata": {"annotations": annotations}, "spec": {"loadBalancerSourceRanges": ranges}});
-        plan.steps.push(Step::Patch(patch));
+        let field = Some(field).filter(|field| !field.is_empty());
+        plan.steps.push(Step::Patch(json!({"spec": {"loadBalancerSourceRanges": field}})));
     }
     differs
 }

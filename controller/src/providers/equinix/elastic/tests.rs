@@ -11,7 +11,8 @@ use crate::providers::equinix::api::metal::Reservation;
 use crate::providers::equinix::config::{METAL, PACKET};
 use crate::providers::equinix::fixtures::{annotated, assert_decides, identity, owner, service, showing};
 use crate::providers::equinix::metallb::{Pool, Pools};
-use crate::providers::equinix::{provider, source_ranges};
+use crate::providers::equinix::provider;
+use crate::providers::equinix::source_ranges::MARK;
 use crate::service::{Desired, Goal, OrphanMark, SOURCE_RANGES};
 
 const ONE: &str = "192.0.2.1";
@@ -271,21 +272,24 @@ fn the_speakers_own_annotations_are_followed() {
 #[test]
 fn a_restriction_is_in_force_before_anything_is_announced() {
     let (own, office) = ([made(1, "web", &[])], "198.51.100.0/24");
-    let field = json!({"spec": {"loadBalancerSourceRanges": [office]}});
-    let (copied, misspelt) =
-        (annotated(source_ranges::COPIED, office), annotated(&SOURCE_RANGES[1..], office));
+    let field = |ranges: &[&str]| json!({"spec": {"loadBalancerSourceRanges": ranges}});
+    let (asks, misspelt) = (annotated(SOURCE_RANGES, office), annotated(&SOURCE_RANGES[1..], office));
+    let with = |more: &[Value]| Case::serve(&served(more), &own);
     check([
         (
             "new",
             Case::serve(&[annotated(SOURCE_RANGES, office)], &[]),
-            &[r#"Ranges":["198.51.100.0/24"]"#, AGAIN],
+            &[r#"/32","198.51.100.0/24"]"#, AGAIN],
         ),
-        ("misspelt", Case::serve(&served(&[misspelt]), &own), &["0.0.0.0/32", "the ports are closed"]),
-        ("lifted", Case::serve(&served(&[field.clone(), copied]), &own), &[r#"Ranges":null"#]),
+        ("copied", with(&[asks.clone(), field(&[MARK, office])]), &[]),
+        ("misspelt", with(&[misspelt]), &[r#"Ranges":["0.108.98.115/32"]"#, "the ports are closed"]),
+        ("lifted", with(&[field(&[MARK, office])]), &[r#"Ranges":null"#]),
+        ("moved into the field by the user", with(&[field(&[office])]), &[]),
+        ("outranked by the user's field", with(&[asks, field(&["10.0.0.0/8"])]), &[]),
         (
-            "by the user's field",
-            Case::serve(&served(&[field, annotated(SOURCE_RANGES, "10.0.0.0/8")]), &own),
-            &[],
+            "for IPv6 alone",
+            with(&[field(&["2001:db8::/32"])]),
+            &[r#"["2001:db8::/32","0.108"#, "admits nobody"],
         ),
     ]);
 }
