@@ -2,7 +2,7 @@
 
 mod annotations;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -104,9 +104,17 @@ impl<'a> Peering<'a> {
         nodes.iter().map(entry).collect()
     }
 
-    /// Whether no Node peers, and none is about to get the provider ID that it would need.
-    pub fn lacks_nodes(&self) -> bool {
-        self.nodes.filter(|node| self.device(node).is_some() || node.is_uninitialised()).is_empty()
+    /// The metros of the devices that can peer, as of `since` or later. `None` if the API does not say, or if a Node
+    /// is about to get the provider ID that it would need.
+    pub async fn metros(&self, since: Moment) -> Option<BTreeSet<String>> {
+        let devices = self.project.devices(since).await.ok()?;
+        let nodes = self.nodes.filter(|_| true);
+        let peering = nodes.iter().filter_map(|node| devices.get(self.device(node)?));
+        let able = peering.filter(|device| device.state != "failed" && device.private_address().is_some());
+        let metros: BTreeSet<_> = able.map(|device| device.metro.code.to_lowercase()).collect();
+        let is_joining =
+            |node: &Arc<Node>| node.is_uninitialised() && matches!(devices.of(node), Ok(Some(_)));
+        (!nodes.iter().any(is_joining)).then_some(metros)
     }
 
     pub async fn run(&self) {

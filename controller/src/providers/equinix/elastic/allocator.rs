@@ -80,7 +80,7 @@ pub enum Verdict {
     Granted,
     /// The prefix limit is reached.
     Full,
-    /// MetalLB would not let it share the address, for this reason.
+    /// It cannot share the address, for this reason.
     Taken(String),
 }
 
@@ -137,8 +137,7 @@ impl Claims {
         for Entry { claim, seniority, granted, .. } in self.ahead_of(uid, &own).into_iter().chain([&own]) {
             let holders = served.entry(claim.address.ok_or(seniority)).or_default();
             let needs_place = holders.is_empty() && !claim.address.is_some_and(|ip| pools.is_unrouted(ip));
-            let mut clashes = holders.iter().filter(|_| pools.are_needed());
-            verdict = match clashes.find_map(|holder| claim.clash(holder, true)) {
+            verdict = match holders.iter().find_map(|holder| claim.clash(holder, pools.are_needed())) {
                 Some(why) => Verdict::Taken(why),
                 None if needs_place && places >= *limit && !(*granted && claim.is_pinned) => Verdict::Full,
                 None => {
@@ -149,12 +148,6 @@ impl Claims {
             };
         }
         verdict
-    }
-
-    /// A port of the claim that another Service has on the same address. Only MetalLB refuses that.
-    pub fn port_clash(&self, uid: &Uid, claim: &Claim) -> Option<String> {
-        let ahead = self.ahead_of(uid, &self.entry(uid, claim));
-        ahead.into_iter().find_map(|holder| claim.clash(&holder.claim, false))
     }
 
     /// Whether `enter` would change nothing.

@@ -1,5 +1,6 @@
 //! Decides which address a Service gets, and which reservations go.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
 use serde_json::json;
@@ -136,7 +137,7 @@ impl<'a> Decision<'a, '_> {
                 "the project's BGP awaits Equinix's review, and until then no Node can announce an address",
             );
         }
-        if routing.lacks_nodes {
+        if routing.metros.as_ref().is_some_and(BTreeSet::is_empty) {
             self.plan.warn("no Node is eligible to peer over BGP, so none announces the address");
         }
         if let Some(why) = &routing.peer_failure {
@@ -214,10 +215,9 @@ impl<'a> Decision<'a, '_> {
             self.release_unused(reservation);
             return next;
         }
-        if let Some(clash) =
-            observed.claims.port_clash(&self.desired.owner, &claim).filter(|_| !observed.uses_metallb)
+        if let Some(metro) = reservation.map(|it| &it.metro.code).filter(|code| routing.lacks_nodes_in(code))
         {
-            self.plan.warn(&clash);
+            self.plan.warn(&format!("{ip} works only in the metro {metro}, and no Node that peers is there"));
         }
         let current = reservation.filter(|it| self.is_ours(it) && observed.is_usable(it));
         if let Some(current) = current.filter(|it| !is_shown && self.state != State::Holding(it.id)) {

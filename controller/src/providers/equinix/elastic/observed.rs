@@ -37,8 +37,18 @@ pub struct Routing {
     pub capacity: Capacity,
     /// Where a new address would be reserved, or why nothing says.
     pub place: Result<(&'static str, String), String>,
-    pub lacks_nodes: bool,
+    /// Those of the Nodes that can peer, in lower case. `None` while that is not known.
+    pub metros: Option<BTreeSet<String>>,
     pub peer_failure: Option<String>,
+}
+
+impl Routing {
+    /// Whether Nodes peer, but only in other metros. A global address has none.
+    pub fn lacks_nodes_in(&self, metro: &str) -> bool {
+        let is_elsewhere = |own: &String| !own.is_empty() && !own.eq_ignore_ascii_case(metro);
+        !metro.is_empty()
+            && self.metros.as_ref().is_some_and(|all| !all.is_empty() && all.iter().all(is_elsewhere))
+    }
 }
 
 impl Observed {
@@ -116,7 +126,7 @@ impl Elastic<'_> {
             capacity: Capacity { limit: bgp.prefix_limit(), pools: announcer.pools(desired.edited).await? },
             bgp,
             place: request::place(service, &self.project.config.placement),
-            lacks_nodes: peering.lacks_nodes(),
+            metros: peering.metros(desired.resynced.max(desired.nodes.changed)).await,
             peer_failure: announcer.peer_failure(),
         }))
     }

@@ -71,7 +71,7 @@ impl Case {
                 pools: Arc::new(Pools::Read { pools, separator: '/', unadvertised: None }),
             },
             place: Ok(("metro", "da".into())),
-            lacks_nodes: false,
+            metros: Some(["da".into()].into()),
             peer_failure: None,
         };
         let observed = Observed {
@@ -127,6 +127,12 @@ fn a_service_gets_one_address() {
         ("new", Case::serve(&[], &[]), &[RESERVE, AGAIN]),
         ("after a lost reply", Case::serve(&[], &own), take_up),
         ("served", Case::serve(&served(&[]), &own), &[]),
+        (
+            "in a metro without Nodes",
+            Case::serve(&served(&[]), &own)
+                .with(|case| case.observed.reservations[0].metro.code = "ny".into()),
+            &["only in the metro ny"],
+        ),
         (
             "with a duplicate",
             Case::serve(&served(&[]), &[made(2, "web", &[]), made(1, "web", &[])]),

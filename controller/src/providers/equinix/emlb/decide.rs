@@ -132,7 +132,7 @@ fn create(desired: &Desired, service: &Service, observed: &Observed, plan: &mut 
     }
     let Some(location) = observed.location else { return Next::Done };
     if listeners(service, plan).is_empty() {
-        return Next::Refuse("spec.ports has no port that a load balancer could serve".into());
+        return plan.warnings.pop().map_or(Next::Done, |why| Next::Refuse(why.message().into()));
     }
     let create = Action::Create { name: observed.name.clone(), location };
     match desired.refusal(&create) {
