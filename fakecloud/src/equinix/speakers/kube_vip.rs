@@ -59,10 +59,11 @@ impl PeerAnnotations {
     }
 }
 
-pub fn claim(service: &Value) -> Claim {
+/// `class` is its `--lb-class-name`.
+pub fn claim(service: &Value, class: Option<&str>) -> Claim {
     let annotations = &service["metadata"]["annotations"];
-    let is_its_class =
-        matches!(service["spec"]["loadBalancerClass"].text(), "" | "kube-vip.io/kube-vip-class");
+    let own = service["spec"]["loadBalancerClass"].text();
+    let is_its_class = own.is_empty() || own == class.unwrap_or("kube-vip.io/kube-vip-class");
     if is_its_class && annotations["kube-vip.io/ignore"] != "true" {
         Claim::new(service, annotations["kube-vip.io/loadbalancerIPs"].text())
     } else {

@@ -44,7 +44,7 @@ pub enum Announcer {
 /// Queries take `&mut self` because configuration is parsed only when it is asked for.
 pub struct Speakers {
     announcer: Announcer,
-    /// MetalLB's `--lb-class`.
+    /// MetalLB's `--lb-class`, or kube-vip's `--lb-class-name`.
     class: Option<String>,
     cluster: Inventory,
     history: History,
@@ -72,7 +72,10 @@ impl Speakers {
     pub fn observe(&mut self, change: &ObjectChange) -> bool {
         let is_in = |wanted: &String| change.namespace.as_ref() == Some(wanted);
         match (&self.announcer, change.kind.as_str()) {
-            (Announcer::KubeVip(_), "Service") => return self.cluster.take_service(change, kube_vip::claim),
+            (Announcer::KubeVip(_), "Service") => {
+                let claim = |service: &_| kube_vip::claim(service, self.class.as_deref());
+                return self.cluster.take_service(change, claim);
+            }
             (_, "Service") => {
  let claim = |service: &_| Claim::for_metallb(service, self.class.as_deref());
  return self.cluster.take_service(change, claim);
