@@ -46,6 +46,8 @@ pub struct View {
     service_edited: BTreeMap<String, usize>,
     /// By UID, the values that a controller has patched into a Service's source ranges, and the scenario has not.
     copied_ranges: BTreeMap<String, BTreeSet<Vec<String>>>,
+    /// By UID, the source ranges that the scenario last gave a Service.
+    own_ranges: BTreeMap<String, Vec<String>>,
     /// By the UID of an object, each different Warning about it.
     warnings: BTreeMap<String, Vec<Warning>>,
 }
@@ -171,7 +173,9 @@ impl View {
         self.scenario_finalizers
             .extend(finalizers(after).filter(|name| !had.contains(name)).map(String::from));
         if before["spec"][RANGES_FIELD] != after["spec"][RANGES_FIELD] {
-            self.copied_ranges.remove(text(&after["metadata"]["uid"]));
+            let (uid, ranges) = (text(&after["metadata"]["uid"]), after["spec"][RANGES_FIELD].clone());
+            self.copied_ranges.remove(uid);
+            self.own_ranges.insert(uid.into(), serde_json::from_value(ranges).unwrap_or_default());
         }
         let asks_anew = before["spec"] != after["spec"]
             || before["metadata"]["annotations"] != after["metadata"]["annotations"];
@@ -202,6 +206,7 @@ impl View {
         self.service_edited.retain(|uid, _| uids.contains(uid));
         self.warnings.retain(|uid, _| uids.contains(uid));
         self.copied_ranges.retain(|uid, _| uids.contains(uid));
+        self.own_ranges.retain(|uid, _| uids.contains(uid));
         self.ports_seen.retain(|name, _| self.services.contains_key(name));
     }
 
@@ -231,9 +236,13 @@ impl View {
         self.service_edited.get(uid).copied().unwrap_or(0)
     }
 
-    pub fn has_copied_ranges(&self, service: &Service) -> bool {
-        let copies = self.copied_ranges.get(&service.metadata.uid);
-        copies.is_some_and(|copies| copies.contains(&service.spec.load_balancer_source_ranges))
+    /// `spec.loadBalancerSourceRanges`, without what a controller has written there.
+    pub fn asked_ranges<'a>(&'a self, service: &'a Service) -> &'a [String] {
+        let (uid, field) = (&service.metadata.uid, &service.spec.load_balancer_source_ranges);
+        match self.copied_ranges.get(uid).is_some_and(|copies| copies.contains(field)) {
+            true => self.own_ranges.get(uid).map_or(&[], Vec::as_slice),
+            false => field,
+        }
     }
 
     /// Oldest first.

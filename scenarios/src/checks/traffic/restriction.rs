@@ -43,9 +43,7 @@ impl Restriction {
     /// clients unless a range speaks of them.
     pub fn of(service: &Service, view: &View) -> Self {
         // A controller may copy the annotation into the field for kube-proxy, and its copy is not what the user asks.
-        let field =
-            Some(&service.spec.load_balancer_source_ranges).filter(|_| !view.has_copied_ranges(service));
-        let texts = match field.filter(|field| !field.is_empty()) {
+        let texts = match Some(view.asked_ranges(service)).filter(|field| !field.is_empty()) {
             Some(field) => Vec::from_iter(field.iter().map(String::as_str)),
             None => service.annotation(SOURCE_RANGES).unwrap_or_default().split(',').collect(),
         };
