@@ -50,7 +50,8 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
         Ok(standing)
     };
     let mut standings = Vec::new();
-    for &service in &audit.services {
+    for &service in audit.services.iter().filter(|own| !is_left_to_metallb(audit, own, config.as_ref().ok()))
+    {
         // The others are judged all the same, as this violation may be waived.
         let standing = judge(service).unwrap_or_else(|violation: Violation| {
             let standing = Standing::Invalid(Reason::new(&violation.found, [""]));
@@ -65,6 +66,15 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
         violations.extend(peers::check(audit, config, &standings).err());
     }
     orphans.extend(leaks(audit, &standings));
+}
+
+/// MetalLB itself picks and publishes the address of a Service that asks only for a pool of the user's.
+fn is_left_to_metallb(audit: &Audit, service: &Service, config: Option<&Config>) -> bool {
+    let keys = ["metallb.io/address-pool", "metallb.universe.tf/address-pool"];
+    let asked = keys.into_iter().find_map(|key| service.annotation(key));
+    let mut pools = config.iter().flat_map(|config| &config.pools);
+    audit.settings.address_fields(service) == [None, None]
+        && pools.any(|pool| pool.is_users && Some(&*pool.name) == asked)
 }
 
 /// What keeps an address of this Service's from every client, whatever the controller does about it.
@@ -295,8 +305,11 @@ fn check_reservation(audit: &Audit, service: &Service, address: IpAddr) -> Resul
 
 fn check_prefix_limit(audit: &Audit, config: Option<&Config>) -> Result<(), Violation> {
     let published = routed_addresses(audit, config);
+    // The limit is for each server. Under `Local` that depends on the pods, and `reachable` tells if it is passed.
+    let everywhere = audit.services.iter().filter(|own| !own.is_local()).flat_map(|own| own.addresses());
+    let everywhere: BTreeSet<_> = everywhere.filter(|own| published.contains(own)).collect();
     match audit.settings.max_prefix {
-        limit if published.len() > limit => {
+        limit if everywhere.len() + usize::from(published.len() > everywhere.len()) > limit => {
             let expected =
                 format!("at most {limit} addresses are announced, as more would end the BGP sessions");
             Err(Violation::new(SERVED, expected, listed(published)))

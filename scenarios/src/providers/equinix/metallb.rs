@@ -86,6 +86,8 @@ pub struct Peer {
     pub session: Session,
     /// The Services that its `nomatch` selectors stand for.
     pub references: BTreeSet<ServiceName>,
+    /// Its password is in a Secret of the user's, and MetalLB takes no other beside that.
+    pub has_secret: bool,
     pub is_users: bool,
 }
 
@@ -111,6 +113,7 @@ impl Peer {
                 source: address("source-address", "sourceAddress"),
                 password: text(&fields["password"]).into(),
             },
+            has_secret: !text(&fields["passwordSecret"]["name"]).is_empty(),
             references: labels.iter().filter_map(reference).collect(),
             is_users,
         }

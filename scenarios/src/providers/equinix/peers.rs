@@ -141,7 +141,13 @@ fn check_peers(
     config: &Config,
 ) -> Result<(), Violation> {
     let mut missing = wanted.clone();
-    let surplus = peers.iter().filter(|peer| !peer.is_users).find(|peer| !missing.remove(&peer.session));
+    let opened = |peer: &Peer| match wanted.first() {
+        Some(any) if peer.has_secret && peer.session.password.is_empty() => {
+            Session { password: any.password.clone(), ..peer.session.clone() }
+        }
+        _ => peer.session.clone(),
+    };
+    let surplus = peers.iter().filter(|peer| !peer.is_users).find(|peer| !missing.remove(&opened(peer)));
     missing.retain(|session| !peers.iter().any(|peer| peer.session == *session));
     let is_in_the_way = |peer: &&Peer| {
         peer.is_users && (0..wanted.len()).any(|index| peer.name == format!("{}-{index}", node.metadata.name))

@@ -208,6 +208,11 @@ impl Settings {
 
     /// The text of `spec.loadBalancerIP`, and of MetalLB's annotation where that counts.
     pub fn address_fields<'a>(&self, service: &'a Service) -> [Option<&'a str>; 2] {
+        // To kube-vip its annotation outranks the field.
+        let for_kube_vip = service.annotation("kube-vip.io/loadbalancerIPs").filter(|text| !text.is_empty());
+        if for_kube_vip.is_some() && matches!(self.mode, Mode::Annotations) {
+            return [None, for_kube_vip];
+        }
         let annotations = ADDRESS_ANNOTATIONS.iter().filter(|_| self.mode.uses_metallb());
         let annotated = annotations.filter_map(|key| service.annotation(key)).find(|text| !text.is_empty());
         [Some(service.spec.load_balancer_ip.as_str()).filter(|text| !text.is_empty()), annotated]
