@@ -119,9 +119,17 @@ fn bears(name: &str, prefix: &str) -> bool {
 /// The ids of the load balancers and pools that bear the Service's name.
 fn named_for<'a>(audit: &'a Audit, service: &Service) -> impl Iterator<Item = &'a str> + use<'a> {
     let prefix = name_for(audit, service);
-    let balancers = audit.cloud.balancers.values().map(|own| (&own.id, &own.name));
-    let all = balancers.chain(audit.cloud.pools.values().map(|pool| (&pool.id, &pool.name)));
-    all.filter(move |(_, name)| bears(name, &prefix)).map(|(id, _)| id.as_str())
+    let balancers =
+        audit.cloud.balancers.values().filter(|own| is_made_for(audit, own, &prefix)).map(|own| &own.id);
+    let pools = audit.cloud.pools.values().filter(|pool| bears(&pool.name, &prefix)).map(|pool| &pool.id);
+    Vec::from_iter(balancers.chain(pools).map(String::as_str)).into_iter()
+}
+
+/// One that a controller made stays the Service's under any name, for as long as its ports say whose it is.
+fn is_made_for(audit: &Audit, balancer: &Made<Balancer>, prefix: &str) -> bool {
+    bears(&balancer.name, prefix)
+        || balancer.by == Origin::Controller
+            && audit.cloud.ports(balancer).iter().any(|port| bears(&port.name, prefix))
 }
 
 /// The load balancer that the Service's annotation names, or why it may not have that one.
@@ -134,7 +142,7 @@ pub fn linked<'a>(audit: &'a Audit, service: &Service) -> Result<Option<&'a Made
             .and_then(|id| audit.cloud.balancers.get(id)));
     }
     match service.annotation(ID_ANNOTATION).and_then(|id| audit.cloud.balancers.get(id)) {
-        Some(balancer) if !bears(&balancer.name, &name_for(audit, service)) => {
+        Some(balancer) if !is_made_for(audit, balancer, &name_for(audit, service)) => {
             Err(Reason::new(format_args!("the load balancer {} is not its own", balancer.id), [&balancer.id]))
         }
         balancer => Ok(balancer),

@@ -146,6 +146,7 @@ pub struct Location {
 
 #[derive(Deserialize)]
 pub struct Port {
+    pub name: String,
     pub id: String,
     pub number: u16,
     pub pool_ids: Vec<String>,
