@@ -41,6 +41,15 @@ pub fn check_life_cycle(node: &Node, cloud: &Inventory) -> Result<(), Violation>
     }
 }
 
+/// Whether a device shows that the project is the cluster's. Names count only where no Node has an ID.
+pub fn prove_project(audit: &Audit) -> bool {
+    let nodes = || audit.view.nodes.values();
+    let has_ids = nodes().any(|node| device_id(node).is_some());
+    nodes()
+        .filter(|node| !has_ids || device_id(node).is_some())
+        .any(|node| device_for(node, &audit.cloud).is_some())
+}
+
 fn device_for<'a>(node: &Node, cloud: &'a Inventory) -> Option<&'a Device> {
     if !node.spec.provider_id.is_empty() {
         return cloud.device_of(node);

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::audit::Audit;
+use super::audit::{Audit, trouble};
 use super::balancers::{self, ID_ANNOTATION};
 use super::dangling::DanglingRoutes;
 use super::history::History;
@@ -15,6 +15,7 @@ use super::inventory::{Inventory, Reservation, device_id};
 use super::metallb::Config;
 use super::settings::{Mode, Settings, parse_address};
 use super::{control_plane, elastic, foreign, nodes, outline};
+use crate::checks::explained::{Cause, Reason};
 use crate::checks::names::SERVED;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
@@ -89,6 +90,14 @@ impl EquinixRules {
             _ => {}
         }
         assessment.violations.extend(control_plane::check(audit).err());
+        if !nodes::prove_project(audit) {
+            // A controller may rightly write nothing, if it says why.
+            let reason = Reason::new("no node's device is in the project", ["node"]).stopping_everything();
+            let owed = audit.services.iter();
+            assessment.troubles.extend(owed.map(|service| trouble(service, reason.clone(), Cause::World)));
+            (assessment.violations, assessment.orphans, assessment.is_unproven) =
+                (Vec::new(), Vec::new(), true);
+        }
     }
 }
 
