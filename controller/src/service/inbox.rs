@@ -63,11 +63,13 @@ impl Inbox {
 
     pub fn wake_waiters_of(&self, holder: &Uid) {
         let waiters = self.waiters.lock().remove(holder);
-        for uid in waiters.into_iter().flatten() {
-            if let Some(seen) = self.seen.lock().get_mut(&uid) {
-                seen.woken = Some(Moment::now());
-                self.queue.add(uid);
-            }
+        waiters.into_iter().flatten().for_each(|uid| self.wake(uid));
+    }
+
+    pub fn wake(&self, uid: Uid) {
+        if let Some(seen) = self.seen.lock().get_mut(&uid) {
+            seen.woken = Some(Moment::now());
+            self.queue.add(uid);
         }
     }
 }

@@ -102,6 +102,11 @@ impl<'a, P: LoadBalancers> Reconciler<'a, P> {
         FuturesUnordered::from_iter(parts).collect::<()>().await;
     }
 
+    /// Brings a new plan for the Service, as something has changed that only the provider follows.
+    pub fn wake(&self, uid: Uid) {
+        self.inbox.wake(uid);
+    }
+
     async fn resync(&self) {
         let context = self.planner.context;
         loop {
