@@ -28,6 +28,10 @@ clusterRules:
   # Each Node's BGP peers are published in its annotations.
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   {{- end }}
+  {{- if eq $mode.scheme "emlb" }}
+  # Under externalTrafficPolicy Local, only Nodes with a pod are origins.
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  {{- end }}
 roles:
   {{- include "lbsim.ccmLeaseRole" . | nindent 2 }}
   {{- if eq $mode.scheme "metallb" }}

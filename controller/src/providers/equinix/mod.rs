@@ -103,7 +103,8 @@ impl Program<'_> {
             return print_plans(host, context, options, services, nodes, &provider).await;
         }
         let reconciler = Reconciler::new(context, options, services, nodes, &provider);
-        let mut loops = vec![reconciler.run().boxed()];
+        let pods = provider.managed.follow_pods(|uid| reconciler.wake(uid));
+        let mut loops = vec![reconciler.run().boxed(), self.until_shutdown(pods)];
         if let Some((announcer, peering)) = speakers {
             loops.extend([peering.run().boxed(), self.until_shutdown(announcer.run())]);
         }

@@ -14,6 +14,7 @@ use crate::providers::equinix::api::lbaas::{Balancer, Kind};
 use crate::providers::equinix::elastic::request::{ASSIGNED, is_assigned};
 use crate::providers::equinix::provider::{Plan, Resource};
 use crate::providers::equinix::{source_ranges, tags};
+use crate::service::endpoints::{PodNodes, Readiness};
 use crate::service::{Desired, Goal, Ingress, Next, OrphanMark, Service};
 
 /// After this long, the wait for an address is worth a Warning.
@@ -78,7 +79,17 @@ fn serve(desired: &Desired, service: &Service, observed: &Observed, state: &Stat
         plan.warn(&why);
         listeners.clear();
     }
-    let targets = targets(desired, observed);
+    let local = observed.pods.as_ref().and_then(|pods| local_targets(desired, observed, pods));
+    if service.is_local() && local.is_none() {
+        let why = match observed.pods {
+            Some(_) => "no eligible Node has a pod",
+            None => "the controller may not list EndpointSlices",
+        };
+        plan.warn(&format!(
+            "spec.externalTrafficPolicy is Local, but {why}, so Nodes without one get traffic too"
+        ));
+    }
+    let targets = local.unwrap_or_else(|| targets(desired, observed));
     warn_of_limits(service, &targets, plan);
     let is_complete = route(desired, observed, balancer, &listeners, &targets, plan);
     if balancer.ips.is_empty() {
@@ -169,19 +180,38 @@ fn listeners(service: &Service, plan: &mut Plan) -> Vec<Listener> {
     all
 }
 
+fn addresses<'a>(nodes: impl Iterator<Item = &'a Arc<Node>>) -> BTreeSet<Ipv4Addr> {
+    let external =
+        nodes.flat_map(|node| &node.status.addresses).filter(|address| address.kind == "ExternalIP");
+    external.filter_map(|address| address.address.parse().ok()).collect()
+}
+
+/// The Nodes with a ready pod, or else with a draining one. One that is being scaled down still serves its own.
+fn local_targets(desired: &Desired, observed: &Observed, pods: &PodNodes) -> Option<Targets> {
+    let with = |readiness| {
+        addresses(desired.nodes.all.iter().filter(|node| {
+            pods.get(&node.metadata.name) == Some(&readiness)
+                && node.is_ready()
+                && !node.is_excluded()
+                && !node.spec.provider_id.is_empty()
+                && observed.selector.matches(&node.metadata.labels)
+        }))
+    };
+    [Readiness::Ready, Readiness::Draining]
+        .into_iter()
+        .map(with)
+        .find(|all| !all.is_empty())
+        .map(Targets::Exactly)
+}
+
 /// The load balancer has no health checks, so a Node that is not ready is a target only if none is.
 fn targets(desired: &Desired, observed: &Observed) -> Targets {
-    let addresses = |nodes: &mut dyn Iterator<Item = &Arc<Node>>| -> BTreeSet<Ipv4Addr> {
-        let all =
-            nodes.flat_map(|node| &node.status.addresses).filter(|address| address.kind == "ExternalIP");
-        all.filter_map(|address| address.address.parse().ok()).collect()
-    };
     let selected =
         || desired.nodes.nodes.iter().filter(|node| observed.selector.matches(&node.metadata.labels));
-    let ready = addresses(&mut selected().filter(|node| node.is_ready()));
-    let eligible = if ready.is_empty() { addresses(&mut selected()) } else { ready };
+    let ready = addresses(selected().filter(|node| node.is_ready()));
+    let eligible = if ready.is_empty() { addresses(selected()) } else { ready };
     match eligible.is_empty() {
-        true => Targets::PresentAmong(addresses(&mut desired.nodes.all.iter())),
+        true => Targets::PresentAmong(addresses(desired.nodes.all.iter())),
         false => Targets::Exactly(eligible),
     }
 }
@@ -192,8 +222,5 @@ fn warn_of_limits(service: &Service, targets: &Targets, plan: &mut Plan) {
     }
     if !service.spec.load_balancer_ip.is_empty() && !is_assigned(service) {
         plan.warn("spec.loadBalancerIP has no effect: the load balancer gets an address of its own");
-    }
-    if service.is_local() {
-        plan.warn("spec.externalTrafficPolicy is Local, but the load balancer has no health checks: Nodes without a pod get traffic too");
     }
 }

@@ -12,6 +12,8 @@ mod tests;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use tokio::sync::Notify;
+
 pub use self::action::{Action, State};
 pub use self::decide::decide;
 use self::inventory::Inventory;
@@ -23,8 +25,10 @@ use super::tags::Owner;
 use crate::runtime::listing::Listing;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
+use crate::runtime::object::{Name, Uid};
 use crate::runtime::shared::Snapshot;
-use crate::service::{Failure, Orphan};
+use crate::service::endpoints::Endpoints;
+use crate::service::{Failure, Orphan, Service};
 
 pub const BALANCER_ID: &str = "equinix.com/loadbalancerID";
 pub const BALANCER_METRO: &str = "equinix.com/loadbalancerMetro";
@@ -35,11 +39,39 @@ pub struct Managed<'a> {
     listed: Listing<Inventory>,
     /// The load balancers that are being deleted, and that no Service may take up.
     releasing: Lock<BTreeSet<String>>,
+    endpoints: Endpoints,
+    /// The Services whose pods have moved, and the signal that there are any.
+    moved: Arc<(Lock<BTreeSet<Name>>, Notify)>,
 }
 
 impl<'a> Managed<'a> {
     pub fn new(project: &'a Project<'a>, api: Lbaas) -> Self {
-        Self { project, api, listed: Listing::default(), releasing: Lock::default() }
+        let moved = Arc::<(Lock<BTreeSet<Name>>, Notify)>::default();
+        let subscriber = moved.clone();
+        let endpoints = Endpoints::new(project.context.cluster.clone(), move |service| {
+            subscriber.0.lock().insert(service.clone());
+            subscriber.1.notify_one();
+        });
+        Self { project, api, listed: Listing::default(), releasing: Lock::default(), endpoints, moved }
+    }
+
+    /// Calls `wake` for each Service with the policy `Local` whose pods move, without end.
+    pub async fn follow_pods(&self, wake: impl Fn(Uid)) {
+        let follow = async {
+            loop {
+                self.moved.1.notified().await;
+                let moved = std::mem::take(&mut *self.moved.0.lock());
+                let is_moved =
+                    |service: &Service| service.is_local() && moved.contains(&service.metadata.full_name());
+                self.project
+                    .services
+                    .cache
+                    .filter(is_moved)
+                    .iter()
+                    .for_each(|it| wake(it.metadata.uid.clone()));
+            }
+        };
+        futures::future::join(self.endpoints.watch(&self.project.context.watch_backoff), follow).await;
     }
 
     /// Newer than the last write for `key`.

@@ -10,6 +10,7 @@ use crate::providers::equinix::api::lbaas::Balancer;
 use crate::providers::equinix::config::{Location, Mode, is_id};
 use crate::providers::equinix::tags::Owner;
 use crate::runtime::selector::Selector;
+use crate::service::endpoints::PodNodes;
 use crate::service::{Desired, Failure, Goal};
 
 #[derive(Default)]
@@ -27,6 +28,8 @@ pub struct Observed {
     pub others: Holdings,
     /// The load balancers on record for which the API has answered 404.
     pub missing: Vec<String>,
+    /// The Nodes with its pods, for a Service with the policy `Local`. `None` if the role may not list them.
+    pub pods: Option<PodNodes>,
     /// Those of its own that are being deleted.
     pub releasing: BTreeSet<String>,
 }
@@ -73,6 +76,14 @@ impl Managed<'_> {
             own: all.of(owner).clone(),
             ..Observed::default()
         };
+        if let Goal::Serve(service) = &desired.goal
+            && service.is_local()
+        {
+            observed.pods = match self.endpoints.of(&service.metadata.full_name()).await {
+                Err(error) if error.code() == Some(403) => None,
+                other => Some(other.map_err(Failure::Cluster)?),
+            };
+        }
         for id in BTreeSet::from_iter(named.into_iter().chain(held)) {
             if observed.own.balancers.iter().any(|balancer| balancer.id == id) {
                 continue;

@@ -11,6 +11,7 @@ use crate::providers::equinix::control_plane::mirror;
 use crate::providers::equinix::fixtures::{annotated, assert_decides, identity, owner, service, showing};
 use crate::providers::equinix::provider;
 use crate::providers::equinix::tags::Owner;
+use crate::service::endpoints::Readiness::{self, Draining, Ready};
 use crate::service::{Desired, Goal, OrphanMark, SOURCE_RANGES};
 
 const ADDRESS: &str = "203.0.113.1";
@@ -32,7 +33,7 @@ fn node(&(byte, state): &(u8, &str)) -> Arc<Node> {
     let excluded = (state == "excluded").to_string();
     let labels = json!({"node.kubernetes.io/exclude-from-external-load-balancers": excluded});
     let node = json!({
-        "metadata": {"name": "n", "uid": "u", "resourceVersion": "1", "labels": labels},
+        "metadata": {"name": byte.to_string(), "uid": "u", "resourceVersion": "1", "labels": labels},
         "spec": {"providerID": "p"},
         "status": {
             "addresses": [{"type": "ExternalIP", "address": format!("192.0.2.{byte}")}],
@@ -152,6 +153,11 @@ fn a_service_gets_one_load_balancer() {
 fn ports_lead_to_the_nodes_that_can_serve() {
     let (replaced, add) =
         ([(1, "ready"), (3, "ready")], "update port 80/tcp, adding origins [192.0.2.3:30080]");
+    let local = || Case::served(&[json!({"spec": {"externalTrafficPolicy": "Local"}})]);
+    let pods = |pods: &[(&str, Readiness)]| {
+        let pods = pods.iter().map(|(node, readiness)| ((*node).into(), *readiness)).collect();
+        |observed: &mut Observed| observed.pods = Some(pods)
+    };
     let lent = |observed: &mut Observed| {
         let ports = json!([{"id": "port", "number": 80, "pool_ids": ["p"]}, {"id": "ssh", "number": 22}]);
         let pools = vec![pool("p", "api", &[("users", 9), ("mine", 1), ("api-pool-80-origin-0", 8)])];
@@ -163,6 +169,9 @@ fn ports_lead_to_the_nodes_that_can_serve() {
         ("its successor refused", Case::served(&[]).on(&replaced).refused(add), &["delete origin second"]),
         ("the only successor refused", Case::served(&[]).on(&replaced[1..]).refused(add), &[]),
         ("one down", Case::served(&[]).on(&[(1, "ready"), (2, "down")]), &["delete origin second"]),
+        ("local", local().with(pods(&[("1", Ready), ("2", Draining)])), &["delete origin second"]),
+        ("local, with no pod", local().with(pods(&[])), &["no eligible Node has a pod"]),
+        ("local, under upstream's role", local(), &["may not list EndpointSlices"]),
         ("all down", Case::served(&[]).on(&[(1, "down"), (2, "down")]), &[]),
         (
             "one excluded, one deleted",
