@@ -6,18 +6,18 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::STAMP;
 use super::config::Mode;
 use super::control_plane::is_mirror;
 use super::elastic::{self, Elastic, request};
 use super::emlb::{self, BALANCER_ID, BALANCER_METRO, Managed};
 use super::project::Project;
 use super::tags::Owner;
+use super::{STAMP, source_ranges};
 use crate::node::Instances;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Uid;
 use crate::runtime::rest;
-use crate::service::{self, Desired, Failure, Goal, LoadBalancers, Orphan, Risk, Service};
+use crate::service::{self, Desired, Failure, Goal, LoadBalancers, Next, Orphan, Risk, Service};
 
 pub type Plan = service::Plan<Action>;
 
@@ -38,6 +38,8 @@ pub struct State {
 /// Each part is read only where it may have a say.
 #[derive(Default)]
 pub struct Observed {
+    /// Whether the Service's clients come straight to kube-proxy.
+    pub is_direct: bool,
     pub addresses: Option<elastic::Observed>,
     pub balancers: Option<emlb::Observed>,
     /// The Service that what is left belongs to, if it has lost its finalizer or its stamp along with its type.
@@ -88,6 +90,15 @@ impl LoadBalancers for Equinix<'_> {
             }
             Goal::Keep(_) | Goal::Collect => (true, is_managed),
         };
+        if let Goal::Serve(service) = &desired.goal
+            && addresses
+        {
+            observed.is_direct = true;
+            // A restriction must not wait for the provider's API.
+            if !source_ranges::is_in_force(service) {
+                return Ok(observed);
+            }
+        }
         if addresses {
             observed.addresses = Some(self.elastic.observe(desired, owner, state.address).await?);
         }
@@ -113,6 +124,14 @@ impl LoadBalancers for Equinix<'_> {
         let mut plan = Plan::default();
         if let Some(service) = &observed.lapsed {
             plan.act(Action::Rebind(service.clone()));
+            return plan;
+        }
+        if let Goal::Serve(service) = &desired.goal
+            && observed.is_direct
+            && source_ranges::enforce(service, &mut plan)
+        {
+            // Nothing is announced until the restriction is in force.
+            plan.next = Next::Again;
             return plan;
         }
         // The status of a Service that leaves nothing to release may be MetalLB's, and is not worth a contest.

@@ -20,6 +20,10 @@ pub fn requested(service: &Service) -> Restriction {
     Restriction::of(&service.metadata, users_field(service))
 }
 
+pub fn is_in_force(service: &Service) -> bool {
+    !enforce(service, &mut Plan::default())
+}
+
 /// Completes the field, or takes back what we wrote. Returns whether that takes a write.
 pub fn enforce(service: &Service, plan: &mut Plan) -> bool {
     let mut field = users_field(service).to_vec();

@@ -13,7 +13,7 @@ use super::{Action, Observed, State};
 use crate::providers::equinix::api::metal::Reservation;
 use crate::providers::equinix::metallb::Pools;
 use crate::providers::equinix::provider::{Plan, Resource};
-use crate::providers::equinix::{adopt, source_ranges, tags};
+use crate::providers::equinix::{adopt, tags};
 use crate::runtime::events::Event;
 use crate::service::{Desired, Goal, Ingress, Next, OrphanMark, Service, Step};
 
@@ -97,10 +97,6 @@ impl<'a> Decision<'a, '_> {
     }
 
     fn serve(&mut self, routing: &Routing) -> Next {
-        if source_ranges::enforce(self.service, self.plan) && published(self.service).is_none() {
-            // Nothing is announced until the restriction is in force.
-            return Next::Again;
-        }
         if !routing.bgp.is_enabled() {
             self.act(Action::EnableBgp);
             return Next::Again;

@@ -110,7 +110,7 @@ fn check<const N: usize>(table: [(&str, Case, &[&str]); N]) {
         assert_decides(
             name,
             &desired,
-            &provider::Observed { addresses: Some(observed), ..Default::default() },
+            &provider::Observed { is_direct: true, addresses: Some(observed), ..Default::default() },
             expected,
         );
     }
@@ -288,14 +288,14 @@ fn a_restriction_is_in_force_before_anything_is_announced() {
             &[r#"/32","198.51.100.0/24"]"#, AGAIN],
         ),
         ("copied", with(&[asks.clone(), field(&[MARK, office])]), &[]),
-        ("misspelt", with(&[misspelt]), &[r#"Ranges":["0.108.98.115/32"]"#, "the ports are closed"]),
-        ("lifted", with(&[field(&[MARK, office])]), &[r#"Ranges":null"#]),
+        ("misspelt", with(&[misspelt]), &[r#"Ranges":["0.108.98.115/32"]"#, "the ports are closed", AGAIN]),
+        ("lifted", with(&[field(&[MARK, office])]), &[r#"Ranges":null"#, AGAIN]),
         ("moved into the field by the user", with(&[field(&[office])]), &[]),
         ("outranked by the user's field", with(&[asks, field(&["10.0.0.0/8"])]), &[]),
         (
             "for IPv6 alone",
             with(&[field(&["2001:db8::/32"])]),
-            &[r#"["2001:db8::/32","0.108"#, "admits nobody"],
+            &[r#"["2001:db8::/32","0.108"#, "admits nobody", AGAIN],
         ),
     ]);
 }
