@@ -14,6 +14,7 @@ use crate::checks::Violation;
 use crate::checks::explained::{Cause, Reason, Trouble, forwarding};
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::Restriction;
+use crate::cluster::{items, text};
 use crate::format;
 use crate::journal::Origin;
 use crate::objects::{Node, Service, listed};
@@ -33,23 +34,25 @@ struct Targets {
 }
 
 pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
-    let addresses = |is_counted: fn(&&Node) -> bool| {
+    let addresses = |is_counted: &dyn Fn(&&Node) -> bool| -> BTreeSet<IpAddr> {
         let nodes = nodes::candidates(audit).filter(is_counted);
         nodes.flat_map(|node| node.addresses("ExternalIP")).filter(IpAddr::is_ipv4).collect()
     };
     // No health check takes a node out, so one that is not ready need not be an origin, and `reachable` minds if it is.
-    let targets = Targets { must: addresses(|node| node.is_ready()), may: addresses(|_| true) };
+    let targets = Targets { must: addresses(&|node| node.is_ready()), may: addresses(&|_| true) };
     // The ids of the load balancers and pools that have a reason to be.
     let mut in_use: BTreeSet<&str> = BTreeSet::new();
     for &service in &audit.services {
         let closed = Restriction::without_filter(service, audit.view).reason_to_close();
         let ports = closed.map_or_else(|| wanted_ports(service), Err);
-        assessment.troubles.extend(shortfalls(audit, service, &targets));
+        let local = service.is_local().then(|| local_targets(audit, service, &targets));
+        let targets = local.as_ref().unwrap_or(&targets);
+        assessment.troubles.extend(shortfalls(audit, service, targets));
         match ports.and_then(|ports| Ok((ports, linked(audit, service)?))) {
             Ok((ports, Some(balancer))) => {
                 assessment.violations.extend(stray_port(audit, service, balancer, &ports));
                 let verdict = check_balancer(audit, service, balancer, metro)
-                    .and_then(|()| check_ports(audit, service, balancer, &ports, &targets))
+                    .and_then(|()| check_ports(audit, service, balancer, &ports, targets))
                     .and_then(|()| check_status(service, balancer));
                 assessment.violations.extend(verdict.err());
                 in_use.insert(&balancer.id);
@@ -88,6 +91,24 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
     let all = balancers.chain(audit.cloud.pools.values().map(|pool| ("pool", pool.by, &pool.id)));
     let strays = all.filter(|(_, by, id)| *by == Origin::Controller && !in_use.contains(id.as_str()));
     assessment.orphans.extend(strays.map(|(kind, _, id)| leak(kind, id)));
+}
+
+/// Only the nodes with a pod must be origins. One that is being scaled down may stay for the sake of its own.
+fn local_targets(audit: &Audit, service: &Service, all: &Targets) -> Targets {
+    let slices = audit.view.objects("EndpointSlice").filter(|slice| {
+        slice["metadata"]["namespace"] == service.metadata.namespace
+            && slice["metadata"]["labels"]["kubernetes.io/service-name"] == service.metadata.name
+    });
+    let names =
+        slices.flat_map(|slice| items(&slice["endpoints"])).map(|endpoint| text(&endpoint["nodeName"]));
+    let nodes: Vec<_> = names.filter_map(|name| audit.view.nodes.get(name)).collect();
+    let addresses = |nodes: &mut dyn Iterator<Item = &&Arc<Node>>| -> BTreeSet<IpAddr> {
+        nodes.flat_map(|node| node.addresses("ExternalIP")).collect()
+    };
+    let draining =
+        addresses(&mut nodes.iter().filter(|node| node.has_taint("ToBeDeletedByClusterAutoscaler")));
+    let may = if all.may.is_empty() { BTreeSet::new() } else { &all.may | &draining };
+    Targets { must: &all.must & &addresses(&mut nodes.iter()), may }
 }
 
 fn wanted_ports(service: &Service) -> Result<Vec<WantedPort>, Reason> {
@@ -253,7 +274,8 @@ fn check_targets(
 /// What a Service asks for that a working load balancer does not give it.
 fn shortfalls(audit: &Audit, service: &Arc<Service>, targets: &Targets) -> Vec<Trouble> {
     let local =
-        Reason::new("managed load balancers have no health checks", ["externalTrafficPolicy", "local"]);
+        Reason::new("managed load balancers have no health checks", ["externalTrafficPolicy", "local"])
+            .optional();
     let no_node =
         Reason::new("no eligible node is ready, with a public address", ["node"]).stopping_everything();
     let no_node = if targets.may.is_empty() { no_node } else { no_node.optional() };
