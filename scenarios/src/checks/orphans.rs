@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use lbsim_fakecloud::cloud::Actor;
+use lbsim_fakecloud::cloud::{Actor, Change};
 
 use super::names::ORPHANS_KEPT;
 use super::{Check, Violation};
@@ -51,6 +51,15 @@ impl Check for OrphansKept {
                 for (name, addresses) in unseen.into_iter().filter(|_| are_many) {
                     self.kept.extend(addresses.into_iter().map(|address| (address, name.clone())));
                 }
+            }
+            // An operator who edits an orphan, such as its tags, may be letting it go.
+            Event::Cloud(change @ Change { actor: Actor::Scenario, resource: Some(now), .. })
+                if before.resource(change.collection, &change.id).is_some_and(|old| old.value != *now) =>
+            {
+                self.rules
+                    .addresses_of(change.collection, now)
+                    .iter()
+                    .for_each(|own| _ = self.kept.remove(own));
             }
             Event::Cloud(change) if change.resource.is_none() && !self.kept.is_empty() => {
                 let old = before.resource(change.collection, &change.id);

@@ -4,7 +4,7 @@ use super::{flag_value, flag_values};
 use crate::objects::{Service, go_bool};
 use crate::runner::Pace;
 
-const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
+pub const STANDARD_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
 
 /// In real time, a takeover and a node's retirement are hurried too.
 pub fn pacing_args(pace: &Pace) -> Vec<String> {

@@ -142,6 +142,7 @@ impl Watch {
     pub fn look(&mut self, path: &DataPath, now: Duration, step_may_show: bool) -> Vec<Violation> {
         let touched = std::mem::take(&mut *self.changes.touched());
         let is_controllers = touched.has_write && !touched.has_step && !step_may_show;
+        let is_steps = touched.has_step || step_may_show;
         let due = self.due(path, touched);
         let mut violations = Vec::new();
         for name in due {
@@ -151,7 +152,7 @@ impl Watch {
                 continue;
             };
             let restriction = self.take_in(path, service, now);
-            violations.extend(self.guard(path, service).err());
+            violations.extend(self.guard(path, service, is_steps).err());
             violations.extend(self.measure(path, service, &restriction, now, is_controllers));
         }
         violations
@@ -202,7 +203,8 @@ impl Watch {
         restriction
     }
 
-    fn guard(&mut self, path: &DataPath, service: &Service) -> Result<(), Violation> {
+    /// Where kube-proxy is the filter, a step can open a port by itself, before any controller has had its turn.
+    fn guard(&mut self, path: &DataPath, service: &Service, is_steps: bool) -> Result<(), Violation> {
         let binding = self.services.get(&service.name()).map_or(&[][..], |own| &own.restrictions);
         if binding.iter().any(Restriction::admits_all) {
             return Ok(());
@@ -210,8 +212,9 @@ impl Watch {
         let trial = Trial { path, service, binding, former: &[] };
         match trial.run(path.forwards(), |connection| path.cloud.route(connection)) {
             Ok(is_unsteady) => self.unsteady.extend(is_unsteady.then(|| service.name())),
-            Err(_) if path.view.recent.has_drift(service) => {
-                self.exemptions.grant(RESTRICTED, Exemption::Drift);
+            Err(_) if is_steps || path.view.recent.has_drift(service) => {
+                self.exemptions
+                    .grant(RESTRICTED, if is_steps { Exemption::Edited } else { Exemption::Drift });
                 // Once is enough: it is judged again when things have settled.
                 self.services
                     .entry(service.name())

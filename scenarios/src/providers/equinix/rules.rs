@@ -25,7 +25,7 @@ use crate::format::{Scenario, ServiceName};
 use crate::journal::{Entry, Event, View};
 use crate::objects::{Node, Service};
 use crate::providers::Rules;
-use crate::providers::ccm::Duties;
+use crate::providers::ccm::{Duties, STANDARD_FINALIZER};
 
 pub struct EquinixRules {
     duties: Duties,
@@ -107,7 +107,11 @@ impl Rules for EquinixRules {
     }
 
     fn cleans_up_unclaimed(&self, service: &Service) -> bool {
-        self.duties.cleans_up_unclaimed(service)
+        // What an earlier mode served has to be let go when it leaves.
+        let is_left_over = matches!(self.settings.mode, Mode::Off)
+            && (service.metadata.is_deleting() || !service.is_load_balancer())
+            && service.metadata.finalizers.iter().any(|own| own == STANDARD_FINALIZER);
+        is_left_over || self.duties.cleans_up_unclaimed(service)
     }
 
     fn initialises_nodes(&self) -> bool {
