@@ -141,7 +141,8 @@ impl Peering {
         let mut counts = BTreeMap::<_, usize>::new();
         for address in Vec::from_iter(self.speakers.addresses()) {
             for node in self.announcers(address) {
-                *counts.entry(node).or_default() += 1;
+                let is_announced = self.speakers.cluster().has_cause_to_announce(&node, address);
+                *counts.entry(node).or_default() += usize::from(is_announced);
             }
         }
         let is_over =

@@ -27,6 +27,8 @@ pub struct Inventory {
     claimants: BTreeMap<IpAddr, Vec<String>>,
     /// The Service behind each Endpoints and EndpointSlice that holds an address, by its kind and name.
     backed: BTreeMap<(String, String), String>,
+    /// By Service and EndpointSlice, the nodes with an endpoint.
+    hosts: BTreeMap<String, BTreeMap<String, BTreeSet<String>>>,
     api_server_port: Option<u16>,
 }
 
@@ -36,6 +38,7 @@ pub struct Service {
     published: Vec<IpAddr>,
     ports: Vec<ServicePort>,
     has_selector: bool,
+    is_local: bool,
 }
 
 pub struct ServicePort {
@@ -110,28 +113,32 @@ impl Inventory {
         before.is_none_or(|before| differs(&before, "labels") || differs(&before, "annotations"))
     }
 
-    /// Tells whether its claim changed. A Service that is being deleted keeps its claim until it is gone.
+    /// Tells whether its claim or its traffic policy changed. A Service that is being deleted keeps its claim until it is gone.
     pub fn take_service(&mut self, change: &ObjectChange, claim: impl Fn(&Value) -> Claim) -> bool {
         let (name, spec) = (qualified(change, &change.name), &change.object["spec"]);
         if name == "default/kubernetes" {
             self.api_server_port = number(&spec["ports"][0]["targetPort"]);
         }
+        let was_local = self.services.get(&name).is_some_and(|service| service.is_local);
         let before = self.services.remove(&name).map(|service| service.claim).unwrap_or_default();
         let is_wanted = !change.deleted && spec["type"] == "LoadBalancer";
         let claim = if is_wanted { claim(&change.object) } else { Claim::default() };
         self.move_claim(&name, &before, &claim);
-        let has_changed = before != claim;
+        let is_local = spec["externalTrafficPolicy"] == "Local";
+        let has_changed = before != claim || was_local != is_local;
         if is_wanted {
             let ports =
                 spec["ports"].items().iter().filter_map(|port| ServicePort::read(port, spec)).collect();
             let has_selector = spec["selector"].entries().next().is_some();
             let published = published(&change.object).collect();
-            self.services.insert(name.clone(), Service { name, claim, published, ports, has_selector });
+            self.services
+                .insert(name.clone(), Service { name, claim, published, ports, has_selector, is_local });
         }
         has_changed
     }
 
-    pub fn take_endpoints(&mut self, change: &ObjectChange) {
+    /// Tells whether they are those of a Service with the policy `Local`.
+    pub fn take_endpoints(&mut self, change: &ObjectChange) -> bool {
         let object = &change.object;
         let (service, groups) = match change.kind.as_str() {
             "Endpoints" => (change.name.as_str(), &object["subsets"]),
@@ -143,6 +150,28 @@ impl Inventory {
         } else {
             self.backed.remove(&key);
         }
+        let service = qualified(change, service);
+        if change.kind == "EndpointSlice" {
+            let slices = self.hosts.entry(service.clone()).or_default();
+            let nodes =
+                groups.items().iter().filter(|_| !change.deleted).filter_map(|it| it["nodeName"].as_str());
+            slices.insert(change.name.clone(), nodes.map(String::from).collect());
+            slices.retain(|_, nodes| !nodes.is_empty());
+            if slices.is_empty() {
+                self.hosts.remove(&service);
+            }
+        }
+        self.services.get(&service).is_some_and(|service| service.is_local)
+    }
+
+    /// Under the policy `Local`, a node announces an address only for a pod of its own.
+    pub fn has_cause_to_announce(&self, node: &str, address: IpAddr) -> bool {
+        let has_pod = |service: &Service| {
+            self.hosts
+                .get(&service.name)
+                .is_some_and(|slices| slices.values().any(|nodes| nodes.contains(node)))
+        };
+        self.services_at(address).any(|service| !service.is_local || has_pod(service))
     }
 
     fn move_claim(&mut self, name: &str, before: &Claim, after: &Claim) {

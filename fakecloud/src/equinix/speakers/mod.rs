@@ -80,10 +80,7 @@ impl Speakers {
  let claim = |service: &_| Claim::for_metallb(service, self.class.as_deref());
  return self.cluster.take_service(change, claim);
 }
-            (_, "Endpoints" | "EndpointSlice") => {
-                self.cluster.take_endpoints(change);
-                return false;
-            }
+            (_, "Endpoints" | "EndpointSlice") => return self.cluster.take_endpoints(change),
             (_, "Node") if self.cluster.take_node(change) => {}
             (Announcer::MetalLbConfigMap { namespace, name }, "ConfigMap")
                 // Without its ConfigMap, MetalLB goes on as it was.
