@@ -145,7 +145,13 @@ impl Inventory {
             _ => (object["metadata"]["labels"]["kubernetes.io/service-name"].text(), &object["endpoints"]),
         };
         let key = (change.kind.clone(), qualified(change, &change.name));
-        if !change.deleted && groups.items().iter().any(|group| !group["addresses"].items().is_empty()) {
+        // A slice that only tells where the network's pods are opens no port by itself.
+        let is_modelled =
+            object["metadata"]["labels"]["endpointslice.kubernetes.io/managed-by"] == "lbsim.dev";
+        if !change.deleted
+            && !is_modelled
+            && groups.items().iter().any(|group| !group["addresses"].items().is_empty())
+        {
             self.backed.insert(key, qualified(change, service));
         } else {
             self.backed.remove(&key);
