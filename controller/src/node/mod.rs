@@ -41,6 +41,11 @@ pub trait Instances: Sync {
         since: Moment,
     ) -> impl Future<Output = Result<Option<Instance>, BoxError>> + Send;
 
+    /// Whether the Node's machine is in the project, even if it is unfit for a Node.
+    fn is_visible(&self, node: &Node, since: Moment) -> impl Future<Output = Result<bool, BoxError>> + Send {
+        async move { Ok(self.find(node, since).await?.is_some()) }
+    }
+
     /// Whether the provider says, right now and in so many words, that the machine does not exist.
     fn is_gone(&self, node: &Node) -> impl Future<Output = Result<bool, BoxError>> + Send;
 }

@@ -45,12 +45,12 @@ impl ProjectGuard {
             if witnesses.is_empty() { ProjectError::NoNodes } else { ProjectError::NoServerVisible };
         let mut failures = 0;
         for node in witnesses {
-            match instances.find(&node, since).await {
-                Ok(Some(_)) => {
+            match instances.is_visible(&node, since).await {
+                Ok(true) => {
                     self.accept();
                     return Ok(());
                 }
-                Ok(None) => {}
+                Ok(false) => {}
                 Err(error) => (outcome, failures) = (ProjectError::Provider(error), failures + 1),
             }
             // One failure may be this Node's own. More are the API's, and asking on would only add to its load.

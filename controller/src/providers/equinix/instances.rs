@@ -89,6 +89,10 @@ impl Instances for Project<'_> {
         Ok(devices.of(node)?.map(|device| instance(device, node, self.config.profile)).transpose()?)
     }
 
+    async fn is_visible(&self, node: &Node, since: Moment) -> Result<bool, BoxError> {
+        Ok(self.devices(since).await?.of(node)?.is_some())
+    }
+
     async fn is_gone(&self, node: &Node) -> Result<bool, BoxError> {
         let Some(id) = device_id(&node.spec.provider_id) else { return Ok(false) };
         Ok(self.metal.device(id).await?.is_none())
