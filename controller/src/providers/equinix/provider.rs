@@ -72,8 +72,10 @@ impl LoadBalancers for Equinix<'_> {
     async fn observe(&self, desired: &Desired, state: &mut State) -> Result<Observed, Failure> {
         let service = desired.service();
         if state.owner.is_none() {
-            state.owner =
-                service.map(|it| Owner::of(&it.metadata)).or_else(|| Owner::from_tag(&desired.owner));
+            // A Service can have a claim from the start, and vanish before its first plan.
+            let claimed = || self.elastic.allocator.claims().service(&desired.owner).map(Owner::named);
+            let named = service.map(|service| Owner::of(&service.metadata));
+            state.owner = named.or_else(|| Owner::from_tag(&desired.owner)).or_else(claimed);
         }
         let (mut observed, config) = (Observed::default(), self.project.config);
         let Some(owner) = &state.owner else { return Ok(observed) };

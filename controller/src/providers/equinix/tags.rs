@@ -6,7 +6,7 @@ use ring::digest::{SHA256, digest};
 
 use super::api::metal::Reservation;
 use super::config::{METAL, PROFILES, Profile};
-use crate::runtime::object::{Meta, Uid};
+use crate::runtime::object::{Meta, Name, Uid};
 use crate::service::{ORPHAN_TAG, OrphanMark};
 
 const SERVICE: &str = "service=";
@@ -20,7 +20,11 @@ pub struct Owner(String);
 
 impl Owner {
     pub fn of(service: &Meta) -> Self {
-        Self(STANDARD.encode(digest(&SHA256, service.to_string().as_bytes())))
+        Self::named(&service.full_name())
+    }
+
+    pub fn named((namespace, name): &Name) -> Self {
+        Self(STANDARD.encode(digest(&SHA256, format!("{namespace}/{name}").as_bytes())))
     }
 
     pub fn from_tag(tag: &str) -> Option<Self> {

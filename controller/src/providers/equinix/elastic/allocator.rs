@@ -162,6 +162,10 @@ impl Claims {
         self.count += 1;
     }
 
+    pub fn service(&self, uid: &Uid) -> Option<&Name> {
+        Some(&self.by_service.get(uid)?.claim.service)
+    }
+
     pub fn contains(&self, uid: &Uid) -> bool {
         self.by_service.contains_key(uid)
     }
