@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::action::Listener;
 use super::inventory::{RELEASED, orphan_mark};
-use super::routes::{Targets, route};
+use super::routes::{Targets, pool_name, route};
 use super::{Action, BALANCER_ID, BALANCER_METRO, Observed, State};
 use crate::node::Node;
 use crate::providers::equinix::api::lbaas::{Balancer, Kind};
@@ -74,7 +74,7 @@ fn serve(desired: &Desired, service: &Service, observed: &Observed, state: &Stat
         let metro = observed.location.map(|location| location.metro);
         plan.annotate(service, &[(BALANCER_ID, Some(&balancer.id)), (BALANCER_METRO, metro)]);
     }
-    let mut listeners = listeners(service, plan);
+    let mut listeners = listeners(service, observed, plan);
     if let Some(why) = source_ranges::requested(service).unenforceable() {
         plan.warn(&why);
         listeners.clear();
@@ -142,7 +142,7 @@ fn create(desired: &Desired, service: &Service, observed: &Observed, plan: &mut 
         return Next::Refuse(format!("the load balancer {id:?} in loadBalancerID does not exist"));
     }
     let Some(location) = observed.location else { return Next::Done };
-    if listeners(service, plan).is_empty() {
+    if listeners(service, observed, plan).is_empty() {
         return plan.warnings.pop().map_or(Next::Done, |why| Next::Refuse(why.message().into()));
     }
     let create = Action::Create { name: observed.name.clone(), location };
@@ -157,10 +157,15 @@ fn create(desired: &Desired, service: &Service, observed: &Observed, plan: &mut 
     }
 }
 
-/// The ports that can be served. Each other gets a Warning.
-fn listeners(service: &Service, plan: &mut Plan) -> Vec<Listener> {
+/// The ports that can be served. Each other gets a Warning. Of two with one number, the one that has a pool stays.
+fn listeners(service: &Service, observed: &Observed, plan: &mut Plan) -> Vec<Listener> {
     let mut ports: Vec<_> = service.spec.ports.iter().collect();
-    ports.sort_by_key(|port| port.protocol != "TCP");
+    let built: BTreeSet<_> =
+        observed.own.pools.iter().map(|pool| (&*pool.name, pool.protocol.to_uppercase())).collect();
+    ports.sort_by_cached_key(|port| {
+        let is_built = built.contains(&(&pool_name(&observed.name, port.port), port.protocol.clone()));
+        (!is_built, port.protocol != "TCP")
+    });
     let (mut all, mut numbers) = (Vec::new(), BTreeSet::new());
     for port in ports {
         let why = match &*port.protocol {
