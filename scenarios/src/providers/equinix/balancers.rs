@@ -70,6 +70,9 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
             Err(reason) => {
                 // A port cannot be opened while it is unclear what the load balancer is to be.
                 let balancer = named_for(audit, service).find_map(|id| audit.cloud.balancers.get(id));
+                // What it has is still published.
+                let own = linked(audit, service).ok().flatten();
+                assessment.violations.extend(own.and_then(|own| check_status(service, own).err()));
                 let is_built = |port: &format::Port| {
                     let built = balancer
                         .into_iter()

@@ -93,8 +93,14 @@ impl EquinixRules {
         if !nodes::prove_project(audit) {
             // A controller may rightly write nothing, if it says why.
             let reason = Reason::new("no node's device is in the project", ["node"]).stopping_everything();
-            let owed = audit.services.iter();
-            assessment.troubles.extend(owed.map(|service| trouble(service, reason.clone(), Cause::World)));
+            let told = |service: &&Arc<Service>| {
+                let reason =
+                    if service.ingress().is_empty() { reason.clone() } else { reason.clone().optional() };
+                trouble(service, reason, Cause::World)
+            };
+            let told: Vec<_> = audit.services.iter().map(told).collect();
+            assessment.troubles.iter_mut().for_each(|own| own.reason.is_optional = true);
+            assessment.troubles.extend(told);
             (assessment.violations, assessment.orphans, assessment.is_unproven) =
                 (Vec::new(), Vec::new(), true);
         }
