@@ -1,5 +1,7 @@
 //! Each of Equinix Metal's checks fails on a controller that is wrong in that way, and holds for ours.
 
+use std::net::Ipv4Addr;
+
 use bytes::Bytes;
 use http::{Method, Request};
 use http_body_util::{BodyExt, Full};
@@ -166,9 +168,9 @@ fn the_short_name_of_the_mode_is_followed() {
 #[test]
 fn no_dangling_route_catches_a_release_of_what_is_announced() {
     let shares = [
-        WEB,
+        "{service: {name: web, ports: [80], annotations: {metallb.io/allow-shared-ip: k}}}",
         "settle, {expect: {cloud: ips, save: ip}}",
-        "{service: {name: api, ports: [443], spec: {loadBalancerIP: '${ip.address}'}}}",
+        "{service: {name: api, ports: [443], annotations: {metallb.io/allow-shared-ip: k}, spec: {loadBalancerIP: '${ip.address}'}}}",
         "settle, {delete: service/web}",
     ];
     assert_caught(
@@ -343,18 +345,22 @@ fn no_leak_catches_each_kind_of_stray() {
 fn explained_catches_silence_about_each_cause() {
     let silent = || never(Method::POST, "/events");
     let unreserved = "{service: {name: web, ports: [80], spec: {loadBalancerIP: 198.51.100.251}}}";
-    let local = "{service: {name: web, ports: [80], spec: {externalTrafficPolicy: Local}}}";
+    let closed = "{service: {name: web, ports: [80], spec: {loadBalancerSourceRanges: [192.0.2.0/24]}}}";
+    let taken = "settle, {expect: {cloud: ips, save: ip}}, \
+        {service: {name: api, ports: [80], spec: {loadBalancerIP: '${ip.address}'}}}";
     let two = [WEB, "{service: {name: api, ports: [80]}}"];
     assert_caught(
         "explained",
         [
             ("not one IPv4 address", silent(), scenario("", &[TYPO])),
-            ("in no reservation", silent(), scenario("", &[unreserved])),
+            ("does not share it", silent(), scenario("", &[WEB, taken])),
             ("quota", silent(), with_cloud("address-quota: 0", "", &[WEB])),
             ("prefix limit", silent(), with_cloud("max-prefix: 1", "", &two)),
-            ("health checks", silent(), scenario(EMLB, &[local])),
+            ("source ranges", silent(), scenario(EMLB, &[closed])),
         ],
     );
+    // A published address that does not work is excused only by its Warning.
+    assert_caught("reachable", [("198.51.100.251", silent(), scenario("", &[unreserved]))]);
 }
 
 #[test]
@@ -409,7 +415,11 @@ fn served_catches_a_control_plane_address_that_is_assigned_twice() {
         let own =
             ips["ip_addresses"].as_array().unwrap().iter().find(|ip| ip["management"] == false).unwrap();
         let spare = format!("/metal/v1/devices/{}/ips", devices["devices"][1]["id"].as_str().unwrap());
-        call(&context, Method::POST, &spare, json!({ "address": own["address"] })).await;
+        let first: Ipv4Addr = own["address"].as_str().unwrap().parse().unwrap();
+        let second = Ipv4Addr::from_bits(first.to_bits() + 1);
+        call(&context, Method::POST, &spare, json!({ "address": second })).await;
     });
-    assert_caught("served", [("assigned once", assigns_again, scenario(EIP, &[TAGGED, "{wait: 2m}"]))]);
+    // The API refuses a second assignment of one address, but not of another in its block.
+    let block = TAGGED.replace("quantity: 1", "quantity: 2");
+    assert_caught("served", [("assigned once", assigns_again, scenario(EIP, &[&block, "{wait: 2m}"]))]);
 }
