@@ -248,7 +248,7 @@ fn served_catches_each_setting_that_is_ignored() {
         ("no loadBalancerIP", annotated("metallb.io/loadBalancerIPs", "${ip.address}")),
         ("the place that it asks for", set("METAL_METRO_NAME", "ny")),
         ("the ASN 65010", set("METAL_LOCAL_ASN", "65010")),
-        ("Secret12345", set("METAL_BGP_PASS", "Secret12345")),
+        ("and the password", set("METAL_BGP_PASS", "Secret12345")),
         ("router-0", set("METAL_ANNOTATION_PEER_IP", "router-{{n}}")),
         ("annotation network", set("METAL_ANNOTATION_NETWORK_IPV4_PRIVATE", "network")),
     ];
