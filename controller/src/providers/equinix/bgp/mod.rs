@@ -110,10 +110,12 @@ impl<'a> Peering<'a> {
         let devices = self.project.devices(since).await.ok()?;
         let nodes = self.nodes.filter(|_| true);
         let peering = nodes.iter().filter_map(|node| devices.get(self.device(node)?));
-        let able = peering.filter(|device| device.state != "failed" && device.private_address().is_some());
+        let is_able = |device: &Device| device.state != "failed" && device.private_address().is_some();
+        let able = peering.filter(|device| is_able(device));
         let metros: BTreeSet<_> = able.map(|device| device.metro.code.to_lowercase()).collect();
-        let is_joining =
-            |node: &Arc<Node>| node.is_uninitialised() && matches!(devices.of(node), Ok(Some(_)));
+        let is_joining = |node: &Arc<Node>| {
+            node.is_uninitialised() && devices.of(node).is_ok_and(|found| found.is_some_and(is_able))
+        };
         (!nodes.iter().any(is_joining)).then_some(metros)
     }
 
