@@ -95,7 +95,7 @@ fn trusting_an_annotation_is_found() {
 
 #[test]
 fn reading_an_error_as_absent_is_found() {
-    assert!(assert_found_and_shrunk(&[Mistake::ErrorMeansAbsent], 0..30).contains(&"address-stable".into()));
+    assert!(assert_found_and_shrunk(&[Mistake::ErrorMeansAbsent], 0..30).contains(&"no-outage".into()));
 }
 
 #[test]
