@@ -28,6 +28,8 @@ pub enum Exemption {
     Fault,
     /// Several Services vanished together, so what they left is kept.
     HeldOrphan,
+    /// No Node's server exists, so the project looks like another's.
+    UnprovenProject,
 }
 
 impl Exemption {
@@ -44,6 +46,7 @@ impl Exemption {
             Self::Warned => "warned",
             Self::Fault => "fault",
             Self::HeldOrphan => "held-orphan",
+            Self::UnprovenProject => "unproven-project",
         }
     }
 }

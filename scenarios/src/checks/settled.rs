@@ -51,18 +51,22 @@ pub fn judge(
     let troubles_of = |uid: &str| by_service.get(uid).map_or(&[][..], Vec::as_slice);
     let services = || view.services.values().filter(|service| path.rules.serves(service));
 
-    if !is_unproven {
-        deletes_finish(view, path.rules).or_else(&mut fail)?;
+    match deletes_finish(view, path.rules) {
+        Err(_) if is_unproven => judgement.exemptions.push((DELETES_FINISH, Exemption::UnprovenProject)),
+        finished => finished.or_else(&mut fail)?,
     }
     services().try_for_each(|service| restricted::check_settled(path, service).or_else(&mut fail))?;
     violations.into_iter().try_for_each(&mut fail)?;
+    // One that vanishes while others are held may count as one of them. One that left nothing behind does not count.
+    let vanished = view.recent.vanished;
+    let are_many = vanished > 0 && orphans.len().min(vanished + view.held.len()) >= TOGETHER;
     for orphan in orphans {
-        // One that vanishes while others are held may count as one of them.
-        let is_among_many = view.recent.vanished > 0 && view.recent.vanished + view.held.len() >= TOGETHER;
-        if is_among_many || view.held.contains(&orphan.found) {
+        if are_many || view.held.contains(&orphan.found) {
             judgement.exemptions.push((NO_LEAK, Exemption::HeldOrphan));
             judgement.held.insert(orphan.found);
-        } else if !is_unproven {
+        } else if is_unproven {
+            judgement.exemptions.push((NO_LEAK, Exemption::UnprovenProject));
+        } else {
             fail(orphan)?;
         }
     }
