@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use super::api::metal::{Device, Neighbor};
-use super::config::PeerStyle;
+use super::config::{Mode, PeerStyle, Speaker};
 use super::instances::device_id;
 use super::project::Project;
 use crate::node::Node;
@@ -26,6 +26,7 @@ use crate::runtime::queue::Queue;
 use crate::service::Failure;
 
 const WORKERS: usize = 32;
+const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 const RETRY: Duration = Duration::from_secs(5);
 const COMPONENT: &str = "bgp-controller";
 
@@ -136,7 +137,10 @@ impl<'a> Peering<'a> {
     /// The Node's device, if the Node should peer.
     fn device(&self, node: &Node) -> Option<Uuid> {
         let config = self.project.config;
-        let eligible = config.profile.peers == PeerStyle::Static || node.may_be_balanced();
+        // MetalLB's speaker falls silent for this label whatever its value, even `false`.
+        let is_silent = matches!(config.mode, Mode::Elastic(Speaker::Resources { .. }))
+            && node.metadata.labels.contains_key(EXCLUDED);
+        let eligible = !is_silent && (config.profile.peers == PeerStyle::Static || node.may_be_balanced());
         device_id(&node.spec.provider_id)
             .filter(|_| eligible && config.bgp.selector.matches(&node.metadata.labels))
     }
