@@ -281,7 +281,8 @@ fn shortfalls(audit: &Audit, service: &Arc<Service>, targets: &Targets) -> Vec<T
             .optional();
     let no_node =
         Reason::new("no eligible node is ready, with a public address", ["node"]).stopping_everything();
-    let no_node = if targets.may.is_empty() { no_node } else { no_node.optional() };
+    // Under `Local`, a node that is being scaled down still serves its pods.
+    let no_node = if targets.may.is_empty() && !service.is_local() { no_node } else { no_node.optional() };
     let reasons = [
         (service.is_local(), local, Cause::Service),
         (targets.must.is_empty(), no_node, Cause::World),

@@ -2,7 +2,7 @@
 
 use super::audit::Audit;
 use super::inventory::{Device, Inventory, device_id};
-use super::settings::Settings;
+use super::settings::{Mode, Settings};
 use crate::checks::Violation;
 use crate::objects::Node;
 use crate::providers::nodes::{self, Fate, sole};
@@ -13,7 +13,11 @@ pub fn candidates<'a>(audit: &'a Audit) -> impl Iterator<Item = &'a Node> {
 }
 
 pub fn is_candidate(node: &Node, settings: &Settings) -> bool {
-    (settings.is_packet || node.may_be_balanced())
+    // MetalLB ignores the value of this label.
+    let is_silent = matches!(settings.mode, Mode::Resources { .. })
+        && node.metadata.labels.contains_key("node.kubernetes.io/exclude-from-external-load-balancers");
+    !is_silent
+        && (settings.is_packet || node.may_be_balanced())
         && device_id(node).is_some()
         && settings.node_selector.matches(&node.metadata.labels)
 }
