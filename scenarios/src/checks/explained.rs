@@ -156,7 +156,10 @@ pub fn check_true(
         Ok(Some(Exemption::Fault))
     } else if recent.has_drift(service) {
         Ok(Some(Exemption::Drift))
-    } else if warning.seq < recent.last_edit || recent.edits > usize::from(recent.troubled.is_empty()) {
+    } else if warning.seq < recent.last_edit
+        || recent.edits > usize::from(recent.troubled.is_empty())
+        || recent.is_new_and_edited(service)
+    {
         // It may have been true until an edit, or of a state that the controller had yet to see the end of.
         Ok(Some(Exemption::Edited))
     } else {

@@ -40,6 +40,7 @@ struct ServiceHistory {
     versions: Vec<Arc<Service>>,
     has_drift: bool,
     is_gone: bool,
+    has_settled: bool,
 }
 
 impl Recent {
@@ -85,6 +86,7 @@ impl Recent {
             if !troubled.contains(uid) {
                 history.versions.drain(..history.versions.len().saturating_sub(1));
             }
+            history.has_settled = true;
             !history.is_gone
         });
         self.nodes.retain(|_, versions| {
@@ -98,6 +100,16 @@ impl Recent {
 
     pub fn versions_of(&self, service: &Service) -> &[Arc<Service>] {
         self.services.get(&service.metadata.uid).map_or(&[], |history| &history.versions)
+    }
+
+    /// Whether it has had an earlier version, of which nobody knows if it was in trouble.
+    pub fn is_new_and_edited(&self, service: &Service) -> bool {
+        // A controller's own annotations make versions too.
+        self.edits > 0
+            && self
+                .services
+                .get(&service.metadata.uid)
+                .is_some_and(|own| !own.has_settled && own.versions.len() > 1)
     }
 
     /// Whether the controller may be mending, for this Service, what someone else has changed.
