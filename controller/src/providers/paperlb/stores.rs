@@ -10,10 +10,10 @@ use futures::future::BoxFuture;
 use super::allocator::{Claim, PortAllocator, Source};
 use super::backend::{Backend, Intent};
 use super::credentials::Credentials;
-use super::range;
 use super::resources::{Balancer, Config};
 use super::service::Service;
 use super::targets::Candidate;
+use super::{place, range};
 use crate::node::Node;
 use crate::runtime::backoff::Backoff;
 use crate::runtime::cache::Cache;
@@ -94,6 +94,13 @@ impl Stores {
         self.configs.filled().await;
         self.services.filled().await;
         self.objects.filled().await;
+    }
+
+    /// If so the status is ours, and holds its ports while their objects are made again.
+    pub fn shows_configured_host(&self, service: &Service) -> bool {
+        let is_shown =
+            |config: &Config| place::host(&config.spec.host).is_ok_and(|host| service.shows_host(&host));
+        !self.configs.filter(is_shown).is_empty()
     }
 
     /// In order of name.

@@ -31,8 +31,8 @@ pub struct Observed<'a> {
     pub ports: &'a PortAllocator,
     /// Whether some config names the object's updater.
     pub is_updater_configured: bool,
-    /// Whether some config names the object's host.
-    pub is_host_configured: bool,
+    /// Whether the Service's status shows the host of some config.
+    pub shows_configured_host: bool,
     pub now: Instant,
 }
 
@@ -208,7 +208,7 @@ impl<'a> View<'a> {
             is_overdue && (is_retired || current.as_ref() != Some(updater))
         };
         // Without the object, nothing would show that the Service's status is ours to withdraw.
-        let is_evidence = !observed.is_host_configured
+        let is_evidence = !observed.shows_configured_host
             && observed.service.is_some_and(Service::wants_serving)
             && object.other_finalizers().next().is_none()
             && self.places.iter().any(|place| self.is_published(place));

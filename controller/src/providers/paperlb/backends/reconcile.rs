@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use super::decide::{Action, Decision, Desired, Observed, Refusal, decide};
 use super::state::State;
 use crate::providers::paperlb::allocator::{Claim, Source};
-use crate::providers::paperlb::place::{self, Place};
-use crate::providers::paperlb::resources::{self, Balancer, Config, FINALIZER, PLACES};
+use crate::providers::paperlb::place::Place;
+use crate::providers::paperlb::resources::{self, Balancer, FINALIZER, PLACES};
 use crate::providers::paperlb::stores::Stores;
 use crate::providers::paperlb::updater::{self, Client, Updater};
 use crate::runtime::cluster::{self, Part};
@@ -92,18 +92,17 @@ impl Reconcile<'_> {
     }
 
     fn decide(&self, object: Option<&Balancer>) -> Decision {
-        let Stores { services, configs, index, .. } = self.stores;
+        let Stores { services, index, .. } = self.stores;
         let intent = object.and_then(|object| index.intent(object));
         let service = object.and_then(Balancer::owner).and_then(|uid| services.get(uid));
         let deleting = object.filter(|object| object.metadata.is_deleting()).map(|object| &object.spec);
         let updater = deleting.and_then(|spec| Updater::parse(&spec.http_updater.url).ok());
-        let has_host = |config: &Config| {
-            deleting.is_some_and(|spec| place::host(&config.spec.host) == place::host(&spec.host))
-        };
         let observed = Observed {
             service: service.as_deref(),
             is_updater_configured: updater.is_some_and(|it| index.credentials.lock().is_configured(&it)),
-            is_host_configured: !configs.filter(has_host).is_empty(),
+            shows_configured_host: deleting
+                .and(service.as_deref())
+                .is_some_and(|it| self.stores.shows_configured_host(it)),
             ports: &index.ports.lock(),
             now: Instant::now(),
         };

@@ -76,7 +76,7 @@ impl Case {
                 service: Some(&service),
                 ports: &ports,
                 is_updater_configured: self.is_configured,
-                is_host_configured: self.is_configured,
+                shows_configured_host: self.is_configured,
                 now: self.now,
             };
             let desired = self.object.as_ref().map(|object| Desired { object, intent: self.intent.as_ref() });

@@ -16,9 +16,9 @@ use self::decide::{Action, Failed, Observed, Plan, decide};
 use self::ports::Assigned;
 use super::allocator::{Claim, Source};
 use super::attempts::{Attempts, COMPONENT};
-use super::place::{self, Place};
+use super::place::Place;
 use super::range::Range;
-use super::resources::{Balancer, Config, FINALIZER, PLACES, SERVICE_PORT};
+use super::resources::{Balancer, FINALIZER, PLACES, SERVICE_PORT};
 use super::service::{Ingress, Service};
 use super::stores::Stores;
 use super::targets::Candidate;
@@ -135,8 +135,6 @@ impl<'a> Services<'a> {
             stores.objects_of(service).into_iter().partition(|object| object.metadata.is_deleting());
         // Whether one may go can depend on the Service and the configs.
         terminating.iter().for_each(|object| stores.index.object_queue.add(object.metadata.full_name()));
-        let is_shown =
-            |config: &Config| place::host(&config.spec.host).is_ok_and(|host| service.shows_host(&host));
         let (now, overdue_at) = (Instant::now(), self.overdue_at.lock().remove(uid));
         let overdue_at = overdue_at.unwrap_or(now + PATIENCE);
         let plan = {
@@ -150,7 +148,7 @@ impl<'a> Services<'a> {
                 ports: &stores.index.ports.lock(),
                 accepted: &stores.index.accepted.lock(),
                 is_overdue: overdue_at <= now,
-                shows_configured_host: !stores.configs.filter(is_shown).is_empty(),
+                shows_configured_host: stores.shows_configured_host(service),
             };
             decide(service, &observed, failed)
         };
