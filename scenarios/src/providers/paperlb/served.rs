@@ -45,6 +45,10 @@ impl<'a> Audit<'a> {
             }
             reasons.extend(self.check_port(port, served, &offer)?);
         }
+        // A move that finds no room leaves ports on two hosts. `reachable` would try each port on both.
+        if BTreeSet::from_iter(endpoints.iter().map(|endpoint| &endpoint.host)).len() > 1 {
+            reasons = reasons.into_iter().map(Reason::stopping_everything).collect();
+        }
         let published = objects::published(self.service);
         let parked = self.parked().map(|(_, wish)| &wish.endpoint);
         endpoints.extend(parked.filter(|endpoint| published.contains(endpoint)).cloned());
