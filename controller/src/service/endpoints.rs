@@ -47,9 +47,11 @@ struct Conditions {
     serving: Option<bool>,
 }
 
+type BySlice = BTreeMap<Uid, Vec<Endpoint>>;
+
 pub struct Endpoints {
     slices: Cache<EndpointSlice>,
-    by_service: Arc<Lock<BTreeMap<Name, BTreeMap<Uid, Vec<Endpoint>>>>>,
+    by_service: Arc<Lock<BTreeMap<Name, BySlice>>>,
     /// Nothing is listed until a Service needs it.
     needed: CancellationToken,
 }

@@ -250,7 +250,8 @@ mod tests {
     #[test]
     fn an_advertisement_loses_only_our_names_and_is_never_emptied() {
         let pools = |names: &[&str]| names.iter().map(|name| (name.to_string(), *name != "theirs")).collect();
-        let table: [(_, &[&str], _, &[&str], Option<&[&str]>); _] = [
+        type Names = &'static [&'static str];
+        let table: [(_, Names, _, Names, Option<Names>); _] = [
             ("tuned", &["office.v4"], "", &["default.web"], Some(&["office.v4", "default.web"])),
             ("tuned", &["office.v4", "default.gone"], "default.gone", &[], Some(&["office.v4"])),
             ("tuned", &["default.gone"], "default.gone", &[], None),
