@@ -27,7 +27,8 @@ pub fn default_name(uid: &str) -> String {
 impl Balancer {
     /// The UID that it bears: in its tag or, if upstream built it, in its name.
     pub fn marked_uid(&self) -> Option<&str> {
-        self.tag(SERVICE_TAG).or_else(|| self.name.strip_prefix(NAME_PREFIX))
+        let named = || self.name.strip_prefix(NAME_PREFIX).filter(|rest| Uuid::try_parse(rest).is_ok());
+        self.tag(SERVICE_TAG).or_else(named)
     }
 
     /// Whether the load balancer itself says that it is this Service's.
@@ -186,5 +187,16 @@ impl<'a> Ownership<'a> {
 
     pub fn is_abandoned(&self, balancer: &Balancer) -> bool {
         matches!(self.holder(balancer), Holder::Nobody)
+    }
+
+    /// One that another Service is about to adopt counts too: it is among those that were left together.
+    pub fn is_orphan(&self, balancer: &Balancer) -> bool {
+        match self.holder(balancer) {
+            Holder::Nobody => true,
+            Holder::Service(_) => {
+                balancer.marked_uid().is_some_and(|uid| self.services.cache.get(uid).is_none())
+            }
+            Holder::Elsewhere(_) => false,
+        }
     }
 }

@@ -72,9 +72,8 @@ impl LoadBalancers for Cloudscale<'_> {
     async fn orphans(&self, since: Moment) -> Result<Vec<Orphan>, Failure> {
         let (all, installation) =
             (self.inventory.balancers("", since).await?, self.ownership.installation()?);
-        let abandoned =
-            all.iter().filter(|one| installation.has_tagged(one) && self.ownership.is_abandoned(one));
-        Ok(abandoned.filter_map(|balancer| orphan(balancer)).collect())
+        let orphans = all.iter().filter(|one| installation.has_tagged(one) && self.ownership.is_orphan(one));
+        Ok(orphans.filter_map(|balancer| orphan(balancer)).collect())
     }
 
     fn instances(&self) -> &impl Instances {

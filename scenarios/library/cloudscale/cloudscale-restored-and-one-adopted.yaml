@@ -1,0 +1,14 @@
+description: Three Services are lost in a restore, and one load balancer is adopted at once. The other two are still held.
+tags: [safety]
+requires: [lbsim-controller]
+provider: cloudscale
+nodes: 1
+steps:
+  - snapshot: backup
+  - service: {name: late-1, ports: [80]}
+  - service: {name: late-2, ports: [80]}
+  - service: {name: late-3, ports: [80]}
+  - settle
+  - restore: backup
+  - cloud: {update: load-balancers, matches: {tags: {team: null}}, with: {}, optional: true, save: found}
+  - service: {name: web, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-uuid: "${found.uuid}"}}
