@@ -44,7 +44,11 @@ pub fn judge(
     let (view, mut judgement) = (path.view, Judgement::default());
     let mut waived = Vec::new();
     let mut fail = |violation: Violation| {
-        if is_waived(violation.check) { Ok(waived.push(violation)) } else { Err(violation) }
+        if !is_waived(violation.check) {
+            return Err(violation);
+        }
+        waived.push(violation);
+        Ok(())
     };
     let Assessment { violations, orphans, troubles, is_unproven } = path.rules.assess(view);
     let by_service = explained::by_service(&troubles);

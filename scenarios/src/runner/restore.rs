@@ -1,11 +1,17 @@
 //! `snapshot` and `restore`: the cluster goes back in time, and the cloud does not.
 
+use serde_json::Value;
+
 use super::Halt;
 use super::steps::record_tampering;
 use super::world::World;
 use crate::journal::Event;
 
 pub const NEEDS_MEMORY: &str = "only the in-memory cluster can be restored";
+
+fn has_moved_on(now: &Value, then: &Value) -> bool {
+    now["status"] != then["status"] || now["metadata"]["deletionTimestamp"].is_string()
+}
 
 impl World<'_> {
     pub fn take_snapshot(&self, name: &str) -> Result<(), Halt> {
@@ -24,7 +30,7 @@ impl World<'_> {
                 reversals.iter().filter_map(|own| Some((own.now.as_deref(), own.then.as_deref()?)))
             {
                 // A status that goes back may show an address that has since been given up.
-                if then["kind"] == "Service" && now.is_none_or(|now| now["status"] != then["status"]) {
+                if then["kind"] == "Service" && now.is_none_or(|now| has_moved_on(now, then)) {
                     record_tampering(&self.journal, &*self.rules, [now.unwrap_or(then), then]);
                 }
             }

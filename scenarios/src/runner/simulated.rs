@@ -62,7 +62,9 @@ fn play_on_this_thread(
         }
     };
     // Nobody listens any more if the run was abandoned.
-    let _ = ending.map(|ending| finished.send(ending));
+    if let Some(ending) = ending {
+        let _ = finished.send(ending);
+    }
 }
 
 fn watch_over(journal: &Journal, ending: &mpsc::Receiver<Ending>) -> Ending {

@@ -41,6 +41,7 @@ impl World<'_> {
                 self.apply(&service_object(service)).await?;
             }
             Step::Apply(objects) => self.apply_all(objects).await?,
+            Step::Patch { object, .. } | Step::Delete(object) if self.was_never_applied(object).await? => {}
             Step::Patch { object, merge } => self.patch(object, merge).await?,
             Step::Delete(object) => {
                 self.cluster.editor.delete(&self.cluster.editor.client.path_of(object).await?).await?
@@ -99,7 +100,14 @@ impl World<'_> {
         let attempt = async || match self.cluster.editor.apply(object).await? {
             Applied::Done => Ok(Ok(())),
             // No controller may finish a deletion in a project that shows none of the cluster's servers.
-            Applied::NotYet if self.journal.view(|view| self.rules.assess(view).is_unproven) => Ok(Ok(())),
+            Applied::NotYet if self.journal.view(|view| self.rules.assess(view).is_unproven) => {
+                let name = text(&object["metadata"]["name"]);
+                self.journal.record(Event::Note(format!(
+                    "skipped {name}: the earlier one cannot go while no Node has a server"
+                )));
+                self.memory.borrow_mut().has_skipped_apply = true;
+                Ok(Ok(()))
+            }
             Applied::NotYet => {
                 let name = text(&object["metadata"]["name"]);
                 let expected = format!("the earlier {name} is gone, so that it can be applied again");
@@ -107,6 +115,11 @@ impl World<'_> {
             }
         };
         self.until(Timing::default(), attempt).await
+    }
+
+    async fn was_never_applied(&self, object: &ObjectRef) -> Result<bool, Halt> {
+        let (client, has_skipped) = (&self.cluster.editor.client, self.memory.borrow().has_skipped_apply);
+        Ok(has_skipped && client.get(&client.path_of(object).await?).await?.is_none())
     }
 
     async fn hand_over(&self, object: &ObjectRef) -> Result<(), Halt> {

@@ -72,6 +72,8 @@ pub struct Memory {
     /// Faults that must fire, each with the step that armed it.
     pub awaited_faults: Vec<(Faults, FaultId, String)>,
     pub keeps: Vec<Kept>,
+    /// An object was not applied, as its terminating namesake could not go.
+    pub has_skipped_apply: bool,
     pub backups: BTreeMap<String, Backup>,
     /// Until when a change in the cluster may be a step's doing, although the journal has it without its edit.
     pub edited_until: Duration,

@@ -1,6 +1,6 @@
 //! The right outcome on cloudscale, under one scenario's controller settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -171,6 +171,7 @@ impl Rules for CloudscaleRules {
             Audit { view, cloud, service, has_ip_mode, address_quota, members_before }.run(&mut assessment);
         }
         assessment.orphans.extend(stray_balancers(cloud).chain(stray_floating_ips(view, cloud)));
+        assessment.orphans.extend(unreturned_balancers(view, cloud));
         if !view.nodes.values().any(|node| nodes::server_of(node, cloud).is_some()) {
             // A controller may rightly write nothing, if it says why.
             let reason = Reason::new("no node's server is in the project", ["node"]).stopping_everything();
@@ -210,6 +211,21 @@ fn stray_balancers(cloud: &Inventory) -> impl Iterator<Item = Violation> {
         let found = format!("{} serves none", balancer.uuid);
         let violation = Violation::new(NO_LEAK, "each load balancer serves a live Service", found);
         violation.about(balancer.uuid).about(&balancer.name)
+    })
+}
+
+/// Those that others made, which serve no Service and still have a pool of the controller's.
+fn unreturned_balancers(view: &View, cloud: &Inventory) -> impl Iterator<Item = Violation> {
+    let made = view.resources("pools").filter(|pool| pool.origin == Origin::Controller);
+    let parents: BTreeSet<uuid::Uuid> =
+        made.filter_map(|pool| text(&pool.value["load_balancer"]["uuid"]).parse().ok()).collect();
+    let lent = cloud
+        .balancers
+        .values()
+        .filter(move |(own, origin)| *origin != Origin::Controller && parents.contains(&own.uuid));
+    lent.filter(|(balancer, _)| !cloud.holders.contains_key(&balancer.uuid)).map(|(balancer, _)| {
+        let found = format!("those of {} serve none", balancer.uuid);
+        Violation::new(NO_LEAK, "each pool that it made serves a live Service", found).about(balancer.uuid)
     })
 }
 

@@ -65,6 +65,10 @@ impl<'a> Selection<'a> {
             must.extend(addresses.iter().filter(|_| node.may_be_balanced()));
             may.extend(addresses);
         }
+        // With no id to ask for, a controller cannot learn that such a Node's server is gone.
+        let in_doubt =
+            self.nodes.iter().filter(|(node, server)| server.is_none() && node.spec.provider_id.is_empty());
+        may.extend(in_doubt.flat_map(|(node, _)| node.addresses("InternalIP")).filter(|_| !must.is_empty()));
         let astray = self.nodes.iter().filter(|(_, server)| server.is_none_or(|own| own.zone.slug != zone));
         let skipped = astray.map(|(node, _)| {
             let name = &node.metadata.name;
