@@ -124,6 +124,13 @@ impl<'a, P: Instances> Controller<'a, P> {
         };
         if known {
             self.context.project.accept();
+        } else if initialise {
+            // A stale list may show the server that had this name before, and a provider ID cannot be changed.
+            let mut matched = Node::clone(&node);
+            matched.spec.provider_id.clone_from(&instance.provider_id);
+            if self.provider.is_gone(&matched).await? {
+                return Err(Error::NoInstance);
+            }
         }
         if monitor && instance.stopped && !node.has_taint(SHUTDOWN) {
             node = self.nodes.patch(&node, Part::Main, patches::with_shutdown_taint(&node)).await?;
