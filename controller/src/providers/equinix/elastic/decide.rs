@@ -206,7 +206,11 @@ impl<'a> Decision<'a, '_> {
         let was_claimed = observed.claims.address(&self.desired.owner) == Some(ip);
         let claim = Claim::new(service, Some(ip), source == Source::Ours);
         if let Err(next) = self.claim(routing, &claim) {
-            self.plan.publish(service, Vec::new());
+            match source {
+                // Beside the user's annotation, a `loadBalancerIP` of ours would make MetalLB refuse the Service.
+                Source::User if is_assigned(service) => self.give_up_address(),
+                _ => self.plan.publish(service, Vec::new()),
+            }
             self.retag();
             self.release_unused(reservation);
             return next;

@@ -44,7 +44,7 @@ impl Elastic<'_> {
         };
         let mut orphans = Vec::new();
         for owner in self.project.unclaimed(all.owners().cloned()) {
-            let left = all.of(&owner).filter(|it| !tags::is_prepared(it) && !self.is_wanted(it, None));
+            let left = all.of(&owner).filter(|it| !tags::is_prepared(it) && self.is_orphan(it));
             orphans.extend(left.map(|reservation| describe(&owner, reservation)));
         }
         Ok(orphans)

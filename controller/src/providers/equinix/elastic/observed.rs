@@ -147,6 +147,13 @@ impl Elastic<'_> {
         requested.and_then(RequestedAddress::address).into_iter().chain(request::held(service))
     }
 
+    /// One that a Service asks for and does not show yet counts too: it is among those that were left together.
+    pub(super) fn is_orphan(&self, reservation: &Reservation) -> bool {
+        let shows =
+            |service: &Service| request::published(service).is_some_and(|ip| reservation.contains(ip));
+        !self.is_wanted(reservation, None) || self.project.services.cache.filter(shows).is_empty()
+    }
+
     /// Whether a Service that is staying, of any class, has or asks for the reservation.
     pub(super) fn is_wanted(&self, reservation: &Reservation, except: Option<&Uid>) -> bool {
         let wants = |service: &Service| {
