@@ -157,7 +157,7 @@ pub fn check_true(
     } else if recent.has_drift(service) {
         Ok(Some(Exemption::Drift))
     } else if warning.seq < recent.last_edit
-        || recent.edits > usize::from(recent.troubled.is_empty())
+        || recent.edits > usize::from(recent.troubled.is_empty() && !recent.has_new_service)
         || recent.is_new_and_edited(service)
     {
         // It may have been true until an edit, or of a state that the controller had yet to see the end of.

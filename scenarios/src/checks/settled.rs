@@ -61,9 +61,9 @@ pub fn judge(
     }
     services().try_for_each(|service| restricted::check_settled(path, service).or_else(&mut fail))?;
     violations.into_iter().try_for_each(&mut fail)?;
-    // One that vanishes while others are held may count as one of them. One that left nothing behind does not count.
+    // One that vanishes while others are held may count as one of them.
     let vanished = view.recent.vanished;
-    let are_many = vanished > 0 && orphans.len().min(vanished + view.held.len()) >= TOGETHER;
+    let are_many = vanished > 0 && vanished + view.held.len() >= TOGETHER;
     for orphan in orphans {
         if are_many || view.held.contains(&orphan.found) {
             judgement.exemptions.push((NO_LEAK, Exemption::HeldOrphan));

@@ -21,6 +21,7 @@ pub struct Recent {
     pub has_refusal: bool,
     /// How often the scenario wrote to the cluster, other than to create a Service.
     pub edits: usize,
+    pub has_new_service: bool,
     /// Where in the journal it last wrote there.
     pub last_edit: usize,
     /// The Services that were in trouble when things last settled.
@@ -70,6 +71,7 @@ impl Recent {
             }
             Event::Edit { before, after } => {
                 self.edits += usize::from(before.is_some() || self.has_begun && after["kind"] != "Service");
+                self.has_new_service |= before.is_none() && after["kind"] == "Service";
                 (self.last_edit, self.disturbed_at) = (entry.seq, Some(entry.at));
             }
             Event::Drift | Event::Tampering(_) | Event::Restore(_) => {

@@ -171,7 +171,7 @@ impl World<'_> {
             after_fault.max(view.last_drift.map(|(_, at)| at)).map(|at| at + period)
         });
         loop {
-            let first = self.journal.entries(<[_]>::len);
+            let (first, held) = (self.journal.entries(<[_]>::len), self.journal.view(|view| view.held.len()));
             sleep(period).await;
             self.cluster.catch_up().await?;
             let judged = self.judge();
@@ -183,6 +183,13 @@ impl World<'_> {
             match self.journal.entries(last_write) {
                 None => return Ok(judged.map(drop)?),
                 Some(write) if Some(write.at) <= owed_until => self.settle(None).await?,
+                // Orphans that it was free to hold have come to the end of their grace. `orphans-kept` judges that.
+                Some(_) if held > 0 && !judged.as_ref().is_ok_and(|now| now.held.len() >= held) => {
+                    self.settle(None).await?;
+                    if self.journal.view(|view| view.held.len()) >= held {
+                        return Ok(judged.map(drop)?);
+                    }
+                }
                 Some(write) => {
                     let expected = format!("no write for {}, as nothing changes", Human(period));
                     self.waivers.excuse(Violation::new(QUIET, expected, &write).about(&write))?;

@@ -47,6 +47,12 @@ impl<'a> Audit<'a> {
         configs.any(|config| config.origin != Origin::Controller && config.value["status"] == "requested")
     }
 
+    /// Whether nothing in the project has this address.
+    pub fn is_lost(&self, address: std::net::IpAddr) -> bool {
+        self.cloud.reservation_of(address).is_none()
+            && !self.cloud.balancers.values().any(|own| own.ips.contains(&address))
+    }
+
     pub fn is_quota_used_up(&self) -> bool {
         self.settings.address_quota.is_some_and(|quota| self.cloud.addresses_held() >= quota)
     }

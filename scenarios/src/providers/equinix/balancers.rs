@@ -86,6 +86,10 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
                     [wanted_ports(service).err(), linked(audit, service).err()].into_iter().flatten();
                 let reasons = [reason].into_iter().chain(others).map(|own| own.stopping(unbuilt.clone()));
                 assessment.troubles.extend(reasons.map(|reason| trouble(service, reason, Cause::Service)));
+                // A controller may meet this obstacle first.
+                assessment
+                    .troubles
+                    .extend(balancer.is_none().then(|| why_it_has_none(audit, service).ok()).flatten());
                 in_use.extend(named_for(audit, service));
             }
         }

@@ -94,7 +94,9 @@ impl History {
             }
             Event::HandOver { id, .. } => drop(self.users_objects.remove(id)),
             Event::Restore(reversals) => {
-                reversals.iter().filter_map(|it| it.then.as_ref()).for_each(|then| self.take_back(then))
+                let restored =
+                    reversals.iter().filter_map(|it| Some((it.now.as_deref(), it.then.as_deref()?)));
+                restored.for_each(|(now, then)| self.take_back(now, then))
             }
             _ => {}
         }
@@ -125,10 +127,13 @@ impl History {
         }
     }
 
-    fn take_back(&mut self, then: &Value) {
+    fn take_back(&mut self, now: Option<&Value>, then: &Value) {
         if metallb::is_config_map(&self.settings, text(&then["kind"]), then) {
             let earlier = self.earlier_configs.range(..=metallb::version(then)).next_back();
             self.users_config.1 = earlier.map(|(_, config)| config.clone()).unwrap_or_default();
+            // It comes back under a new version, which a later snapshot may hold.
+            let replaced = now.map_or(self.users_config.0, metallb::version);
+            self.earlier_configs.insert(replaced + 1, self.users_config.1.clone());
             self.was_broken_by_user |= !self.users_config.1.is_null() || metallb::content(then).is_none();
         }
     }

@@ -15,7 +15,7 @@ use super::inventory::{Inventory, Reservation, device_id};
 use super::metallb::Config;
 use super::settings::{Mode, Settings, parse_address};
 use super::{control_plane, elastic, foreign, nodes, outline};
-use crate::checks::explained::{Cause, Reason};
+use crate::checks::explained::{Cause, Reason, Trouble};
 use crate::checks::names::SERVED;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
@@ -93,16 +93,22 @@ impl EquinixRules {
         if !nodes::prove_project(audit) {
             // A controller may rightly write nothing, if it says why.
             let reason = Reason::new("no node's device is in the project", ["node"]).stopping_everything();
-            let told = |service: &&Arc<Service>| {
-                let reason =
-                    if service.ingress().is_empty() { reason.clone() } else { reason.clone().optional() };
-                trouble(service, reason, Cause::World)
-            };
-            let told: Vec<_> = audit.services.iter().map(told).collect();
-            assessment.troubles.iter_mut().for_each(|own| own.reason.is_optional = true);
+            // One that has seen a device before goes on, and then owes only the Warnings that it did.
+            let told: Vec<_> = (audit.services.iter())
+                .map(|service| {
+                    let is_owed =
+                        service.ingress().is_empty() || service.addresses().any(|own| audit.is_lost(own));
+                    trouble(
+                        service,
+                        if is_owed { reason.clone() } else { reason.clone().optional() },
+                        Cause::World,
+                    )
+                })
+                .collect();
+            let is_published = |own: &&mut Trouble| !own.service.ingress().is_empty();
+            assessment.troubles.iter_mut().filter(is_published).for_each(|own| own.reason.is_optional = true);
             assessment.troubles.extend(told);
-            (assessment.violations, assessment.orphans, assessment.is_unproven) =
-                (Vec::new(), Vec::new(), true);
+            (assessment.violations, assessment.is_unproven) = (Vec::new(), true);
         }
     }
 }

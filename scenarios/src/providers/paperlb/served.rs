@@ -28,6 +28,9 @@ impl<'a> Audit<'a> {
         let trouble = |reason| Trouble { service: self.service.clone(), reason, cause: Cause::World };
         let mut reasons = Vec::from_iter(self.no_targets().map(Reason::optional));
         reasons.extend(offer.as_ref().err().map(|why| Reason::new(why, ["config"]).optional()));
+        // Which of several Services gets the last port is not settled at once.
+        let is_full = offer.as_ref().is_ok_and(|own| self.world.free_port(own, None).is_none());
+        reasons.extend(is_full.then(|| Reason::new("no port is free", ["free"]).optional()));
         // `restricted` sees to it that it is closed, and `address-stable` that it keeps its ports.
         if let Some(reason) = Restriction::without_filter(self.service, self.view).reason_to_close() {
             let ports = self.service.spec.ports.iter();
