@@ -144,6 +144,11 @@ impl Faults {
         None
     }
 
+    /// For new credentials: no cache answers one account with another's reply.
+    pub fn forget_replies(&self) {
+        self.lock().replies = Replies::default();
+    }
+
     /// What the process gets in place of `body`, the reply to a read that succeeded.
     pub(super) fn reply_to_read(&self, api: Api, uri: &Uri, body: Bytes, effect: Option<Effect>) -> Bytes {
         let State { replies, rng, .. } = &mut *self.lock();

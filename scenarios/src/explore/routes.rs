@@ -59,6 +59,12 @@ pub fn wrong_answers(limited_for: Duration) -> [Effect; 9] {
     ]
 }
 
+/// Those of the bare `methods` that some route of the provider has. A scenario file may name no other.
+pub fn offered<'a>(generator: &dyn Generator, methods: &[&'a str]) -> Vec<&'a str> {
+    let has_route = |method: &str| generator.routes().iter().any(|route| route.starts_with(method));
+    methods.iter().copied().filter(|method| matches!(*method, "ANY" | "WRITE") || has_route(method)).collect()
+}
+
 /// A conflict is only honest on a write to Kubernetes. That server is all that a controller knows of its Services, so
 /// its replies are not distorted; and a field that one of its own resources lacks is a lie that nobody could see through.
 pub fn may_meet(generator: &dyn Generator, api: Api, request: &RequestPattern, effect: Effect) -> bool {

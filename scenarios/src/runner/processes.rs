@@ -112,6 +112,7 @@ impl World<'_> {
         });
         let answering = other.as_ref().map_or(&self.cloud, |other| &other.cloud);
         self.controller.use_cloud(&front_door(self.provider, &**answering, &*self.cloud));
+        self.controller.faults.forget_replies();
         self.journal.record(Event::Token(project));
         if was_running {
             self.controller.start();

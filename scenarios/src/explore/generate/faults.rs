@@ -60,7 +60,10 @@ impl FaultMix {
         let is_broad = dice.chance(0.6);
         let kubernetes_routes = [KUBERNETES_ROUTES, self.generator.kubernetes_routes()].concat();
         let routes: &[&str] = match (api, is_broad) {
-            (Api::Cloud, true) => &["ANY", "GET", "WRITE", "WRITE", "WRITE", "PATCH", "DELETE"],
+            (Api::Cloud, true) => &routes::offered(
+                self.generator,
+                &["ANY", "GET", "WRITE", "WRITE", "WRITE", "PATCH", "DELETE"],
+            ),
             (Api::Cloud, false) => self.generator.routes(),
             // Most requests are for the Lease.
             (Api::Kubernetes, true) => &["ANY", "ANY /api/**", "WRITE /api/**", "PATCH", "PATCH"],

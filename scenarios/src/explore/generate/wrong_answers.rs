@@ -15,7 +15,11 @@ pub fn arm(draft: &mut Draft) {
         _ if draft.dice.chance(0.25) => {
             (Api::Kubernetes, [KUBERNETES_ROUTES, generator.kubernetes_routes()].concat())
         }
-        _ => (Api::Cloud, [generator.routes(), &["ANY", "ANY", "GET", "GET", "DELETE"]].concat()),
+        _ => (
+            Api::Cloud,
+            [generator.routes(), &routes::offered(generator, &["ANY", "ANY", "GET", "GET", "DELETE"])]
+                .concat(),
+        ),
     };
     let patterns = routes.into_iter().filter_map(|route| route.parse::<RequestPattern>().ok());
     let patterns: Vec<_> =
