@@ -16,6 +16,9 @@ use crate::runtime::deletes::PendingDelete;
 use crate::runtime::moment::Moment;
 use crate::service::{OrphanMark, Service};
 
+const UID: &str = "00000000-0000-4000-8000-00000000000a";
+const NAME: &str = "k8s-service-00000000-0000-4000-8000-00000000000a";
+
 const ONE: &str = "00000000-0000-0000-0000-000000000001";
 const TWO: &str = "00000000-0000-0000-0000-000000000002";
 const BUILD: &str =
@@ -35,7 +38,7 @@ fn balancer(number: u8, name: &str, tags: Value) -> Arc<Balancer> {
 }
 
 fn ours(number: u8) -> Arc<Balancer> {
-    balancer(number, "k8s-service-u", json!({"lbsim-service-uid": "u", "lbsim-cluster": "c"}))
+    balancer(number, NAME, json!({"lbsim-service-uid": UID, "lbsim-cluster": "c"}))
 }
 
 #[derive(Default)]
@@ -72,7 +75,7 @@ impl Case {
             self.shows.iter().flat_map(|number| [format!("192.0.2.{number}"), format!("2001:db8::{number}")]);
         let annotations = BTreeMap::from_iter(self.annotations.clone());
         Arc::new(from(json!({
-            "metadata": {"name": "web", "uid": "u", "resourceVersion": "1", "annotations": annotations},
+            "metadata": {"name": "web", "uid": UID, "resourceVersion": "1", "annotations": annotations},
             "spec": {"type": "LoadBalancer", "ports": [{"protocol": "TCP", "port": 80, "nodePort": 30080}]},
             "status": {"loadBalancer": {"ingress": addresses.map(|ip| json!({"ip": ip})).collect::<Vec<_>>()}},
         })))
@@ -81,7 +84,7 @@ impl Case {
     fn plan(mut self, goal: fn(Arc<Service>) -> Goal) -> Plan {
         let service = self.service();
         let node = from(json!({"metadata": {"name": "n", "uid": "n", "resourceVersion": "1"}}));
-        let mut desired = Desired::for_test("u", goal(service.clone()), vec![Arc::new(node)]);
+        let mut desired = Desired::for_test(UID, goal(service.clone()), vec![Arc::new(node)]);
         desired.waited = self.waited;
         let (mut state, mut serving) = (State { creation: self.creation, ..State::default() }, None);
         if matches!(desired.goal, Goal::Serve(_)) {
@@ -147,8 +150,10 @@ fn assert_plans(goal: fn(Arc<Service>) -> Goal, rows: Vec<(&str, Case, String)>)
 
 #[test]
 fn creating() {
-    let (none, create) =
-        (|| Case::holding(&[]), "create load balancer k8s-service-u in rma1; then plan the rest");
+    let (none, create) = (
+        || Case::holding(&[]),
+        "create load balancer k8s-service-00000000-0000-4000-8000-00000000000a in rma1; then plan the rest",
+    );
     let unanswered = || Case { creation: Creation::Unanswered(tokio::time::Instant::now()), ..none() };
     let theirs = Placement::On(ours(2), Holder::Elsewhere(CLUSTER_TAG));
     let long = Duration::from_secs(30);
@@ -189,17 +194,20 @@ fn a_replacement_presumes_that_the_one_on_record_is_gone() {
         Case { missing: vec![Uuid::from_u128(1)], ..Case::holding(&[]).with(keys::UUID, ONE).showing(1) };
     let plan = case.plan(Goal::Serve);
     assert_eq!(plan.presumed_gone, [Resource::Balancer(Uuid::from_u128(1))]);
-    assert_eq!(plan.lines()[..2], ["empty the status", "create load balancer k8s-service-u in rma1"]);
+    assert_eq!(
+        plan.lines()[..2],
+        ["empty the status", "create load balancer k8s-service-00000000-0000-4000-8000-00000000000a in rma1"]
+    );
 }
 
 #[test]
 fn adopting() {
     let naming = |one| Case::holding(&[one]).with(keys::UUID, ONE);
-    let (upstreams, by_hand) =
-        (|| balancer(1, "k8s-service-u", json!({})), || balancer(1, "shop", json!({})));
+    let (upstreams, by_hand) = (|| balancer(1, NAME, json!({})), || balancer(1, "shop", json!({})));
     let orphan = balancer(1, "k8s-service-v", json!({"lbsim-service-uid": "v", "lbsim-cluster": "c"}));
     let remote = Some((by_hand(), Holder::Elsewhere(CLUSTER_TAG)));
-    let not_lent = r#"set tags...{"lbsim-cluster":"c","lbsim-service-uid":"u"}"#;
+    let not_lent =
+        r#"set tags...{"lbsim-cluster":"c","lbsim-service-uid":"00000000-0000-4000-8000-00000000000a"}"#;
     assert_plans(
         Goal::Serve,
         vec![
@@ -250,7 +258,7 @@ fn restrictions_that_cannot_hold_leave_no_listener_and_keep_the_address() {
 fn releasing() {
     let own = || Case::holding(&[ours(1)]).with(keys::UUID, ONE);
     let lent =
-        balancer(1, "shop", json!({"lbsim-service-uid": "u", "lbsim-cluster": "c", "lbsim-lent": "true"}));
+        balancer(1, "shop", json!({"lbsim-service-uid": UID, "lbsim-cluster": "c", "lbsim-lent": "true"}));
     let by_hand = || Case::holding(&[balancer(1, "shop", json!({}))]).with(keys::UUID, ONE);
     let accepted = Some(PendingDelete::Accepted(tokio::time::Instant::now()));
     assert_plans(
@@ -290,7 +298,7 @@ fn orphans_are_marked_once_and_deleted_when_due() {
         Case::holding(&[balancer(
             1,
             "x",
-            json!({"lbsim-service-uid": "u", "lbsim-cluster": "c", "lbsim-orphaned": mark}),
+            json!({"lbsim-service-uid": UID, "lbsim-cluster": "c", "lbsim-orphaned": mark}),
         )])
     };
     assert_plans(
