@@ -5,3 +5,7 @@
   check: reachable
   message: is not this Service's node port
   explored: equinix
+- scenario: metallb-holder-flips-type-and-port
+  check: reachable
+  message: the two have no sharing key
+  explored: equinix

@@ -166,7 +166,7 @@ impl World<'_> {
         let period = self.pace.quiet;
         // One for each resync period, with both ends of the window.
         let repeats_max = period.div_duration_f64(self.pace.resync).ceil() + 1.0;
-        let owed_until = self.journal.view(|view| {
+        let mut owed_until = self.journal.view(|view| {
             let after_fault = view.activity.last_fault.map(|at| at + REQUEST_PATIENCE);
             after_fault.max(view.last_drift.map(|(_, at)| at)).map(|at| at + period)
         });
@@ -184,11 +184,10 @@ impl World<'_> {
                 None => return Ok(judged.map(drop)?),
                 Some(write) if Some(write.at) <= owed_until => self.settle(None).await?,
                 // Orphans that it was free to hold have come to the end of their grace. `orphans-kept` judges that.
-                Some(_) if held > 0 && !judged.as_ref().is_ok_and(|now| now.held.len() >= held) => {
+                Some(_) if self.has_fewer_orphans_than(held) => {
+                    // What they free, such as quota, may let a Service that waits go ahead.
+                    owed_until = Some(self.clock.elapsed() + period);
                     self.settle(None).await?;
-                    if self.journal.view(|view| view.held.len()) >= held {
-                        return Ok(judged.map(drop)?);
-                    }
                 }
                 Some(write) => {
                     let expected = format!("no write for {}, as nothing changes", Human(period));
@@ -198,6 +197,10 @@ impl World<'_> {
                 }
             }
         }
+    }
+
+    fn has_fewer_orphans_than(&self, held: usize) -> bool {
+        self.journal.view(|view| self.rules.assess(view).orphans.len()) < held
     }
 
     fn snapshot(&self, troubles: &[Trouble]) -> Snapshot {

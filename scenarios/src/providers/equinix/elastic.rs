@@ -44,7 +44,9 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
         // A controller may meet this obstacle before the one that makes the Service invalid.
         let is_unreserved = matches!(standing, Standing::Invalid(_)) && service.ingress().is_empty();
         let earlier = is_unreserved.then(|| why_none_is_reserved(audit, service, &places)).flatten();
-        let reasons = reason.into_iter().chain(earlier);
+        let named = asked_address(audit, service)?.ok().flatten().filter(|_| is_unreserved);
+        let taken = named.and_then(|address| unshared(audit, service, address));
+        let reasons = reason.into_iter().chain(earlier).chain(taken);
         let reasons = reasons.chain(why_unannounced(audit, service, config.as_ref().err()));
         troubles.extend(reasons.map(|reason| trouble(service, reason.stopping_everything(), Cause::World)));
         Ok(standing)

@@ -109,7 +109,7 @@ impl<'a> Audit<'a> {
             }
             Some((_, wish)) => format!("it is at {} of {}", wish.endpoint, wish.updater),
             None if no_targets.is_some() => return Ok(no_targets),
-            None if self.world.is_name_taken(self.service) => {
+            None if self.world.is_name_taken(self.service) && self.world.free_port(offer, None).is_some() => {
                 return Ok(Some(Reason::new("another object has its name", ["name"])));
             }
             None => "no LoadBalancer of its own leads to its node port".into(),
@@ -118,7 +118,13 @@ impl<'a> Audit<'a> {
             Some(free) => {
                 Err(self.unserved(format!("has {label} on {}, where {free} is free", offer.host), found))
             }
-            None => Ok(Some(Reason::new(format_args!("no port is free for {label}"), ["free", "range"]))),
+            None => {
+                // A controller may meet either obstacle first.
+                let clues = ["free", "range"]
+                    .into_iter()
+                    .chain(self.world.is_name_taken(self.service).then_some("name"));
+                Ok(Some(Reason::new(format_args!("no port is free for {label}"), clues)))
+            }
         }
     }
 
