@@ -8,7 +8,7 @@ use crate::runtime::deletes::PendingDelete;
 use crate::service::{Next, ORPHAN_TAG, OrphanMark, Service};
 
 enum Fate<'a> {
-    /// It was lent, and never taken up.
+    /// It was lent or an orphan, and never taken up.
     Untouched,
     HandOver(&'a std::sync::Arc<Service>),
     GiveBack,
@@ -89,6 +89,11 @@ impl Decision<'_> {
         let is_retired = service.is_some_and(|service| retired_balancers(service).contains(&balancer.uuid));
         match (balancer.is_lent(service), new_owner) {
             (true, _) if !balancer.is_tagged() => Fate::Untouched,
+            _ if balancer.tag(ORPHAN_TAG).is_some()
+                && service.is_some_and(|own| !balancer.is_marked_for(own)) =>
+            {
+                Fate::Untouched
+            }
             (false, _) if is_retired || delete.is_some() => Fate::Delete,
             (_, Some(new_owner)) => Fate::HandOver(new_owner),
             (true, None) => Fate::GiveBack,
