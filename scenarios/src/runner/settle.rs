@@ -182,13 +182,13 @@ impl World<'_> {
             };
             match self.journal.entries(last_write) {
                 None => return Ok(judged.map(drop)?),
-                Some(write) if Some(write.at) <= owed_until => self.settle(None).await?,
                 // Orphans that it was free to hold have come to the end of their grace. `orphans-kept` judges that.
                 Some(_) if self.has_fewer_orphans_than(held) => {
                     // What they free, such as quota, may let a Service that waits go ahead.
                     owed_until = Some(self.clock.elapsed() + period);
                     self.settle(None).await?;
                 }
+                Some(write) if Some(write.at) <= owed_until => self.settle(None).await?,
                 Some(write) => {
                     let expected = format!("no write for {}, as nothing changes", Human(period));
                     self.waivers.excuse(Violation::new(QUIET, expected, &write).about(&write))?;

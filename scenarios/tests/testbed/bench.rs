@@ -27,7 +27,11 @@ fn cloudscale_makes_the_fewest_possible_writes_and_shares_its_reads() {
     // The members of each pool, and what is shared.
     assert!(count(restart, "provider_reads") <= 20 * 2 + 10, "{restart}");
     assert_eq!([node, nodes].map(|phase| count(phase, "provider_writes")), [20 * 2, 20 * 2 * 20]);
-    assert!([node, nodes].iter().all(|phase| count(phase, "provider_reads") <= 6), "{node} {nodes}");
+    // The server of each new Node is confirmed by its id. Nothing is read for a Service.
+    assert!(
+        count(node, "provider_reads") <= 1 + 4 && count(nodes, "provider_reads") <= 20 + 4,
+        "{node} {nodes}"
+    );
     // A second pass over the Services would write each of them another Event.
     assert!(count(nodes, "kubernetes_requests") <= count(node, "kubernetes_requests") + 20 * 3, "{nodes}");
     assert!([serve, node, nodes].iter().all(|phase| phase["overlapping_writes"] == 0));

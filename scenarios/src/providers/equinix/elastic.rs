@@ -45,7 +45,7 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
         let is_unreserved = matches!(standing, Standing::Invalid(_)) && service.ingress().is_empty();
         let earlier = is_unreserved.then(|| why_none_is_reserved(audit, service, &places)).flatten();
         let named = asked_address(audit, service)?.ok().flatten().filter(|_| is_unreserved);
-        let taken = named.and_then(|address| unshared(audit, service, address));
+        let taken = named.and_then(|address| contested(audit, service, address));
         let reasons = reason.into_iter().chain(earlier).chain(taken);
         let reasons = reasons.chain(why_unannounced(audit, service, config.as_ref().err()));
         troubles.extend(reasons.map(|reason| trouble(service, reason.stopping_everything(), Cause::World)));
@@ -217,6 +217,20 @@ fn unshared(audit: &Audit, service: &Service, address: IpAddr) -> Option<Reason>
         format_args!("service {} has {address}, and does not share it", holder.name()),
         [address],
     ))
+}
+
+fn contested(audit: &Audit, service: &Service, address: IpAddr) -> Option<Reason> {
+    let names_it = |own: &Service| {
+        audit
+            .settings
+            .address_fields(own)
+            .into_iter()
+            .flatten()
+            .any(|text| parse_address(text) == Some(address))
+    };
+    let rival =
+        audit.services.iter().find(|own| own.metadata.uid != service.metadata.uid && names_it(own))?;
+    Some(Reason::new(format_args!("service {} names {address} too", rival.name()), [address]))
 }
 
 fn why_none_is_reserved(audit: &Audit, service: &Service, in_use: &BTreeSet<IpAddr>) -> Option<Reason> {
