@@ -89,9 +89,7 @@ impl Decision<'_> {
         let is_retired = service.is_some_and(|service| retired_balancers(service).contains(&balancer.uuid));
         match (balancer.is_lent(service), new_owner) {
             (true, _) if !balancer.is_tagged() => Fate::Untouched,
-            _ if balancer.tag(ORPHAN_TAG).is_some()
-                && service.is_some_and(|own| !balancer.is_marked_for(own)) =>
-            {
+            _ if balancer.is_tagged() && service.is_some_and(|own| !balancer.is_marked_for(own)) => {
                 Fate::Untouched
             }
             (false, _) if is_retired || delete.is_some() => Fate::Delete,
