@@ -14,6 +14,7 @@ steps:
   - fault: {api: kubernetes, request: PATCH /apis/lb.paperlb.com/**, effect: 403, times: always}
   - service: {name: db, ports: [5432], annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: 198.51.100.0/24}}
   - expect: {cloud: backends, count: 0}
+  - wait: 5s
   - heal
   - controller: restart
   - service: {name: web, ports: [80]}
