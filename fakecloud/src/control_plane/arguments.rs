@@ -33,7 +33,7 @@ pub fn api_server(port: u16, etcd_port: u16, watch_cache: bool, options: Options
         format!("--advertise-address={ADVERTISED_ADDRESS}"),
         format!("--tls-cert-file={SERVER_CERTIFICATE}"),
         format!("--tls-private-key-file={SERVER_KEY}"),
-        "--service-cluster-ip-range=10.96.0.0/16".into(),
+        "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112".into(),
         "--authorization-mode=RBAC".into(),
         format!("--token-auth-file={TOKENS}"),
         "--service-account-issuer=https://kubernetes.default.svc".into(),

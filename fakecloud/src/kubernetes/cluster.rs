@@ -16,6 +16,7 @@ use super::kinds::{BUILTIN, Class, Kind};
 use super::patch::PatchType;
 use super::rules::service::Allocations;
 use super::rules::{self, Part, definition, metadata, schema};
+use super::slices::Outdated;
 use super::store::{Store, Stored, key};
 use super::{Options, strict};
 use crate::clock::Clock;
@@ -53,6 +54,7 @@ pub struct Cluster {
     pub kinds: Vec<Arc<Kind>>,
     pub store: Store,
     pub collector: Collector,
+    pub outdated: Outdated,
     /// By UID, for the objects that were ever applied.
     pub owners: BTreeMap<String, Owners>,
     pub expiry: Expiry,
@@ -72,6 +74,7 @@ impl Cluster {
             kinds: BUILTIN.clone(),
             store: Store::new(options.observer),
             collector: Collector::default(),
+            outdated: Outdated::default(),
             owners: BTreeMap::new(),
             expiry: Expiry::default(),
             allocations: Allocations::default(),
@@ -272,6 +275,7 @@ impl Cluster {
     /// Keeps everything that is derived from stored objects in step with one change.
     fn index(&mut self, kind: &Kind, before: Option<&Value>, after: Option<&Value>) {
         self.collector.note(kind, before, after);
+        self.outdated.note(kind, before, after);
         match (kind.class, after.or(before)) {
             (Class::Service, _) => self.allocations.update(before, after),
             (Class::Definition, Some(changed)) => {

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! wire (HTTP) -> cluster (verbs) -> rules (per kind) -> store -> watches, observer
-//!                   ^----------- collector -------------/
+//!                   ^------- collector, slices ---------/
 //! ```
 //!
 //! `docs/kubernetes-fake.md` says what it covers and where it differs from the real one.
@@ -21,6 +21,7 @@ mod rules;
 mod selector;
 mod shape;
 mod shapes;
+mod slices;
 mod snapshot;
 mod store;
 mod strict;

@@ -78,6 +78,7 @@ fn answer(server: &ApiServer, head: &Parts, body: &Bytes) -> Result<Response> {
     }
     let response = write(&mut cluster, target, head, &query, body);
     cluster.collect();
+    cluster.derive_slices();
     response
 }
 

@@ -36,7 +36,7 @@ async fn invalid_services_are_refused_with_the_field_at_fault() {
         (json!({"healthCheckNodePort": 30001}), "spec.healthCheckNodePort"),
         (json!({"clusterIP": "10.96.0.1"}), "spec.clusterIPs"),
         (json!({"clusterIP": "None"}), "spec.clusterIPs[0]"),
-        (json!({"ipFamilyPolicy": "RequireDualStack"}), "spec.ipFamilyPolicy"),
+        (json!({"ipFamilyPolicy": "SingleStack", "ipFamilies": ["IPv4", "IPv6"]}), "spec.ipFamilyPolicy"),
         (json!({"type": "NodePort", "loadBalancerClass": "a"}), "spec.loadBalancerClass"),
         (json!({"loadBalancerSourceRanges": ["192.0.2.1"]}), "spec.LoadBalancerSourceRanges[0]"),
     ] {

@@ -1,6 +1,7 @@
 //! What one server answered, with the values that each server chooses for itself replaced by stand-ins.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
@@ -80,19 +81,22 @@ impl Transcript {
     }
 }
 
-/// The cluster IP and node ports that the server picked. Requests only ever name those of the low bands.
-/// A dry run on the real server shows 10.96.0.0.
+/// The cluster IPs and node ports that the server picked. Requests only ever name those of the low bands.
+/// A dry run on the real server shows the first address of the range.
 fn allocated(object: &Value) -> Vec<Value> {
     let spec = &object["spec"];
     let ports = spec["ports"].as_array().into_iter().flatten().map(|port| &port["nodePort"]);
     let ports =
         ports.chain([&spec["healthCheckNodePort"]]).filter(|port| port.as_i64() >= Some(FIRST_DYNAMIC_PORT));
     let dynamic = |ip: &&Value| {
-        ip.as_str()
-            .and_then(|ip| ip.strip_prefix("10.96."))
-            .is_some_and(|rest| rest == "0.0" || !rest.starts_with("0."))
+        let offset = match ip.as_str().and_then(|ip| ip.parse().ok()) {
+            Some(IpAddr::V4(ip)) if ip.octets()[..2] == [10, 96] => ip.to_bits() as u16,
+            Some(IpAddr::V6(ip)) if ip.segments()[..3] == [0xfd00, 0x10, 0x96] => ip.to_bits() as u16,
+            _ => return false,
+        };
+        offset == 0 || offset > 255
     };
-    spec.get("clusterIP").filter(dynamic).into_iter().chain(ports).cloned().collect()
+    spec["clusterIPs"].as_array().into_iter().flatten().filter(dynamic).chain(ports).cloned().collect()
 }
 
 /// The wording may differ; the reason, and which fields are blamed for what, may not.

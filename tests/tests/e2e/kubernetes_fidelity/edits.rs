@@ -184,7 +184,10 @@ fn service_types() -> Value {
         {"clusterIP": "10.97.0.1"}, {"clusterIP": "None"}, {"clusterIP": null}, {"clusterIP": "junk"},
         {"clusterIPs": ["10.96.0.51"]}, {"ipFamilies": ["IPv6"]}, {"ipFamilies": ["IPv4"]},
         {"ipFamilyPolicy": "PreferDualStack"}, {"ipFamilyPolicy": "RequireDualStack"},
-        {"ipFamilyPolicy": "SingleStack"},
+        {"ipFamilyPolicy": "SingleStack"}, {"ipFamilies": ["IPv4", "IPv6"]},
+        {"ipFamilyPolicy": "PreferDualStack", "ipFamilies": ["IPv6", "IPv4"]}, {"clusterIP": "fd00:10:96::50"},
+        {"ipFamilyPolicy": "RequireDualStack", "clusterIP": "10.96.0.50", "clusterIPs": ["10.96.0.50", "fd00:10:96::50"]},
+        {"clusterIP": "10.96.0.50", "clusterIPs": ["10.96.0.50", "10.96.0.51"]}, {"clusterIP": "fd00:99::1"},
     ])
 }
 

@@ -8,6 +8,7 @@ mod edits;
 mod script;
 mod sequence;
 mod server;
+mod slices;
 
 use std::cell::Cell;
 

@@ -1,11 +1,11 @@
-//! The rules for Services, on a cluster with IPv4 only.
+//! The rules for Services, on a dual-stack cluster whose first family is IPv4.
 
 mod addresses;
 mod node_ports;
 mod validate;
 
 use std::collections::BTreeSet;
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
 use rand::rngs::ChaCha8Rng;
 use serde_json::{Value, json};
@@ -18,14 +18,14 @@ use crate::kubernetes::kinds::Kind;
 /// What stored Services hold. It changes only with the store, so a refused write leaks nothing.
 #[derive(Default)]
 pub struct Allocations {
-    addresses: BTreeSet<Ipv4Addr>,
+    addresses: BTreeSet<IpAddr>,
     node_ports: BTreeSet<i64>,
 }
 
 impl Allocations {
     pub fn update(&mut self, before: Option<&Value>, after: Option<&Value>) {
         if let Some(spec) = before.map(|service| &service["spec"]) {
-            addresses::held_by(spec).inspect(|address| _ = self.addresses.remove(address));
+            addresses::held_by(spec).for_each(|address| _ = self.addresses.remove(&address));
             node_ports::held_by(spec).for_each(|port| _ = self.node_ports.remove(&port));
         }
         if let Some(spec) = after.map(|service| &service["spec"]) {

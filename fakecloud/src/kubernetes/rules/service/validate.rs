@@ -182,8 +182,14 @@ fn validate_source_ranges(service: &Value, old: Option<&Value>, causes: &mut Cau
 fn validate_change(spec: &Value, old: &Value, causes: &mut Causes) {
     let changed =
         |applies: fn(&Value) -> bool, field| applies(old) && applies(spec) && spec[field] != old[field];
-    if changed(has_cluster_ip, "clusterIP") {
-        causes.invalid("spec.clusterIPs[0]", &spec["clusterIPs"], "may not change once set");
+    // A second family may come and go, and a headless Service may change them all.
+    let may_change_families = is_headless(spec) || is_headless(old);
+    for field in ["clusterIPs", "ipFamilies"].into_iter().take(if may_change_families { 1 } else { 2 }) {
+        let pairs = spec[field].items().iter().zip(old[field].items()).enumerate();
+        for (i, _) in pairs.filter(|(_, (new, old))| new != old && changed(has_cluster_ip, field)) {
+            let blamed = if field == "clusterIPs" { i } else { 0 };
+            causes.invalid(format_args!("spec.{field}[{blamed}]"), &spec[field], "may not change once set");
+        }
     }
     if changed(is_load_balancer, "loadBalancerClass") {
         causes.invalid("spec.loadBalancerClass", &spec["loadBalancerClass"], "may not change once set");
