@@ -50,7 +50,7 @@ impl Target {
     /// The target's public address of this IP version.
     fn next_hop(self, state: &State, version: u8) -> Option<IpAddr> {
         let public: &[Lease] = match self {
-            Self::Server(id) => &state.servers[id].public,
+            Self::Server(id) => &state.servers[id].links.public,
             Self::Balancer(id) if state.balancers[id].public => &state.balancers[id].vips,
             Self::Balancer(_) => &[],
         };

@@ -100,7 +100,7 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
         timeout_member_data_ms: 50_000,
     };
     let config = defaults.with(body)?;
-    check_port(state, pool, &config, None)?;
+    check(state, pool, &config, None)?;
 
     let meta = state.new_meta("/v1/load-balancers/listeners", body.tags()?);
     let id = state.listeners.insert(Listener { config, meta, pool });
@@ -114,7 +114,7 @@ pub fn update(state: &mut State, call: &Call) -> Result<Response> {
     let listener = state.listeners.writable(id)?;
     let patch = call.patch(&FIELDS[1..])?;
     let (pool, config) = (listener.pool, listener.config.clone().with(patch)?);
-    check_port(state, pool, &config, Some(id))?;
+    check(state, pool, &config, Some(id))?;
 
     let listener = &mut state.listeners[id];
     patch.assign("tags", fields::tags, &mut listener.meta.tags)?;
@@ -131,10 +131,17 @@ pub fn delete(state: &mut State, call: &Call) -> Result<Response> {
     no_content()
 }
 
-fn check_port(state: &State, pool: Uuid, config: &Config, own_id: Option<Uuid>) -> Result<()> {
+fn check(state: &State, pool: Uuid, config: &Config, own_id: Option<Uuid>) -> Result<()> {
     let (pool, port) = (&state.pools[pool], config.protocol_port);
     if pool.transport() != config.protocol {
         return Err(ApiError::field("protocol", "The protocol does not match the protocol of the pool."));
+    }
+    // Inferred from OpenStack Octavia.
+    let vips = &state.balancers[pool.balancer].vips;
+    let has_family = |cidr: &&IpNet| vips.iter().any(|vip| vip.address.is_ipv4() == cidr.addr().is_ipv4());
+    if let Some(cidr) = config.allowed_cidrs.iter().find(|cidr| !has_family(cidr)) {
+        let why = format!("The load balancer has no address of the IP version of {cidr}.");
+        return Err(ApiError::field("allowed_cidrs", why));
     }
     match state.listener_on(&state.balancers[pool.balancer], port, config.protocol) {
         Some(other) if Some(other.meta.uuid) != own_id => Err(ApiError::field(

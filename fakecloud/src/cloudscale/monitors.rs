@@ -16,6 +16,9 @@ use crate::later::Later;
 use crate::network::Answer;
 
 const TYPES: &[&str] = &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"];
+/// These limits are OpenStack Octavia's, which cloudscale's load balancers resemble. They are inferred.
+const THRESHOLD_MAX: u32 = 10;
+const UDP_DELAY_MIN: u32 = 3;
 /// The two fields that a PATCH may not change, then those that it may.
 const FIELDS: &[&str] =
     &["pool", "type", "delay_s", "timeout_s", "up_threshold", "down_threshold", "http", "tags"];
@@ -44,11 +47,17 @@ pub struct Timing {
 impl Timing {
     const DEFAULT: Self = Self { delay_s: 2, timeout_s: 1, up_threshold: 2, down_threshold: 3 };
 
-    fn with(mut self, body: Fields) -> Result<Self> {
+    fn with(mut self, body: Fields, kind: &str) -> Result<Self> {
         body.assign("delay_s", fields::positive, &mut self.delay_s)?;
         body.assign("timeout_s", fields::positive, &mut self.timeout_s)?;
-        body.assign("up_threshold", fields::positive, &mut self.up_threshold)?;
-        body.assign("down_threshold", fields::positive, &mut self.down_threshold)?;
+        body.assign("up_threshold", fields::between(1, THRESHOLD_MAX), &mut self.up_threshold)?;
+        body.assign("down_threshold", fields::between(1, THRESHOLD_MAX), &mut self.down_threshold)?;
+        if kind == "udp-connect" && self.delay_s < UDP_DELAY_MIN {
+            return Err(ApiError::field(
+                "delay_s",
+                format!("The type udp-connect needs at least {UDP_DELAY_MIN}."),
+            ));
+        }
         Ok(self)
     }
 }
@@ -94,7 +103,10 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
     let body = call.fields(FIELDS)?;
     let pool = body.required("pool", fields::reference(|id| state.pools.live(id)))?;
     let kind = body.required("type", fields::one_of(TYPES))?;
-    let timing = Timing::DEFAULT.with(body)?;
+    if kind == "udp-connect" && pool.transport() != Protocol::Udp {
+        return Err(ApiError::field("type", "The type udp-connect needs a UDP pool."));
+    }
+    let timing = Timing::DEFAULT.with(body, kind)?;
     let defaults = matches!(kind, "http" | "https").then(HttpCheck::default);
     let http = merge_http(body, defaults, HttpCheck::with)?;
     if pool.monitor.is_some() {
@@ -116,7 +128,7 @@ pub fn update(state: &mut State, call: &Call) -> Result<Response> {
     let id = call.id(0)?;
     let monitor = state.monitors.writable(id)?;
     let patch = call.patch(&FIELDS[2..])?;
-    let timing = monitor.timing.with(patch)?;
+    let timing = monitor.timing.with(patch, monitor.kind)?;
     let http = merge_http(patch, monitor.http.clone(), |http, options| http.patched(options))?;
     patch.assign("tags", fields::tags, &mut monitor.meta.tags)?;
 

@@ -29,6 +29,10 @@ pub struct PrivateNetwork {
 }
 
 impl PrivateNetwork {
+    pub fn id(&self) -> Uuid {
+        self.meta.uuid
+    }
+
     pub fn stub(&self, origin: &str) -> Stub<'_> {
         self.meta.stub(&self.name, origin)
     }

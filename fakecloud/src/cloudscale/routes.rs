@@ -62,6 +62,7 @@ const ROUTES: &[Route] = &[
     Listing(&["regions"], catalog::regions),
     Listing(&["flavors"], catalog::flavors),
     Listing(&["volumes"], catalog::nothing),
+    Listing(&["volume-snapshots"], catalog::nothing),
     Listing(&["server-groups"], catalog::nothing),
     Listing(&["objects-users"], catalog::nothing),
     Listing(&["custom-images"], catalog::nothing),

@@ -1,11 +1,13 @@
 //! Servers. They start, stop and vanish at once.
 
+mod interfaces;
 mod view;
 
 use axum::response::Response;
 use serde::Serialize;
 use uuid::Uuid;
 
+use self::interfaces::Attachment;
 use super::addresses::{self, Lease};
 use super::call::{Call, no_content};
 use super::catalog::{self, DEFAULT_ZONE, NODE_FLAVOR, ServerFlavor, ZONES, Zone};
@@ -27,9 +29,19 @@ pub struct Server {
     #[serde(skip)]
     running: bool,
     #[serde(skip)]
+    pub links: Links,
+}
+
+#[derive(Default)]
+pub struct Links {
     pub public: Vec<Lease>,
-    #[serde(skip)]
     private: Vec<PrivateInterface>,
+}
+
+impl Links {
+    fn private_leases(&self) -> impl Iterator<Item = Lease> {
+        self.private.iter().filter_map(|interface| interface.lease)
+    }
 }
 
 #[derive(Serialize)]
@@ -39,14 +51,14 @@ struct Image {
 
 struct PrivateInterface {
     network: Uuid,
-    /// `None` on a network without a subnet.
+    /// `None` on a network without a subnet, or where none was asked for.
     lease: Option<Lease>,
 }
 
 impl Server {
     fn new(meta: Meta, name: String, zone: Zone, flavor: ServerFlavor, image: String) -> Self {
         let image = Image { slug: image };
-        Self { name, zone, flavor, image, meta, running: true, public: Vec::new(), private: Vec::new() }
+        Self { name, zone, flavor, image, meta, running: true, links: Links::default() }
     }
 
     pub fn running_name(&self) -> Option<&str> {
@@ -54,11 +66,7 @@ impl Server {
     }
 
     pub fn is_on(&self, network: Uuid) -> bool {
-        self.private.iter().any(|interface| interface.network == network)
-    }
-
-    fn private_leases(&self) -> impl Iterator<Item = Lease> {
-        self.private.iter().filter_map(|interface| interface.lease)
+        self.links.private.iter().any(|interface| interface.network == network)
     }
 }
 
@@ -71,8 +79,16 @@ pub fn get(state: &State, call: &Call) -> Result<Response> {
 }
 
 pub fn create(state: &mut State, call: &Call) -> Result<Response> {
-    const USED: &[&str] =
-        &["name", "flavor", "image", "zone", "use_public_network", "use_private_network", "tags"];
+    const USED: &[&str] = &[
+        "name",
+        "flavor",
+        "image",
+        "zone",
+        "use_public_network",
+        "use_private_network",
+        "interfaces",
+        "tags",
+    ];
     const IGNORED: &[&str] = &["ssh_keys", "password", "user_data", "volume_size_gb", "use_ipv6"];
     refuse_unmodelled(call)?;
     let body = call.fields(&[USED, IGNORED].concat())?;
@@ -83,16 +99,24 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
     let public = body.optional("use_public_network", fields::boolean)?.unwrap_or(true);
     let private = body.optional("use_private_network", fields::boolean)?.unwrap_or(false);
 
+    let chosen = body.optional("interfaces", |list| state.read_attachments(list, zone))?;
+
     let server = Server::new(state.new_meta("/v1/servers", body.tags()?), name, zone, flavor, image);
-    let id = state.add_server(server, public, private.into()).ok_or_else(addresses::none_left)?;
+    let attachments = chosen.or_else(|| state.usual_attachments(zone, public, private.into()));
+    let id =
+        attachments.and_then(|wanted| state.add_server(server, &wanted)).ok_or_else(addresses::none_left)?;
     call.created(state, &state.servers[id])
 }
 
 pub fn update(state: &mut State, call: &Call) -> Result<Response> {
     let id = call.id(0)?;
-    let server = state.servers.writable(id)?;
+    let zone = state.servers.writable(id)?.zone;
     refuse_unmodelled(call)?;
-    let patch = call.patch(&["name", "flavor", "tags"])?;
+    let patch = call.patch(&["name", "flavor", "interfaces", "tags"])?;
+    if let Some(wanted) = patch.optional("interfaces", |list| state.read_attachments(list, zone))? {
+        state.reconnect(id, &wanted).ok_or_else(addresses::none_left)?;
+    }
+    let server = &mut state.servers[id];
     patch.assign("name", fields::name, &mut server.name)?;
     patch.assign("flavor", catalog::server_flavor, &mut server.flavor)?;
     patch.assign("tags", fields::tags, &mut server.meta.tags)?;
@@ -117,7 +141,7 @@ pub fn delete(state: &mut State, call: &Call) -> Result<Response> {
 
 /// The real API takes these, so calling them unknown would send the client looking for a mistake of its own.
 fn refuse_unmodelled(call: &Call) -> Result<()> {
-    let unmodelled = ["interfaces", "volumes", "bulk_volume_size_gb", "server_groups", "anti_affinity_with"];
+    let unmodelled = ["volumes", "bulk_volume_size_gb", "server_groups", "anti_affinity_with"];
     match unmodelled.iter().find(|field| call.body.get(**field).is_some_and(|value| !value.is_null())) {
         Some(field) => Err(ApiError::field(field, "The lbsim fake does not model this field.")),
         None => Ok(()),
@@ -136,11 +160,14 @@ impl State {
         })?;
         let meta = self.new_meta("/v1/servers", Tags::new());
         let server = Server::new(meta, spec.name.clone(), zone, NODE_FLAVOR, "ubuntu-24.04".to_owned());
-        let id = self.add_server(server, true, spec.private_networks).ok_or(ServerError::OutOfAddresses)?;
+        let attachments = self.usual_attachments(zone, true, spec.private_networks);
+        let id = attachments
+            .and_then(|wanted| self.add_server(server, &wanted))
+            .ok_or(ServerError::OutOfAddresses)?;
         let server = &self.servers[id];
         self.announce(server, Actor::Scenario);
-        let private_ip = server.private_leases().next().map(|lease| lease.address);
-        Ok(cloud::Server { id: id.to_string(), public_ip: server.public[0].address, private_ip })
+        let private_ip = server.links.private_leases().next().map(|lease| lease.address);
+        Ok(cloud::Server { id: id.to_string(), public_ip: server.links.public[0].address, private_ip })
     }
 
     pub fn server_id(&self, id: &str) -> Result<Uuid, ServerError> {
@@ -157,50 +184,35 @@ impl State {
 
     pub fn remove_server(&mut self, id: Uuid, actor: Actor) {
         self.unassign_floating_ips(Target::Server(id), actor);
-        if let Some(server) = self.servers.remove(id) {
-            self.disconnect(&server);
+        if let Some(mut server) = self.servers.remove(id) {
+            self.connect(&mut server.links, &[]);
             self.announce_gone(&server, actor);
         }
     }
 
     /// `None` if addresses run out.
-    fn add_server(&mut self, mut server: Server, public: bool, private_networks: usize) -> Option<Uuid> {
-        if self.connect(&mut server, public, private_networks).is_none() {
-            self.disconnect(&server);
-            return None;
-        }
+    fn add_server(&mut self, mut server: Server, attachments: &[Attachment]) -> Option<Uuid> {
+        self.connect(&mut server.links, attachments)?;
         let id = self.servers.insert(server);
         self.record_host(id);
         Some(id)
     }
 
-    fn connect(&mut self, server: &mut Server, public: bool, private_networks: usize) -> Option<()> {
-        if public {
-            server.public = self.public.servers.allocate()?;
-        }
-        for network in self.first_networks(server.zone, private_networks)? {
-            let lease = match self.networks[network].subnets.first() {
-                Some(subnet) => Some(self.subnets[*subnet].allocate()?),
-                None => None,
-            };
-            server.private.push(PrivateInterface { network, lease });
-        }
-        Some(())
+    fn reconnect(&mut self, id: Uuid, attachments: &[Attachment]) -> Option<()> {
+        let mut links = std::mem::take(&mut self.servers[id].links);
+        let connected = self.connect(&mut links, attachments);
+        self.servers[id].links = links;
+        connected
     }
 
-    fn disconnect(&mut self, server: &Server) {
-        for lease in &server.public {
-            self.public.servers.release(lease.address);
-        }
-        for lease in server.private_leases() {
-            self.subnets[lease.subnet.uuid].allocator.release(lease.address);
-            self.hosts.set(lease, None);
-        }
+    fn usual_attachments(&mut self, zone: Zone, public: bool, private: usize) -> Option<Vec<Attachment>> {
+        let private = self.first_networks(zone, private)?.into_iter().map(|id| self.attachment_to(id));
+        Some(public.then_some(Attachment::Public).into_iter().chain(private).collect())
     }
 
     fn record_host(&mut self, id: Uuid) {
         let server = &self.servers[id];
-        for lease in server.private_leases() {
+        for lease in server.links.private_leases() {
             self.hosts.set(lease, server.running_name().map(str::to_owned));
         }
     }

@@ -58,12 +58,12 @@ impl Resource for Server {
         let private_address =
             |lease: &Lease| Address::new(*lease, state.subnets[lease.subnet.uuid].gateway_address, origin);
         let uuid = state.public.network_id;
-        let public = (!self.public.is_empty()).then(|| Interface {
+        let public = (!self.links.public.is_empty()).then(|| Interface {
             kind: "public",
             network: Stub { href: format!("{origin}/v1/networks/{uuid}"), uuid, name: "public" },
-            addresses: self.public.iter().map(public_address).collect(),
+            addresses: self.links.public.iter().map(public_address).collect(),
         });
-        let private = self.private.iter().map(|interface| Interface {
+        let private = self.links.private.iter().map(|interface| Interface {
             kind: "private",
             network: state.networks[interface.network].stub(origin),
             addresses: interface.lease.iter().map(private_address).collect(),

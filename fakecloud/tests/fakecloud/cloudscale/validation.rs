@@ -131,3 +131,36 @@ async fn tcp_and_udp_listeners_share_a_port_number() {
     let monitor = project.create(MONITORS, with(monitor(&pool), json!({"http": {}}))).await;
     assert_eq!(monitor.get("http"), Some(&json!(null)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn monitors_and_filters_have_the_limits_of_octavia() {
+    let project = Project::new();
+    let private = with(balancer(), json!({"vip_addresses": [{"subnet": project.subnet()}]}));
+    let balancer = project.create(BALANCERS, private).await;
+    let tcp = project.create(POOLS, pool(&balancer)).await;
+    let udp = project.create(POOLS, with(pool(&balancer), json!({"name": "udp", "protocol": "udp"}))).await;
+    for (url, body, changes, cause) in [
+        (MONITORS, monitor(&tcp), json!({"up_threshold": 11}), "up_threshold"),
+        (MONITORS, monitor(&tcp), json!({"type": "udp-connect", "delay_s": 3}), "needs a UDP pool"),
+        (MONITORS, monitor(&udp), json!({"type": "udp-connect", "delay_s": 2}), "at least 3"),
+        (LISTENERS, listener(&tcp), json!({"allowed_cidrs": ["2001:db8::/32"]}), "IP version"),
+    ] {
+        project.refuse("POST", url, with(body, changes), cause).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_chooses_its_interfaces_and_keeps_them_if_an_address_is_taken() {
+    let project = Project::new();
+    let at = |address: &str| json!({"addresses": [{"subnet": project.subnet(), "address": address}]});
+    let request =
+        json!({"name": "s", "flavor": "flex-4-2", "image": "debian", "interfaces": [at("198.19.0.99")]});
+    let server = project.create("/v1/servers", request).await;
+    assert_eq!(server["interfaces"][0]["addresses"][0]["address"], "198.19.0.99");
+
+    let taken = at(&project.servers[0].private_ip.unwrap().to_string());
+    project.refuse("PATCH", href(&server), json!({"interfaces": [taken]}), "No address").await;
+    project.patch(&server, json!({"interfaces": [{"network": "public"}, at("198.19.0.99")]})).await;
+    let interfaces = project.read(&server).await["interfaces"].take();
+    assert_eq!((&interfaces[0]["type"], &interfaces[1]), (&json!("public"), &server["interfaces"][0]));
+}
