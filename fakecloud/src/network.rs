@@ -26,6 +26,14 @@ pub enum ReadyOn {
 pub struct NodePort {
     pub role: Role,
     pub ready_on: ReadyOn,
+    /// That of a Service with a single stack. The port is closed at a node's other addresses.
+    pub only_in: Option<Family>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Ipv4,
+    Ipv6,
 }
 
 /// What a node does with a packet for one port.
@@ -64,14 +72,18 @@ impl Network {
         self.history().ports.entry((port, protocol)).or_default().set(node_port);
     }
 
-    /// What a node answers now, given that its server runs.
+    /// What a node answers now, given that its server runs, at an address of whichever family suits the port.
     pub fn answer(&self, node: &str, port: u16, protocol: Protocol) -> Answer {
-        self.history().answer_at(Instant::now(), node, (port, protocol))
+        self.history().answer_in(None, Instant::now(), node, (port, protocol))
     }
 
-    /// The node and port that take a connection, or why they do not.
+    /// The node and port that take a connection over IPv4, or why they do not.
     pub(crate) fn deliver(&self, node: &str, port: Port) -> Result<(String, u16), String> {
-        match self.answer(node, port.0, port.1) {
+        self.deliver_in(Family::Ipv4, node, port)
+    }
+
+    pub(crate) fn deliver_in(&self, family: Family, node: &str, port: Port) -> Result<(String, u16), String> {
+        match self.history().answer_in(Some(family), Instant::now(), node, port) {
             Answer::Served => Ok((node.to_owned(), port.0)),
             Answer::Silent => Err(format!("{node} is down")),
             Answer::Refused => Err(format!("{node} refuses {}", show(port))),
@@ -110,13 +122,21 @@ impl History {
         self.down.get(node).is_some_and(|down| *down.at(time))
     }
 
+    /// Over IPv4.
     pub fn answer_at(&self, time: Instant, node: &str, port: Port) -> Answer {
+        self.answer_in(Some(Family::Ipv4), time, node, port)
+    }
+
+    fn answer_in(&self, family: Option<Family>, time: Instant, node: &str, port: Port) -> Answer {
         if self.is_down_at(time, node) {
             return Answer::Silent;
         }
         let Some(open) = self.ports.get(&port).and_then(|port| port.at(time).as_ref()) else {
             return if self.serves_unset_ports { Answer::Served } else { Answer::Refused };
         };
+        if family.zip(open.only_in).is_some_and(|(used, own)| used != own) {
+            return Answer::Refused;
+        }
         let ready = match &open.ready_on {
             ReadyOn::AllNodes => true,
             ReadyOn::Only(nodes) => nodes.contains(node),

@@ -54,6 +54,9 @@ pub struct ServiceSpec {
     pub health_check_node_port: Option<u16>,
     pub session_affinity: String,
     pub ip_families: Vec<String>,
+    pub ip_family_policy: String,
+    #[serde(rename = "externalIPs")]
+    pub external_ips: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -116,6 +119,14 @@ impl Service {
 
     pub fn is_local(&self) -> bool {
         self.spec.external_traffic_policy == "Local"
+    }
+
+    pub fn has_ipv4(&self) -> bool {
+        self.spec.ip_families != ["IPv6"]
+    }
+
+    pub fn requires_both_families(&self) -> bool {
+        self.spec.ip_family_policy == "RequireDualStack"
     }
 
     /// Those that a provider can carry, each with its node port.

@@ -127,6 +127,7 @@ impl World {
             max_prefix: equinix::MAX_PREFIX,
             peer_asn: equinix::PEER_ASN,
             announcer: Announcer::None,
+            setup: equinix::Setup::default(),
         });
         for number in 1..=options.nodes {
             let spec = ServerSpec { name: format!("node-{number}"), zone: None, private_networks: 1 };

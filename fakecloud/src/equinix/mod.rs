@@ -34,7 +34,7 @@ use self::metal::devices::Power;
 use self::peering::SharedPeering;
 pub use self::places::{lbaas_location, metro_of};
 pub use self::routes::route_patterns;
-pub use self::speakers::{Announcer, PeerAnnotations, Speakers};
+pub use self::speakers::{Announcer, Backend, PeerAnnotations, Setup, Speakers, StatusWrite};
 use self::state::State;
 use crate::clock::Clock;
 use crate::cloud::{
@@ -71,6 +71,7 @@ pub struct Options {
     /// The routers' own AS number.
     pub peer_asn: u32,
     pub announcer: Announcer,
+    pub setup: Setup,
 }
 
 /// One project. Clones share it.
@@ -82,7 +83,10 @@ pub struct Equinix {
 
 impl Equinix {
     pub fn new(options: Options) -> Self {
-        let peering = SharedPeering::new(options.announcer.clone(), options.max_prefix);
+        let peering = SharedPeering::new(
+            Speakers::new(options.announcer.clone(), options.setup.clone()),
+            options.max_prefix,
+        );
         let state = Arc::new_cyclic(|this| Mutex::new(State::new(options, peering.clone(), this.clone())));
         Self { state, peering }
     }
@@ -92,9 +96,14 @@ impl Equinix {
         self.state().request_global_bgp(asn);
     }
 
-    /// As MetalLB's `--lb-class` would.
-    pub fn announce_class(&self, class: Option<String>) {
-        self.peering.lock().speakers.serve_class(class);
+    /// The next write that MetalLB or kube-vip would make.
+    pub fn take_write(&self) -> Option<StatusWrite> {
+        self.peering.lock().speakers.take_write()
+    }
+
+    /// Why MetalLB's webhook would refuse a write that results in this BGPPeer, if it would.
+    pub fn admit(&self, peer: &Value) -> Result<(), String> {
+        self.peering.lock().speakers.admit(peer)
     }
 
     /// Takes in a change in the cluster. It never calls the observer.

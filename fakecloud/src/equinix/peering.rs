@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::places::Place;
-use super::speakers::{Announcer, BGP_PORT, Peer, Speakers};
+use super::speakers::{BGP_PORT, Peer, Speakers};
 use crate::kubernetes::ObjectChange;
 
 /// What a device's routers expect of it.
@@ -20,13 +20,17 @@ pub struct Neighbor {
 }
 
 impl Neighbor {
-    fn admit(&self, peer: &Peer) -> Result<(), &'static str> {
+    fn admit(&self, peer: &Peer, needs_multihop: bool) -> Result<(), &'static str> {
         let faults = [
             (!self.peer_ips.contains(&peer.address) || peer.port != BGP_PORT, "is not one of its routers"),
             (peer.my_asn != self.customer_as, "has the wrong local ASN"),
             (peer.peer_asn.is_some_and(|asn| asn != self.peer_as), "has the wrong peer ASN"),
             (peer.source.is_some_and(|source| source != self.customer_ip), "has the wrong source address"),
             (peer.password != self.password, "has the wrong password"),
+            (
+                needs_multihop && !peer.is_multihop && self.customer_as != self.peer_as,
+                "is not multihop, which FRR needs",
+            ),
         ];
         faults.into_iter().find(|(is_there, _)| *is_there).map_or(Ok(()), |(_, fault)| Err(fault))
     }
@@ -45,14 +49,9 @@ pub struct Router {
 pub struct SharedPeering(Arc<Mutex<Peering>>);
 
 impl SharedPeering {
-    pub fn new(announcer: Announcer, max_prefix: usize) -> Self {
+    pub fn new(speakers: Speakers, max_prefix: usize) -> Self {
         let (routers, shut_down) = Default::default();
-        Self(Arc::new(Mutex::new(Peering {
-            speakers: Speakers::new(announcer),
-            routers,
-            shut_down,
-            max_prefix,
-        })))
+        Self(Arc::new(Mutex::new(Peering { speakers, routers, shut_down, max_prefix })))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Peering> {
@@ -126,7 +125,7 @@ impl Peering {
         }
         let mut faults = Vec::new();
         for peer in peers {
-            match router.neighbor.admit(peer) {
+            match router.neighbor.admit(peer, self.speakers.needs_multihop()) {
                 Ok(()) => return Ok(router.place),
                 Err(fault) => faults.push(format!("its peer {} {fault}", peer.address)),
             }

@@ -62,7 +62,7 @@ pub async fn handle(State(fake): State<Paperlb>, request: Request) -> Result<&'s
     if name.trim().is_empty() {
         return Err(Refusal::NoName(verb));
     }
-    fake.state().proxy(&updater).write(&name, backend, actor);
+    fake.state().write(updater, &name, backend, actor);
     Ok("{}")
 }
 

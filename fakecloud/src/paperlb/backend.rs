@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::cloud::Protocol;
 
+/// The ends of names that do not resolve on a proxy: those reserved for that, and those that only a cluster knows.
+const UNRESOLVED: [&str; 3] = [".invalid", ".svc", ".cluster.local"];
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Backend {
@@ -46,6 +49,11 @@ impl Backend {
         }
         if self.upstream_servers.is_empty() {
             return Some("it has no server".into());
+        }
+        let is_unresolved =
+            |host: &str| UNRESOLVED.iter().any(|end| host.trim_end_matches('.').ends_with(end));
+        if let Some((host, _)) = self.servers().find(|(host, _)| is_unresolved(host)) {
+            return Some(format!("{host} does not resolve"));
         }
         let is_ipv6 = |host: &str| host.strip_prefix('[')?.strip_suffix(']')?.parse::<Ipv6Addr>().ok();
         let mut servers = self.upstream_servers.iter();

@@ -18,9 +18,10 @@ use serde_json::Value;
 pub use self::backend::Backend;
 use self::hosts::Hosts;
 pub use self::hosts::address_of;
-use self::proxy::Proxy;
-use crate::cloud::{Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec};
-use crate::network::Network;
+use self::proxy::{Proxy, RELOAD};
+use crate::cloud::{Actor, Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec};
+use crate::later::{Later, Pending};
+use crate::network::{Family, Network};
 
 /// The one collection: each backend's last accepted request, with its `updater` and whether it is `serving`.
 pub const BACKENDS: &str = "backends";
@@ -60,12 +61,22 @@ struct State {
     hosts: Hosts,
     network: Network,
     observer: Option<Observer>,
+    pending: Pending<Self>,
+}
+
+impl Later for State {
+    fn pending(&mut self) -> &mut Pending<Self> {
+        &mut self.pending
+    }
 }
 
 impl Paperlb {
     pub fn new(network: Network, observer: Option<Observer>) -> Self {
         let (proxies, fronts, preferred, hosts) = Default::default();
-        Self(Arc::new(Mutex::new(State { proxies, fronts, preferred, hosts, network, observer })))
+        Self(Arc::new_cyclic(|this| {
+            let pending = Pending::new(this.clone());
+            Mutex::new(State { proxies, fronts, preferred, hosts, network, observer, pending })
+        }))
     }
 
     /// Says that an updater runs at `url`, and that clients who dial `host` reach its proxy.
@@ -99,6 +110,12 @@ impl State {
         self.proxies.entry(updater.into()).or_insert_with(|| Proxy::new(updater, self.observer.clone()))
     }
 
+    fn write(&mut self, updater: String, name: &str, backend: Option<Backend>, actor: Actor) {
+        if self.proxy(&updater).write(name, backend, actor) {
+            self.after(RELOAD, move |state| state.proxy(&updater).read_again());
+        }
+    }
+
     fn route(&self, Connection { to, port, protocol, .. }: Connection) -> Route {
         let behind = self.fronts.get(&to).map_or(&[][..], Vec::as_slice);
         let preferred = self.preferred.get(&(to, port)).filter(|name| behind.contains(name));
@@ -111,7 +128,8 @@ impl State {
         };
         for (host, port) in backend.servers() {
             let node = self.hosts.running_at(address_of(host));
-            match node.map(|node| self.network.deliver(node, (port, protocol))) {
+            let family = if host.starts_with('[') { Family::Ipv6 } else { Family::Ipv4 };
+            match node.map(|node| self.network.deliver_in(family, node, (port, protocol))) {
                 Some(Ok(served)) => drop(route.served.insert(served)),
                 Some(Err(failure)) => route.failures.push(failure),
                 None => route.failures.push(format!("no running node has the address {host}")),
@@ -144,7 +162,7 @@ impl Cloud for Paperlb {
     }
 
     fn is_busy(&self) -> bool {
-        false
+        !self.state().pending.is_empty()
     }
 
     fn add_server(&self, spec: &ServerSpec) -> Result<Server, ServerError> {

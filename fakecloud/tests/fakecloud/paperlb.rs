@@ -81,9 +81,14 @@ async fn it_refuses_only_what_the_real_updater_does() {
 #[tokio::test]
 async fn one_bad_file_holds_back_every_change_until_it_goes() {
     let empty = json!({"backendName": "bad", "lbPort": 1});
-    for bad in
-        [empty, backend("bad", 0, NODE, 1), backend("bad", 1, NODE, 0), backend("bad", 1, "2001:db8::1", 1)]
-    {
+    for bad in [
+        empty,
+        backend("bad", 0, NODE, 1),
+        backend("bad", 1, NODE, 0),
+        backend("bad", 1, "2001:db8::1", 1),
+        backend("bad", 1, "db.shop.svc", 1),
+        backend("bad", 9001, NODE, 1),
+    ] {
         let fake = fake();
         accepts(&fake, "POST", backend("old", 9000, NODE, 30000)).await;
         accepts(&fake, "POST", bad).await;
@@ -97,12 +102,12 @@ async fn one_bad_file_holds_back_every_change_until_it_goes() {
 }
 
 #[tokio::test]
-async fn a_second_listener_on_a_port_is_ignored_unless_it_is_udp() {
+async fn tcp_and_udp_may_share_a_port() {
     let fake = fake();
     fake.name_node("node", "2001:db8::1");
     let mut udp = backend("c", 9000, "[2001:db8::1]", 30002);
     udp["lbProtocol"] = json!("uDp");
-    for one in [backend("b", 9000, NODE, 30001), backend("a", 9000, NODE, 30000), udp] {
+    for one in [backend("a", 9000, NODE, 30000), udp] {
         accepts(&fake, "POST", one).await;
     }
     assert_eq!(serving(&fake), ["a", "c"]);
@@ -110,6 +115,23 @@ async fn a_second_listener_on_a_port_is_ignored_unless_it_is_udp() {
         [Protocol::Tcp, Protocol::Udp].map(|over| leads(&fake, 9000, over)),
         [Some(30000), Some(30002)]
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_is_written_during_a_reload_is_read_empty() {
+    let (fake, pause) = (fake(), || tokio::time::sleep(std::time::Duration::from_millis(50)));
+    let all = [backend("a", 9000, NODE, 30000), backend("b", 9001, NODE, 30001)];
+    for one in all.iter().chain(&all) {
+        accepts(&fake, "POST", one.clone()).await;
+        pause().await;
+    }
+    for one in &all {
+        assert_eq!(serving(&fake), ["a", "b"]);
+        accepts(&fake, "POST", one.clone()).await;
+    }
+    assert_eq!((leads(&fake, 9001, Protocol::Tcp), fake.is_busy()), (None, true));
+    pause().await;
+    assert_eq!(leads(&fake, 9001, Protocol::Tcp), Some(30001));
 }
 
 #[tokio::test]

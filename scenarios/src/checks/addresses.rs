@@ -59,7 +59,7 @@ impl Addresses {
         let new = || Tenant { service: service.clone(), published: BTreeSet::new(), moves_allowed: 0 };
         let mut tenant = previous.unwrap_or_else(new);
         // The run may go on after a violation, and a Service that moved may also have moved in with another.
-        let verdict = self.check_stable(&mut tenant, service, &dialled);
+        let verdict = self.check_stable(&mut tenant, service, &dialled, view);
         let verdict = self.check_exclusive(service, &shown).and(verdict);
         tenant.service = service.clone();
         if !dialled.is_empty() {
@@ -77,10 +77,18 @@ impl Addresses {
         tenant: &mut Tenant,
         now: &Service,
         shown: &BTreeSet<IpAddr>,
+        view: &View,
     ) -> Result<(), Violation> {
         let withdrawn = now.ingress().is_empty() && !tenant.service.ingress().is_empty();
         let moved = !shown.is_empty() && !tenant.published.is_subset(shown);
         if tenant.published.is_empty() || !(withdrawn || moved) {
+            return Ok(());
+        }
+        if let Some(cause) = self.rules.neighbours_cause(&tenant.service, now, view) {
+            self.exemptions.grant(ADDRESS_STABLE, cause);
+            if cause == Exemption::UsersRouting {
+                tenant.published.clear();
+            }
             return Ok(());
         }
         let mut found = format!("its status now shows {}", listed(now.ingress()));

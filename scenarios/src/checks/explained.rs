@@ -82,6 +82,12 @@ pub fn forwarding(port: &ServicePort) -> Result<(Protocol, u16), Reason> {
     Ok((protocol, node_port))
 }
 
+/// For a provider that reaches the nodes, or clients, only over IPv4.
+pub fn lack_of_ipv4(service: &Service) -> Option<Reason> {
+    let reason = Reason::new("it has only IPv6", ["ipFamil", "IPv6", "IPv4"]);
+    (!service.has_ipv4()).then(|| reason.stopping_everything())
+}
+
 /// Something that a Service asks for and that no controller could give it.
 pub struct Trouble {
     pub service: Arc<Service>,
@@ -143,13 +149,15 @@ pub fn check_true(
     view: &View,
     service: &Service,
     troubles: &[&Trouble],
+    idle_settings: Vec<String>,
     is_hindered: bool,
 ) -> Result<Option<Exemption>, Violation> {
     let (recent, uid) = (&view.recent, &service.metadata.uid);
+    let side_effects = side_effects(view, service, idle_settings);
     let mut unfounded = view.warnings(uid).iter().filter(|warning| {
         warning.seq > recent.since
             && !troubles.iter().any(|trouble| trouble.reason.is_named_in(warning))
-            && !side_effects(view, service).is_named_in(warning)
+            && !side_effects.is_named_in(warning)
     });
     let Some(warning) = unfounded.next_back() else { return Ok(None) };
     if is_hindered || recent.has_refusal {
@@ -170,12 +178,14 @@ pub fn check_true(
 }
 
 /// What a controller may well warn of on any provider: fields that many cannot honour, and nodes in flux.
-fn side_effects(view: &View, service: &Service) -> Reason {
+fn side_effects(view: &View, service: &Service, idle_settings: Vec<String>) -> Reason {
     let topics = [
         (!service.spec.load_balancer_ip.is_empty(), "loadBalancerIP"),
         (service.spec.session_affinity == "ClientIP", "affinity"),
+        (service.requires_both_families(), "ipFamil"),
         (service.is_local(), "externalTrafficPolicy"),
         (view.recent.nodes_changed(), "node"),
     ];
-    Reason::new("", topics.into_iter().filter_map(|(applies, clue)| applies.then_some(clue)))
+    let clues = topics.into_iter().filter_map(|(applies, clue)| applies.then_some(clue.to_owned()));
+    Reason::new("", clues.chain(idle_settings))
 }

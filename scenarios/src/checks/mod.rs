@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-pub use exemptions::Exemptions;
+pub use exemptions::{Exemption, Exemptions};
 pub use waivers::Waivers;
 
 use crate::journal::{Entry, View};

@@ -82,10 +82,11 @@ impl Check for Permitted {
         let Event::Reply { request, status: StatusCode::FORBIDDEN, body } = &entry.event else {
             return Ok(());
         };
-        // A create in a namespace that is being deleted is forbidden to everyone.
+        // A create in a namespace that is being deleted is forbidden to everyone, and a webhook is no role.
         let body = String::from_utf8_lossy(body);
         let is_real = request.api == Api::Kubernetes && !matches!(request.fault, Some(Effect::Status(_)));
-        if !is_real || body.contains("NamespaceTerminating") || body.contains("being terminated") {
+        let others = ["NamespaceTerminating", "being terminated", "admission webhook"];
+        if !is_real || others.iter().any(|cause| body.contains(cause)) {
             return Ok(());
         }
         Err(Violation::new(

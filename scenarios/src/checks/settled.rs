@@ -79,7 +79,8 @@ pub fn judge(
         let unreached = reachable::check(path, service, own).or_else(|it| fail(it).map(|()| Vec::new()))?;
         // Traffic that does not arrive is cause enough for a Warning, whoever is to blame.
         if unreached.is_empty() {
-            let untrue = explained::check_true(view, service, own, is_hindered);
+            let idle = path.rules.idle_settings(service, view);
+            let untrue = explained::check_true(view, service, own, idle, is_hindered);
             let excused = untrue.or_else(|violation| fail(violation).map(|()| None))?;
             judgement.exemptions.extend(excused.map(|cause| (EXPLAINED, cause)));
         }

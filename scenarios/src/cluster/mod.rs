@@ -3,6 +3,7 @@
 mod client;
 mod editor;
 mod merge;
+mod neighbour;
 mod pods;
 pub mod real;
 mod slices;
@@ -17,6 +18,7 @@ use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::{Api, backend};
 use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer, Reversal};
 use lbsim_fakecloud::network::Network;
+pub use neighbour::{Neighbour, behind_webhook};
 use pods::Pods;
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lbsim_fakecloud::cloud::Protocol;
-use lbsim_fakecloud::network::{Network, NodePort, ReadyOn, Role};
+use lbsim_fakecloud::network::{Family, Network, NodePort, ReadyOn, Role};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -195,9 +195,17 @@ impl Pods {
             Some(nodes) if service.is_local() || nodes.is_empty() => ReadyOn::Only(nodes),
             _ => ReadyOn::AllNodes,
         };
+        let only_in = match &service.spec.ip_families[..] {
+            [only] => Some(if only == "IPv6" { Family::Ipv6 } else { Family::Ipv4 }),
+            _ => None,
+        };
         for (port, protocol, is_health_check) in node_ports(service) {
             let role = if is_health_check { Role::HealthCheck } else { Role::Traffic };
-            self.network.set_port(port, protocol, Some(NodePort { role, ready_on: ready_on.clone() }));
+            self.network.set_port(
+                port,
+                protocol,
+                Some(NodePort { role, ready_on: ready_on.clone(), only_in }),
+            );
         }
     }
 

@@ -14,7 +14,7 @@ pub const SUFFIX: &str = "-modelled";
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 impl Cluster {
-    /// Keeps one EndpointSlice for each such Service. A real cluster's own slices stay empty, as it runs no pod.
+    /// Keeps one EndpointSlice for each such Service. The cluster's own slices stay empty, as it runs no pod.
     pub async fn keep_slices(&self) -> std::convert::Infallible {
         let moved = self.pods().moved();
         loop {
@@ -40,6 +40,10 @@ impl Cluster {
         };
         let written = match (client.get(&path).await?, wanted) {
             (None, Some(wanted)) => client.call(Method::POST, &collection, Some(&wanted)).await,
+            // Its type cannot change. The deletion is reported, and so brings a new one.
+            (Some(live), Some(wanted)) if live["addressType"] != wanted["addressType"] => {
+                client.call(Method::DELETE, &path, None).await
+            }
             (Some(live), Some(wanted)) if content(&live) != content(&wanted) => {
                 client.call(Method::PATCH, &path, Some(&wanted)).await
             }
@@ -51,9 +55,13 @@ impl Cluster {
 }
 
 fn slice(service: &Service, nodes: Vec<String>) -> Value {
-    let name = &service.metadata.name;
+    let (name, family) =
+        (&service.metadata.name, service.spec.ip_families.first().map_or("IPv4", String::as_str));
     let endpoint = |(index, node): (usize, String)| {
-        let address = format!("10.244.{}.{}", index / 250, index % 250 + 1);
+        let address = match family {
+            "IPv6" => format!("fd00:10:244::{:x}", index + 1),
+            _ => format!("10.244.{}.{}", index / 250, index % 250 + 1),
+        };
         let conditions = json!({ "ready": true, "serving": true, "terminating": false });
         json!({ "addresses": [address], "conditions": conditions, "nodeName": node })
     };
@@ -65,7 +73,7 @@ fn slice(service: &Service, nodes: Vec<String>) -> Value {
             "labels": { "kubernetes.io/service-name": name, "endpointslice.kubernetes.io/managed-by": "lbsim.dev" },
             "ownerReferences": [{ "apiVersion": "v1", "kind": "Service", "name": name, "uid": service.metadata.uid }],
         },
-        "addressType": "IPv4",
+        "addressType": family,
         "endpoints": Value::from_iter(nodes.into_iter().enumerate().map(endpoint)),
     })
 }

@@ -66,6 +66,7 @@ fn set_up(simpler: &mut Changes<Scenario>) {
     simpler.add(|scenario| scenario.cloud.address_quota = None);
     simpler.add(|scenario| scenario.cloud.max_prefix = None);
     simpler.add(|scenario| scenario.cloud.bgp_under_review = false);
+    simpler.add(|scenario| scenario.cloud.metallb_backend = None);
     // Of the controller's arguments only the class may go: the others can say what it is not asked to do.
     simpler.add(|scenario| {
         let before = scenario.controller.args.len();

@@ -2,7 +2,10 @@
 
 use Shape::*;
 
-use super::{Api, EventType, Keyword, Process, ProcessAction, Project, Provider, Requirement, TaintEffect};
+use super::{
+    Api, EventType, Keyword, MetalLbBackend, Process, ProcessAction, Project, Provider, Requirement,
+    TaintEffect,
+};
 
 pub struct Key {
     pub name: &'static str,
@@ -81,6 +84,12 @@ pub const CLOUD: Keys = &[
         Flag,
         "Whether the project's BGP awaits review, so that no session opens (false).",
     ),
+    may(
+        "metallb-backend",
+        Words(MetalLbBackend::words),
+        "How MetalLB with custom resources speaks BGP (frr).",
+    ),
+    may("speakers-only", Flag, "Whether MetalLB or kube-vip only announces, and writes no status (false)."),
 ];
 
 const NAME_OR_NODE: Shape = Either(&[Text, Record(NODE)]);

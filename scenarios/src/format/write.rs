@@ -68,6 +68,8 @@ fn cloud(settings: &CloudSettings) -> Record {
         .and_some("address-quota", settings.address_quota.map(Out::bare))
         .and_some("max-prefix", settings.max_prefix.map(Out::bare))
         .and_if(settings.bgp_under_review, "bgp-under-review", Out::bare(true))
+        .and_some("metallb-backend", settings.metallb_backend.map(Out::bare))
+        .and_if(settings.speakers_only, "speakers-only", Out::bare(true))
 }
 
 fn nodes(nodes: &[NodeSpec]) -> Option<Out> {

@@ -179,11 +179,13 @@ impl Request {
         self.uri.path().starts_with("/apis/coordination.k8s.io/") && self.kubernetes_target().is_some()
     }
 
-    /// A write to anything but a Lease or an Event, and no mere repeat. A POST that only asks changes nothing.
+    /// A write to anything but a Lease or an Event, and no mere repeat. A POST that only asks changes nothing,
+    /// nor does a dry run.
     pub fn is_work(&self) -> bool {
         self.is_write()
             && self.repeats.is_none()
             && !self.is_for_lease()
+            && !self.uri.query().is_some_and(|query| query.contains("dryRun=All"))
             && !QUESTIONS.iter().any(|prefix| self.uri.path().starts_with(prefix))
             && self.kubernetes_target().map(|(kind, _)| kind) != Some("events")
     }

@@ -19,7 +19,8 @@ use serde_json::Value;
 
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
-use crate::checks::{Check, Exemptions};
+use crate::checks::{Check, Exemption, Exemptions};
+use crate::cluster::Neighbour;
 use crate::explore::Generator;
 use crate::format::{self, Keyword, Port, Scenario};
 use crate::journal::{Event, View};
@@ -54,6 +55,8 @@ pub struct StartedCloud {
     pub cloud: Arc<dyn Cloud>,
     /// For a fake whose traffic depends on objects in the cluster. It hears of each change before the journal.
     pub cluster_observer: Option<kubernetes::Observer>,
+    /// A program that runs in the cluster beside the controller.
+    pub neighbour: Option<Arc<dyn Neighbour>>,
 }
 
 /// A kind, and the path that lists it across namespaces.
@@ -147,6 +150,14 @@ pub trait Rules: Send + Sync {
     /// Whether a user gave the Service this very address, and so asks to share it with whoever has it.
     fn asks_for(&self, _service: &Service, _address: IpAddr) -> bool {
         false
+    }
+    /// Why a program beside the controller may have made the Service, as it was, lose what it showed.
+    fn neighbours_cause(&self, _before: &Service, _now: &Service, _view: &View) -> Option<Exemption> {
+        None
+    }
+    /// The fields and annotations that the Service sets to no effect, which are worth a Warning.
+    fn idle_settings(&self, _service: &Service, _view: &View) -> Vec<String> {
+        Vec::new()
     }
     /// The addresses that are lost when this resource is deleted.
     fn addresses_of(&self, collection: &str, resource: &Value) -> Vec<IpAddr>;

@@ -22,7 +22,7 @@ use super::{Halt, Measurements, Pace, PortLoss, Run, Snapshot, processes};
 use crate::checks::traffic::{Changes, Watch};
 use crate::checks::{self, Exemptions, Waivers};
 use crate::cluster::real::RealCluster;
-use crate::cluster::{Audience, Backup, Cluster};
+use crate::cluster::{Audience, Backup, Cluster, Neighbour, behind_webhook};
 use crate::format::{Process, Project, Scenario, Variables};
 use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Supervisor};
@@ -50,6 +50,7 @@ pub struct World<'a> {
     pub cloud_url: String,
     _lasting_door: Option<FrontDoor>,
     pub cluster: Cluster,
+    neighbour: Option<Arc<dyn Neighbour>>,
     pub controller: Supervisor,
     pub updater: Option<Supervisor>,
     pub front: Option<nodeport::Settings>,
@@ -107,7 +108,7 @@ impl<'a> World<'a> {
         );
 
         let (network, recorder) = (Network::default(), journal.clone());
-        let StartedCloud { cloud, cluster_observer } = provider.start_cloud(CloudSetup {
+        let StartedCloud { cloud, cluster_observer, neighbour } = provider.start_cloud(CloudSetup {
             scenario,
             seed: derive(seed, "cloud"),
             clock,
@@ -119,7 +120,7 @@ impl<'a> World<'a> {
         let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
         let audience =
             Audience { journal: journal.clone(), network: network.clone(), cloud: cluster_observer };
-        let (cluster, kubernetes) = match stage {
+        let (cluster, (server, kubernetes_latency)) = match stage {
             Stage::Simulated | Stage::Live => {
                 let cluster =
                     Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, audience);
@@ -132,12 +133,13 @@ impl<'a> World<'a> {
             }
         };
 
+        let server = neighbour.iter().cloned().fold(server, behind_webhook);
         let (launch, ours) = processes::launches(run, Process::Controller, &pace, journal);
         let blueprint = Blueprint {
             process: Process::Controller,
             launch,
             ours,
-            kubernetes,
+            kubernetes: (server, kubernetes_latency),
             cloud: (
                 front_door(provider, &*cloud, &*cloud),
                 scenario.cloud.latency.map_or(latency, Latency::Fixed),
@@ -172,6 +174,7 @@ impl<'a> World<'a> {
             cloud_url,
             _lasting_door: lasting_door,
             cluster,
+            neighbour,
             controller,
             updater,
             front,
@@ -205,6 +208,7 @@ impl<'a> World<'a> {
     pub async fn oversee(&self) -> Halt {
         tokio::select! { biased;
             never = self.cluster.keep_slices() => match never {},
+            never = self.cluster.write_for(self.neighbour.as_deref()) => match never {},
             violation = self.watch_traffic() => violation.into(),
             halt = self.notice_settling() => halt,
         }

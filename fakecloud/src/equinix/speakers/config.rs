@@ -9,8 +9,7 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::inventory::Inventory;
-use super::selector::{Selector, any_matches};
-use crate::kubernetes::json::Json;
+use super::selector::{Labelled, Selector, any_matches};
 
 pub const BGP_PORT: u16 = 179;
 const DEFAULT_HOLD_SECONDS: i64 = 90;
@@ -46,8 +45,11 @@ pub struct Peer {
     pub port: u16,
     pub source: Option<IpAddr>,
     pub password: String,
+    pub router_id: Option<IpAddr>,
+    pub is_multihop: bool,
+    pub needs_frr: bool,
     /// Settings that only tell one peer from another.
-    tuning: (Option<IpAddr>, i64, i64, String, bool),
+    tuning: (i64, i64, String),
     nodes: Vec<Selector>,
 }
 
@@ -78,7 +80,12 @@ impl Peer {
             port: if fields.port == 0 { BGP_PORT } else { fields.port },
             source: address("source address", fields.source)?,
             password: fields.password.to_owned(),
-            tuning: (router_id, hold, keepalive, fields.bfd_profile.to_owned(), fields.is_multihop),
+            router_id,
+            is_multihop: fields.is_multihop,
+            needs_frr: fields.takes_any_asn
+                || !fields.bfd_profile.is_empty()
+                || !fields.keepalive_time.is_empty(),
+            tuning: (hold, keepalive, fields.bfd_profile.to_owned()),
             nodes: fields.nodes,
         })
     }
@@ -91,7 +98,7 @@ impl Peer {
             self.my_asn,
             self.peer_asn,
             &self.password,
-            &self.tuning,
+            (self.router_id, self.is_multihop, &self.tuning),
             &self.nodes,
         )
     }
@@ -115,6 +122,9 @@ fn seconds(field: &str, text: &str) -> Result<Option<i64>, String> {
 
 pub struct Pool {
     pub name: String,
+    pub auto_assigns: bool,
+    /// Whether it leaves out the addresses that end in .0 and .255.
+    avoids_buggy: bool,
     labels: Value,
     /// The blocks of each entry of `addresses`.
     entries: Vec<Vec<IpNet>>,
@@ -133,9 +143,25 @@ impl Pool {
         };
         Ok(Self {
             name: name.to_owned(),
+            auto_assigns: true,
+            avoids_buggy: false,
             labels,
             entries: addresses.iter().map(entry).collect::<Result<_, _>>()?,
         })
+    }
+
+    pub fn with_options(self, auto_assigns: Option<bool>, avoids_buggy: Option<bool>) -> Self {
+        Self { auto_assigns: auto_assigns != Some(false), avoids_buggy: avoids_buggy == Some(true), ..self }
+    }
+
+    pub fn addresses(&self, is_ipv4: bool) -> impl Iterator<Item = IpAddr> {
+        let blocks = self.entries.iter().flatten().filter(move |block| block.addr().is_ipv4() == is_ipv4);
+        let all = blocks.flat_map(|block| block.subnets(block.max_prefix_len()).into_iter().flatten());
+        all.map(|single| single.addr()).filter(|address| !self.avoids(*address))
+    }
+
+    fn avoids(&self, address: IpAddr) -> bool {
+        self.avoids_buggy && matches!(address, IpAddr::V4(own) if [0, 255].contains(&own.octets()[3]))
     }
 }
 
@@ -197,6 +223,7 @@ pub struct Part {
 #[derive(Default)]
 pub struct Config {
     peers: Vec<Arc<Peer>>,
+    pools: Vec<Arc<Pool>>,
     /// Each pool's blocks, by their first address.
     blocks: BTreeMap<IpAddr, (IpNet, Arc<Pool>)>,
     advertisements: Vec<Arc<Advertisement>>,
@@ -207,6 +234,7 @@ impl Config {
         let mut config = Self {
             peers: parts.iter().flat_map(|part| &part.peers).cloned().collect(),
             advertisements: parts.iter().flat_map(|part| &part.advertisements).cloned().collect(),
+            pools: parts.iter().flat_map(|part| &part.pools).cloned().collect(),
             blocks: BTreeMap::new(),
         };
         if let Some(peer) = repeated(&config.peers, |peer| peer.identity()) {
@@ -236,22 +264,27 @@ impl Config {
 
     pub fn pool_covering(&self, address: IpAddr) -> Option<&Pool> {
         let (_, (block, pool)) = self.blocks.range(..=address).next_back()?;
-        block.contains(&address).then_some(pool)
+        (block.contains(&address) && !pool.avoids(address)).then_some(pool)
+    }
+
+    pub fn pools(&self) -> impl Iterator<Item = &Pool> {
+        self.pools.iter().map(Arc::as_ref)
+    }
+
+    pub fn peers(&self) -> &[Arc<Peer>] {
+        &self.peers
     }
 
     pub fn advertisements_of(&self, pool: &Pool) -> impl Iterator<Item = &Advertisement> {
         self.advertisements.iter().map(|it| &**it).filter(|it| it.covers(pool))
     }
 
-    pub fn peers_by_node(&self, cluster: &Inventory) -> Peers {
-        let labelled = || cluster.nodes().map(|(name, node)| (name, &node["metadata"]["labels"]));
-        let keys = labelled().flat_map(|(_, labels)| labels.entries()).map(|(key, _)| key).collect();
+    pub fn peers_by_node<'a>(&'a self, cluster: &'a Inventory) -> Peers {
+        let labels = |(name, node): (&'a String, &'a Value)| (name, &node["metadata"]["labels"]);
+        let nodes = Labelled::new(cluster.nodes().map(labels));
         let mut peers = Peers::new();
         for peer in &self.peers {
-            // A peer may have a selector for each Service, on a label that no node has.
-            let possible = Vec::from_iter(peer.nodes.iter().filter(|it| it.is_possible_with(&keys)));
-            let selects = |labels| peer.nodes.is_empty() || possible.iter().any(|it| it.matches(labels));
-            for (node, _) in labelled().filter(|(_, labels)| selects(labels)) {
+            for node in nodes.selected_by(&peer.nodes) {
                 peers.entry(node.clone()).or_default().push(peer.clone());
             }
         }

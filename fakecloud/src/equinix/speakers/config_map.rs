@@ -51,10 +51,8 @@ struct PoolEntry {
     protocol: Protocol,
     addresses: Option<Vec<String>>,
     bgp_advertisements: Option<Vec<AdvertisementEntry>>,
-    #[serde(rename = "auto-assign")]
-    _auto_assign: Option<bool>,
-    #[serde(rename = "avoid-buggy-ips")]
-    _avoid_buggy_ips: Option<bool>,
+    auto_assign: Option<bool>,
+    avoid_buggy_ips: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -107,11 +105,8 @@ pub fn read(config_map: &Value) -> Result<Part, String> {
         part.peers.push(Arc::new(peer(entry, &profiles)?));
     }
     for entry in file.address_pools.into_iter().flatten() {
-        part.pools.push(Arc::new(Pool::new(
-            &entry.name,
-            Value::Null,
-            entry.addresses.as_deref().unwrap_or_default(),
-        )?));
+        let pool = Pool::new(&entry.name, Value::Null, entry.addresses.as_deref().unwrap_or_default())?;
+        part.pools.push(Arc::new(pool.with_options(entry.auto_assign, entry.avoid_buggy_ips)));
         part.advertisements.extend(advertisements(entry, &communities)?.into_iter().map(Arc::new));
     }
     Ok(part)

@@ -13,6 +13,9 @@ use crate::kubernetes::ObjectChange;
 /// Bounds the memory that old versions hold.
 const UNCHECKED_MAX: usize = 64;
 
+/// What a configuration must meet beyond being whole in itself.
+pub type Check<'a> = &'a dyn Fn(&Config) -> Result<(), String>;
+
 pub type Read = fn(&Value) -> Result<Part, String>;
 
 /// A kind and a name.
@@ -30,27 +33,37 @@ pub struct History {
     sources: Sources,
     /// Each change since the last check, with what it replaced.
     unchecked: Vec<(Key, Option<Arc<Source>>)>,
+    /// Whether the latest version may be judged otherwise than it was.
+    is_due: bool,
     config: Config,
     rejection: Option<String>,
 }
 
 impl History {
-    pub fn record(&mut self, change: &ObjectChange, read: Read) {
+    pub fn record(&mut self, change: &ObjectChange, read: Read, check: Check) {
         let key = (change.kind.clone(), change.name.clone());
         let source =
             (!change.deleted).then(|| Source { object: change.object.clone(), read, part: OnceLock::new() });
         let before = replace(&mut self.sources, key.clone(), source.map(Arc::new));
         self.unchecked.push((key, before));
         if self.unchecked.len() == UNCHECKED_MAX {
-            self.catch_up();
+            self.catch_up(check);
         }
     }
 
-    pub fn catch_up(&mut self) {
+    /// Something has changed that the check looks at.
+    pub fn reconsider(&mut self) {
+        self.is_due = true;
+    }
+
+    /// Returns whether a version has come into force.
+    pub fn catch_up(&mut self, check: Check) -> bool {
         let unchecked = std::mem::take(&mut self.unchecked);
-        if unchecked.is_empty() {
-            return;
+        if !std::mem::take(&mut self.is_due) && unchecked.is_empty() {
+            return false;
         }
+        let assemble =
+            |sources: &Sources| assemble(sources).and_then(|config| check(&config).map(|()| config));
         let latest = assemble(&self.sources);
         self.rejection = latest.as_ref().err().cloned();
         let earlier = || {
@@ -60,9 +73,7 @@ impl History {
                 assemble(&sources).ok()
             })
         };
-        if let Some(config) = latest.ok().or_else(earlier) {
-            self.config = config;
-        }
+        latest.ok().or_else(earlier).map(|config| self.config = config).is_some()
     }
 
     /// As of the last [`catch_up`](Self::catch_up).

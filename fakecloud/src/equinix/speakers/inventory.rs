@@ -8,7 +8,6 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::config::Pool;
 use crate::cloud::{Forward, Protocol};
 use crate::kubernetes::ObjectChange;
 use crate::kubernetes::json::Json;
@@ -33,9 +32,11 @@ pub struct Inventory {
 }
 
 pub struct Service {
-    pub name: String,
-    pub claim: Claim,
+    name: String,
+    /// The addresses that the speakers announce for it.
+    claim: BTreeSet<IpAddr>,
     published: Vec<IpAddr>,
+    external: Vec<IpAddr>,
     ports: Vec<ServicePort>,
     has_selector: bool,
     is_local: bool,
@@ -46,60 +47,6 @@ pub struct ServicePort {
     pub node_port: Option<u16>,
     /// From `spec.loadBalancerSourceRanges`. kube-proxy does not read the annotation.
     source_ranges: Vec<IpNet>,
-}
-
-/// What a Service asks of the announcer.
-#[derive(Default, PartialEq)]
-pub struct Claim {
-    addresses: BTreeSet<IpAddr>,
-    asks_twice: bool,
-    pool: String,
-    sharing_key: String,
-}
-
-impl Claim {
-    /// The addresses in the announcer's annotation, else in the spec, else in the status.
-    pub fn new(service: &Value, annotation: &str) -> Self {
-        let asked = if annotation.is_empty() { service["spec"]["loadBalancerIP"].text() } else { annotation };
-        let addresses = match asked {
-            "" => published(service).collect(),
-            _ => asked.split(',').filter_map(|it| it.trim().parse().ok()).collect(),
-        };
-        Self { addresses, ..Self::default() }
-    }
-
-    pub fn for_metallb(service: &Value, class: Option<&str>) -> Self {
-        if service["spec"]["loadBalancerClass"].as_str() != class {
-            return Self::default();
-        }
-        let annotation = |name: &str| {
-            let annotations = &service["metadata"]["annotations"];
-            let under = |prefix: &str| annotations.get([prefix, name].concat())?.as_str();
-            under("metallb.io/").or_else(|| under("metallb.universe.tf/")).unwrap_or_default()
-        };
-        let addresses = annotation("loadBalancerIPs");
-        Self {
-            asks_twice: !addresses.is_empty() && !service["spec"]["loadBalancerIP"].text().is_empty(),
-            pool: annotation("address-pool").to_owned(),
-            sharing_key: annotation("allow-shared-ip").to_owned(),
-            ..Self::new(service, addresses)
-        }
-    }
-
-    pub fn admit(&self, pool: &Pool) -> Result<(), String> {
-        if self.asks_twice {
-            Err("MetalLB refuses a Service with both loadBalancerIP and its loadBalancerIPs annotation"
-                .into())
-        } else if !self.pool.is_empty() && self.pool != pool.name {
-            Err(format!("the Service asks for the pool {}, and the address is in {}", self.pool, pool.name))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn shares_with(&self, other: &Self) -> bool {
-        !self.sharing_key.is_empty() && self.sharing_key == other.sharing_key
-    }
 }
 
 impl Inventory {
@@ -114,7 +61,7 @@ impl Inventory {
     }
 
     /// Tells whether its claim or its traffic policy changed. A Service that is being deleted keeps its claim until it is gone.
-    pub fn take_service(&mut self, change: &ObjectChange, claim: impl Fn(&Value) -> Claim) -> bool {
+    pub fn take_service(&mut self, change: &ObjectChange, claim: BTreeSet<IpAddr>) -> bool {
         let (name, spec) = (qualified(change, &change.name), &change.object["spec"]);
         if name == "default/kubernetes" {
             self.api_server_port = number(&spec["ports"][0]["targetPort"]);
@@ -122,7 +69,6 @@ impl Inventory {
         let was_local = self.services.get(&name).is_some_and(|service| service.is_local);
         let before = self.services.remove(&name).map(|service| service.claim).unwrap_or_default();
         let is_wanted = !change.deleted && spec["type"] == "LoadBalancer";
-        let claim = if is_wanted { claim(&change.object) } else { Claim::default() };
         self.move_claim(&name, &before, &claim);
         let is_local = spec["externalTrafficPolicy"] == "Local";
         let has_changed = before != claim || was_local != is_local;
@@ -131,8 +77,12 @@ impl Inventory {
                 spec["ports"].items().iter().filter_map(|port| ServicePort::read(port, spec)).collect();
             let has_selector = spec["selector"].entries().next().is_some();
             let published = published(&change.object).collect();
-            self.services
-                .insert(name.clone(), Service { name, claim, published, ports, has_selector, is_local });
+            let external =
+                spec["externalIPs"].items().iter().filter_map(|it| it.text().parse().ok()).collect();
+            self.services.insert(
+                name.clone(),
+                Service { name, claim, published, external, ports, has_selector, is_local },
+            );
         }
         has_changed
     }
@@ -180,15 +130,15 @@ impl Inventory {
         self.services_at(address).any(|service| !service.is_local || has_pod(service))
     }
 
-    fn move_claim(&mut self, name: &str, before: &Claim, after: &Claim) {
-        for address in before.addresses.difference(&after.addresses) {
+    fn move_claim(&mut self, name: &str, before: &BTreeSet<IpAddr>, after: &BTreeSet<IpAddr>) {
+        for address in before.difference(after) {
             let claimants = self.claimants.entry(*address).or_default();
             claimants.retain(|other| other != name);
             if claimants.is_empty() {
                 self.claimants.remove(address);
             }
         }
-        for address in after.addresses.difference(&before.addresses) {
+        for address in after.difference(before) {
             self.claimants.entry(*address).or_default().push(name.to_owned());
         }
     }
@@ -206,7 +156,9 @@ impl Inventory {
             Some(Forward { address, port, protocol, node_port: node_port? })
         };
         let at = |address| {
-            let ports = self.services_at(address).flat_map(|service| &service.ports);
+            let services =
+                self.services_at(address).filter(move |service| service.published.contains(&address));
+            let ports = services.flat_map(|service| &service.ports);
             ports.filter_map(move |port| forward(address, port))
         };
         self.addresses().filter(is_asked).flat_map(at).collect()
@@ -216,15 +168,16 @@ impl Inventory {
         self.claimants.get(&address).into_iter().flatten().filter_map(|name| self.services.get(name))
     }
 
-    pub fn service_at(&self, address: IpAddr, port: Port) -> Option<(&Service, &ServicePort)> {
-        self.services_at(address)
-            .find_map(|service| Some((service, service.ports.iter().find(|it| it.port == port)?)))
+    /// What kube-proxy serves at an announced address. It reads the status, whatever the speakers were told.
+    pub fn port_at(&self, address: IpAddr, port: Port) -> Option<&ServicePort> {
+        let services = self.services_at(address).filter(|service| service.published.contains(&address));
+        services.flat_map(|service| &service.ports).find(|it| it.port == port)
     }
 
-    /// What kube-proxy serves at an address that is on the node. It reads the status, whatever the announcer is told.
+    /// What it serves at an address that is on the node.
     pub fn proxied_at(&self, address: IpAddr, port: Port) -> Option<&ServicePort> {
-        let services = self.services.values().filter(|service| service.published.contains(&address));
-        services.flat_map(|service| &service.ports).find(|it| it.port == port)
+        let has_it = |it: &&Service| it.published.contains(&address) || it.external.contains(&address);
+        self.services.values().filter(has_it).flat_map(|service| &service.ports).find(|it| it.port == port)
     }
 
     /// Whether this is a node port of a Service that has endpoints and no selector.
@@ -271,7 +224,7 @@ impl ServicePort {
     }
 }
 
-fn published(service: &Value) -> impl Iterator<Item = IpAddr> {
+pub fn published(service: &Value) -> impl Iterator<Item = IpAddr> {
     service["status"]["loadBalancer"]["ingress"].items().iter().filter_map(|it| it["ip"].text().parse().ok())
 }
 
@@ -279,6 +232,6 @@ fn number(port: &Value) -> Option<u16> {
     u16::deserialize(port).ok()
 }
 
-fn qualified(change: &ObjectChange, name: &str) -> String {
+pub fn qualified(change: &ObjectChange, name: &str) -> String {
     [change.namespace.as_deref().unwrap_or_default(), "/", name].concat()
 }

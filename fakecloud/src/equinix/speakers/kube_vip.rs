@@ -1,13 +1,17 @@
-//! kube-vip needs no pools. Each node announces every Service to the peers in its own annotations.
+//! kube-vip needs no pools. Each node announces every Service to the peers in its own annotations, and one writes
+//! its status.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::config::{Peer, PeerFields};
-use super::inventory::Claim;
+use super::inventory::published;
+use super::outbox::Outbox;
 use crate::kubernetes::json::Json;
 
 /// The names of a Node's annotations, where `{{n}}` counts its peers from 0.
@@ -59,14 +63,52 @@ impl PeerAnnotations {
     }
 }
 
-/// `class` is its `--lb-class-name`.
-pub fn claim(service: &Value, class: Option<&str>) -> Claim {
+/// The addresses in its annotation, else in the spec, else in the status. `class` is its `--lb-class-name`.
+pub fn addresses(service: &Value, class: Option<&str>) -> BTreeSet<IpAddr> {
     let annotations = &service["metadata"]["annotations"];
     let own = service["spec"]["loadBalancerClass"].text();
     let is_its_class = own.is_empty() || own == class.unwrap_or("kube-vip.io/kube-vip-class");
-    if is_its_class && annotations["kube-vip.io/ignore"] != "true" {
-        Claim::new(service, annotations["kube-vip.io/loadbalancerIPs"].text())
-    } else {
-        Claim::default()
+    let shown = BTreeSet::from_iter(published(service));
+    // The spec replaces a status only where that has another address of its family.
+    let replaces = |named: &IpAddr| {
+        shown.is_empty() || shown.iter().any(|own| own != named && own.is_ipv4() == named.is_ipv4())
+    };
+    match annotations["kube-vip.io/loadbalancerIPs"].text() {
+        _ if !is_its_class || annotations["kube-vip.io/ignore"] == "true" => BTreeSet::new(),
+        "" => match service["spec"]["loadBalancerIP"].text().parse().ok().filter(replaces) {
+            Some(named) => [named].into(),
+            None => shown,
+        },
+        list => list.split(',').filter_map(|it| it.trim().parse().ok()).collect(),
+    }
+}
+
+/// By `namespace/name`, the addresses and traffic policy with which it last started to serve each Service.
+#[derive(Default)]
+pub struct Instances(BTreeMap<String, (BTreeSet<IpAddr>, Value)>);
+
+impl Instances {
+    /// It writes the status when it starts, and starts anew if that is wrong. It does not mind an empty one.
+    pub fn take_service(
+        &mut self,
+        name: &str,
+        service: &Value,
+        addresses: BTreeSet<IpAddr>,
+        outbox: &mut Outbox,
+    ) {
+        let is_owed = outbox.cancel(name);
+        if addresses.is_empty() {
+            return drop(self.0.remove(name));
+        }
+        let port = |port: &Value| json!({"port": port["port"], "protocol": port["protocol"]});
+        let ports: Value = service["spec"]["ports"].items().iter().map(port).collect();
+        let shown = service["status"]["loadBalancer"]["ingress"].items();
+        let is_right = published(service).collect::<BTreeSet<_>>() == addresses && shown[0]["ports"] == ports;
+        let ingress = addresses.iter().map(|ip| json!({"ip": ip, "ports": ports})).collect();
+        let instance = (addresses, service["spec"]["externalTrafficPolicy"].clone());
+        let is_new = self.0.insert(name.into(), instance.clone()) != Some(instance);
+        if !is_right && (is_new || is_owed || !shown.is_empty()) {
+            outbox.set(name, service, ingress, json!({}));
+        }
     }
 }

@@ -24,17 +24,25 @@ pub fn reader(kind: &str) -> Option<Read> {
 fn pool(object: &Value) -> Result<Part, String> {
     let addresses: Vec<_> = field(&object["spec"], "addresses")?;
     let pool = Pool::new(object.name(), object["metadata"]["labels"].clone(), &addresses)?;
+    let pool =
+        pool.with_options(field(&object["spec"], "autoAssign")?, field(&object["spec"], "avoidBuggyIPs")?);
     Ok(Part { pools: vec![Arc::new(pool)], ..Part::default() })
 }
 
 fn peer(object: &Value) -> Result<Part, String> {
     let spec = &object["spec"];
+    if !spec["password"].text().is_empty() && !spec["passwordSecret"]["name"].text().is_empty() {
+        return Err("a peer cannot have both a password and a Secret for it".into());
+    }
+    peer_for_webhook(object)
+}
+
+/// The webhook does not look at a peer's Secret.
+pub fn peer_for_webhook(object: &Value) -> Result<Part, String> {
+    let spec = &object["spec"];
     let text = |key: &str| spec[key].text();
     // Go clients write this for a timer that they leave unset.
     let timer = |key: &str| Some(text(key)).filter(|it| *it != "0s").unwrap_or_default();
-    if !text("password").is_empty() && !spec["passwordSecret"]["name"].text().is_empty() {
-        return Err("a peer cannot have both a password and a Secret for it".into());
-    }
     if !text("interface").is_empty() && text("peerAddress").is_empty() {
         // Valid, but the provider's routers are never reached this way.
         return Ok(Part::default());

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::kubernetes::json::Json;
 use crate::kubernetes::{LABEL_VALUE, QUALIFIED_NAME};
 
 #[derive(Deserialize)]
@@ -64,10 +65,45 @@ impl Selector {
             }
         })
     }
+}
 
-    /// Whether it could match an object that has no other label keys than these.
-    pub fn is_possible_with(&self, keys: &BTreeSet<&String>) -> bool {
-        self.0.iter().all(|(key, operator, _)| *operator != Operator::In || keys.contains(key))
+/// Named objects, indexed by their labels, as there may be peers for each of hundreds of nodes.
+pub struct Labelled<'a> {
+    all: Vec<(&'a String, &'a Value)>,
+    by_label: BTreeMap<(&'a str, &'a str), Vec<(&'a String, &'a Value)>>,
+}
+
+impl<'a> Labelled<'a> {
+    pub fn new(objects: impl Iterator<Item = (&'a String, &'a Value)>) -> Self {
+        let (all, mut by_label) = (Vec::from_iter(objects), BTreeMap::<_, Vec<_>>::new());
+        for object in &all {
+            for (key, value) in object.1.entries() {
+                by_label.entry((key.as_str(), value.text())).or_default().push(*object);
+            }
+        }
+        Self { all, by_label }
+    }
+
+    pub fn selected_by(&self, selectors: &'a [Selector]) -> BTreeSet<&'a String> {
+        if selectors.is_empty() {
+            return self.all.iter().map(|(name, _)| *name).collect();
+        }
+        let mut selected = BTreeSet::new();
+        for selector in selectors {
+            let candidates: Vec<_> =
+                match selector.0.iter().find(|(_, operator, _)| *operator == Operator::In) {
+                    Some((key, _, values)) => values
+                        .iter()
+                        .filter_map(|value| self.by_label.get(&(key.as_str(), value.as_str())))
+                        .flatten()
+                        .collect(),
+                    None => self.all.iter().collect(),
+                };
+            selected.extend(
+                candidates.into_iter().filter(|(_, labels)| selector.matches(labels)).map(|(name, _)| *name),
+            );
+        }
+        selected
     }
 }
 

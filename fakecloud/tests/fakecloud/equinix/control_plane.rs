@@ -37,7 +37,7 @@ async fn health_follows_the_node_and_its_device() {
 async fn an_elastic_ip_answers_once_assigned_on_the_api_servers_port_and_its_services() {
     let project = with_control_plane();
     let ports = json!({"spec": {"ports": [{"port": 443, "targetPort": 7443}]}});
-    project.cloud.observe(&change("Service", "default", "kubernetes", ports));
+    project.observe(&change("Service", "default", "kubernetes", ports));
     let elastic = address(&project.reserve(json!({})).await.ok());
     assert_eq!(probe(&project, elastic, 7443).await, 502);
 

@@ -132,7 +132,7 @@ async fn a_service_without_pods_is_served_by_its_own_endpoints() {
     project.fails(ADDRESS, "refuses");
 
     let subsets = json!({"subsets": [{"addresses": [{"ip": "192.0.2.1"}]}]});
-    project.cloud.observe(&change("Endpoints", "default", "mirror", subsets));
+    project.observe(&change("Endpoints", "default", "mirror", subsets));
     project.reaches(ADDRESS, &NODES);
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use lbsim_fakecloud::cloud::{Actor, Cloud};
+use lbsim_fakecloud::equinix::Backend;
 use lbsim_fakecloud::equinix::{API_KEY, Announcer, route_patterns};
 use serde_json::{Value, json};
 
@@ -95,7 +96,7 @@ async fn an_assignment_needs_a_free_reserved_address_in_the_metro_and_blocks_its
 
 #[tokio::test]
 async fn a_device_takes_its_session_and_management_blocks_along_and_leaves_its_elastic_ip() {
-    let (project, elastic) = Project::peered(Announcer::None).await;
+    let (project, elastic) = Project::peered(Announcer::None, Backend::Native).await;
     project.assign(0, &json!(elastic)).await.ok();
     let management = &project.cloud.list("devices")[0]["ip_addresses"][0];
     project.metal(&format!("DELETE /ips/{}", id(management)), json!({})).await.refused(422, "management");

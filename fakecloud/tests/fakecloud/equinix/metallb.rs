@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use lbsim_fakecloud::equinix::Speakers;
+use lbsim_fakecloud::equinix::{Setup, Speakers};
 use lbsim_fakecloud::kubernetes::ObjectChange;
 use serde_json::json;
 
@@ -15,7 +15,7 @@ fn pool(name: &str, addresses: &str) -> String {
 }
 
 fn rejection(text: &str) -> Option<String> {
-    let mut speakers = Speakers::new(by_config_map());
+    let mut speakers = Speakers::new(by_config_map(), Setup::default());
     speakers.observe(&config_map(text));
     speakers.rejection()
 }
@@ -85,13 +85,14 @@ fn one_fault_spoils_the_whole_file() {
 
 #[test]
 fn the_last_good_file_stays_in_force_even_if_nobody_asked_about_it() {
-    let (mut speakers, web) = (Speakers::new(by_config_map()), IpAddr::from([192, 0, 2, 1]));
+    let (mut speakers, web) =
+        (Speakers::new(by_config_map(), Setup::default()), IpAddr::from([192, 0, 2, 1]));
     speakers.observe(&change("Node", "", "node-1", json!({})));
     speakers.observe(&change(
         "Service",
         "default",
         "web",
-        json!({"spec": {"type": "LoadBalancer", "loadBalancerIP": web}}),
+        json!({"spec": {"type": "LoadBalancer"}, "status": {"loadBalancer": {"ingress": [{"ip": web}]}}}),
     ));
     speakers.observe(&config_map(""));
     let good = config_map(format!("{{peers: [{{{PEER}}}], address-pools: [{}]}}", pool("a", "192.0.2.1/32")));
@@ -102,14 +103,14 @@ fn the_last_good_file_stays_in_force_even_if_nobody_asked_about_it() {
     speakers.observe(&ObjectChange { deleted: true, ..config_map("") });
     assert_eq!((speakers.advertisers(web).len(), speakers.rejection().is_some()), (1, true));
 
-    speakers.observe(&config_map(""));
+    speakers.observe(&config_map(format!("address-pools: [{}]", pool("a", "192.0.2.1/32"))));
     assert_eq!((speakers.advertisers(web).len(), speakers.rejection()), (0, None));
 }
 
 #[test]
 fn one_bad_resource_is_rejected_until_it_goes() {
     let peer = json!({"myASN": 1, "peerASN": 2, "peerAddress": "169.254.255.1"});
-    let mut speakers = Speakers::new(by_resources());
+    let mut speakers = Speakers::new(by_resources(), Setup::default());
     speakers.observe(&resource("IPAddressPool", "good", json!({"addresses": ["192.0.2.1/32"]})));
     speakers.observe(&resource("BGPPeer", "good", peer.clone()));
     for (kind, spec, cause) in [

@@ -1,5 +1,6 @@
 //! A project and a cluster to test on, with short ways to fill them.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,7 +11,7 @@ use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::cloud::{
     Actor, Change, Cloud, Connection, Protocol, Route, Server, ServerSpec, Settings,
 };
-use lbsim_fakecloud::equinix::{API_KEY, Announcer, Equinix, Options, PEER_ASN, PROJECT_ID};
+use lbsim_fakecloud::equinix::{API_KEY, Announcer, Backend, Equinix, Options, PEER_ASN, PROJECT_ID, Setup};
 use lbsim_fakecloud::kubernetes::ObjectChange;
 use lbsim_fakecloud::network::{Network, NodePort, ReadyOn, Role};
 use serde_json::{Value, json};
@@ -27,6 +28,7 @@ pub struct Project {
     pub network: Network,
     pub servers: Vec<Server>,
     changes: Arc<Mutex<Vec<Change>>>,
+    services: Mutex<BTreeMap<String, Value>>,
 }
 
 pub struct Reply {
@@ -54,6 +56,10 @@ impl Reply {
 
 impl Project {
     pub fn new(announcer: Announcer) -> Self {
+        Self::with(announcer, Setup::default())
+    }
+
+    fn with(announcer: Announcer, setup: Setup) -> Self {
         let (network, changes) = (Network::default(), Arc::<Mutex<Vec<Change>>>::default());
         let heard = changes.clone();
         let zero = Duration::ZERO;
@@ -71,18 +77,25 @@ impl Project {
             max_prefix: 2,
             peer_asn: PEER_ASN,
             announcer,
+            setup,
         });
         let add =
             |name: &str| cloud.add_server(&ServerSpec { name: name.into(), zone: None, private_networks: 1 });
-        let project = Self { servers: NODES.map(|name| add(name).unwrap()).into(), cloud, network, changes };
+        let project = Self {
+            servers: NODES.map(|name| add(name).unwrap()).into(),
+            cloud,
+            network,
+            changes,
+            services: Mutex::default(),
+        };
         NODES.into_iter().for_each(|name| project.node(name, json!({})));
         project.pods_on(ReadyOn::AllNodes);
         project
     }
 
     /// With a session for each node, and a reserved address that the Service `web` names.
-    pub async fn peered(announcer: Announcer) -> (Self, IpAddr) {
-        let project = Self::new(announcer);
+    pub async fn peered(announcer: Announcer, backend: Backend) -> (Self, IpAddr) {
+        let project = Self::with(announcer, Setup { backend, ..Setup::default() });
         let config = json!({"asn": 65000, "deployment_type": "local", "md5": ""});
         project.metal("POST /projects/P/bgp-configs", config).await.ok();
         for node in 0..NODES.len() {
@@ -128,18 +141,40 @@ impl Project {
     }
 
     pub fn pods_on(&self, ready_on: ReadyOn) {
-        self.network.set_port(NODE_PORT, Protocol::Tcp, Some(NodePort { role: Role::Traffic, ready_on }));
+        self.network.set_port(
+            NODE_PORT,
+            Protocol::Tcp,
+            Some(NodePort { role: Role::Traffic, ready_on, only_in: None }),
+        );
     }
 
     pub fn node(&self, name: &str, metadata: Value) {
         let metadata = merged(json!({"labels": {"kubernetes.io/hostname": name}}), metadata);
-        self.cloud.observe(&change("Node", "", name, json!({"metadata": metadata})));
+        self.observe(&change("Node", "", name, json!({"metadata": metadata})));
     }
 
     pub fn service(&self, name: &str, address: IpAddr, extra: Value) {
         let ports = json!([{"port": 80, "protocol": "TCP", "nodePort": NODE_PORT}]);
         let spec = json!({"type": "LoadBalancer", "loadBalancerIP": address, "ports": ports});
-        self.cloud.observe(&change("Service", "default", name, merged(json!({"spec": spec}), extra)));
+        let service =
+            json!({"metadata": {"namespace": "default"}, "spec": spec, "status": self.status(name)});
+        self.observe(&change("Service", "default", name, merged(service, extra)));
+    }
+
+    pub fn status(&self, service: &str) -> Value {
+        self.services.lock().unwrap().get(service).map(|it| it["status"].clone()).unwrap_or_default()
+    }
+
+    /// Also makes the writes that follow from the change.
+    pub fn observe(&self, observed: &ObjectChange) {
+        if observed.kind == "Service" {
+            self.services.lock().unwrap().insert(observed.name.clone(), Value::clone(&observed.object));
+        }
+        self.cloud.observe(observed);
+        while let Some(write) = self.cloud.take_write() {
+            let service = self.services.lock().unwrap()[&write.name].clone();
+            self.observe(&change("Service", "default", &write.name, merged(service, write.patch)));
+        }
     }
 
     pub fn route(&self, to: IpAddr, port: u16) -> Route {

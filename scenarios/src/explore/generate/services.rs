@@ -43,6 +43,8 @@ struct Wish {
     ports: Vec<PortWish>,
     annotations: BTreeMap<String, String>,
     is_local: bool,
+    /// The first family cannot change.
+    is_ipv6: bool,
     /// Fields of the spec that only a LoadBalancer may have.
     balancer_spec: Map<String, Value>,
     pods: Option<Vec<String>>,
@@ -71,6 +73,7 @@ impl Wish {
                 spec.extend(self.class.map(|class| ("loadBalancerClass".into(), class.into())));
             }
         }
+        spec.extend(self.is_ipv6.then(|| ("ipFamilies".into(), json!(["IPv6"]))));
         let is_external = self.other_type != Some("ClusterIP");
         if self.is_local && is_external {
             spec.insert("externalTrafficPolicy".into(), "Local".into());
@@ -144,7 +147,8 @@ pub fn create(draft: &mut Draft) {
     if draft.services.live.remove(&name).is_some() {
         draft.push(Step::Delete(service_ref(&name)));
     }
-    let mut wish = Wish { class: class(draft), ..Wish::default() };
+    let is_ipv6 = draft.has(Topic::Settings) && draft.dice.chance(0.03);
+    let mut wish = Wish { class: class(draft), is_ipv6, ..Wish::default() };
     for _ in 0..draft.dice.pick([1, 1, 2]) {
         add_port(draft, &mut wish);
     }
@@ -357,7 +361,13 @@ fn set_field(draft: &mut Draft, wish: &mut Wish, is_invalid: bool) {
         }
     };
     let ranges: &[&str] = draft.dice.pick([&["192.0.2.0/24"][..], &["198.51.100.0/25", "2001:db8::/32"]]);
-    match draft.dice.between(0, 5) {
+    match draft.dice.between(0, 7) {
+        6 => toggle("sessionAffinity", "ClientIP".into()),
+        7 if !wish.is_ipv6 => {
+            let policy =
+                draft.dice.pick(["SingleStack", "PreferDualStack", "PreferDualStack", "RequireDualStack"]);
+            wish.balancer_spec.insert("ipFamilyPolicy".into(), policy.into());
+        }
         0 | 1 if is_invalid => toggle("allocateLoadBalancerNodePorts", false.into()),
         0 => toggle("loadBalancerSourceRanges", ranges.into()),
         1 => drop(wish.annotations.insert(SOURCE_RANGES.into(), ranges.join(", "))),

@@ -69,6 +69,12 @@ pub struct CloudSettings {
     pub address_quota: Option<usize>,
     pub max_prefix: Option<usize>,
     pub bgp_under_review: bool,
+    pub metallb_backend: Option<MetalLbBackend>,
+    pub speakers_only: bool,
+}
+
+keywords! {
+    MetalLbBackend { Frr = "frr", OldFrr = "frr-0.15", Native = "native" }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -63,6 +63,8 @@ fn cloud(node: &Node) -> Result<CloudSettings> {
         address_quota: fields.read("address-quota", |node| node.number(0, 1_000_000))?,
         max_prefix: fields.read("max-prefix", |node| node.number(0, 1_000_000))?,
         bgp_under_review: fields.or_default("bgp-under-review", Node::flag)?,
+        metallb_backend: fields.read("metallb-backend", |node| node.keyword("backend"))?,
+        speakers_only: fields.or_default("speakers-only", Node::flag)?,
     })
 }
 

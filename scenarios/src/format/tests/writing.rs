@@ -19,6 +19,8 @@ cloud:
   address-quota: 2
   max-prefix: 3
   bgp-under-review: true
+  metallb-backend: frr-0.15
+  speakers-only: true
 kubernetes: "1.30"
 nodes:
   - a

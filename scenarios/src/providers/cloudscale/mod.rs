@@ -39,7 +39,7 @@ impl Provider for Cloudscale {
         let (observer, base_url) = (Some(observer), self.url().into());
         let cloud =
             fake::Cloudscale::new(fake::Options { seed, clock, settings, network, observer, base_url });
-        StartedCloud { cloud: Arc::new(cloud), cluster_observer: None }
+        StartedCloud { cloud: Arc::new(cloud), cluster_observer: None, neighbour: None }
     }
 
     fn routes(&self) -> Vec<(Method, String)> {

@@ -99,6 +99,7 @@ impl Audit<'_> {
         let monitor = (is_deaf || wanted::has_own_monitor(self.service)).then(|| "monitor".to_owned());
         let keys = self.service.metadata.annotations.keys().filter(|key| wanted::is_unknown(key)).cloned();
         keys.chain(wanted::misspelt_keys(self.service))
+            .chain(wanted::idle_keys(self.service, self.has_ip_mode))
             .chain(monitor)
             .map(|clue| Reason::new("it may have no effect", [clue]).optional())
             .collect()
@@ -320,12 +321,15 @@ impl Audit<'_> {
         let (listener, pool) = listener
             .and_then(|listener| Some((listener, self.cloud.pool_of(listener)?)))
             .ok_or_else(|| self.unserved(format!("a listener with a pool on {label}"), "none"))?;
+        let has_family = |cidr: &&IpNet| {
+            balancer.vip_addresses.iter().any(|vip| vip.address.is_ipv4() == cidr.addr().is_ipv4())
+        };
         let cidrs: BTreeSet<&IpNet> = listener.allowed_cidrs.iter().collect();
         let protocol = if port.protocol == Protocol::Udp { "udp" } else { wanted.tcp_pool_protocol };
         let check = || {
             self.same(
                 format_args!("as the sources allowed on {label}"),
-                listed(&wanted.allowed_cidrs),
+                listed(wanted.allowed_cidrs.iter().filter(has_family)),
                 listed(cidrs),
             )?;
             self.same(

@@ -11,13 +11,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use crate::checks::explained::{Reason, forwarding};
+use crate::checks::explained::{Reason, forwarding, lack_of_ipv4};
 use crate::checks::traffic::{Restriction, misspelling};
 use crate::journal::View;
 use crate::objects::{SOURCE_RANGES, Service, is_dns_name};
 
 pub const PREFIX: &str = "k8s.cloudscale.ch/loadbalancer-";
 const NAME_CHARS_MAX: usize = 255;
+const THRESHOLD_MAX: u32 = 10;
 const ALGORITHMS: &[&str] = &["round_robin", "least_connections", "source_ip"];
 const POOL_PROTOCOLS: &[&str] = &["tcp", "proxy", "proxyv2"];
 const MONITOR_TYPES: &[&str] = &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"];
@@ -69,7 +70,7 @@ pub struct WantedVip {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Http {
     expected_codes: Vec<String>,
     method: String,
@@ -133,7 +134,9 @@ impl<'a> Wanted<'a> {
         let ip_mode = if hostname.is_some() { None } else { read.one_of("ip-mode", &["Proxy", "VIP"]) };
         let monitor_type = read.one_of("health-monitor-type", MONITOR_TYPES);
         let restriction = restriction(service, view);
-        read.flaws.borrow_mut().extend(restriction.reason_to_close());
+        read.flaws
+            .borrow_mut()
+            .extend(restriction.reason_to_close().into_iter().chain(lack_of_ipv4(service)));
         read.list(CIDRS, parse_network);
         let livez = || Http { url_path: "/livez".into(), version: "1.0".into(), ..Http::default() };
         let http = read.parsed("health-monitor-http", parse_http).flatten();
@@ -158,8 +161,8 @@ impl<'a> Wanted<'a> {
             monitor_numbers: [
                 read.number("health-monitor-delay-s", 2),
                 read.number("health-monitor-timeout-s", 1),
-                read.number("health-monitor-up-threshold", 2),
-                read.number("health-monitor-down-threshold", 3),
+                read.threshold("health-monitor-up-threshold", 2),
+                read.threshold("health-monitor-down-threshold", 3),
             ],
             http: http.or_else(|| service.is_local().then(livez)).unwrap_or_default(),
             allowed_cidrs: restriction.ranges.iter().copied().collect(),
@@ -207,6 +210,10 @@ pub fn restriction(service: &Service, view: &View) -> Restriction {
         Some(Err(_)) => restriction.unclear = Some(key(VIPS)),
         None => {}
     }
+    // A private load balancer has no IPv6 address, and an empty list of ranges would admit everyone.
+    let has_only_ipv6 =
+        !restriction.ranges.is_empty() && restriction.ranges.iter().all(|it| it.addr().is_ipv6());
+    restriction.is_unenforceable |= restriction.is_private && has_only_ipv6;
     let misspelt = [CIDRS, VIPS].into_iter().find_map(|suffix| misspelling(service, &key(suffix)));
     Restriction { unclear: restriction.unclear.or(misspelt), ..restriction }
 }
@@ -231,6 +238,26 @@ pub fn is_readable(service: &Service, suffix: &str) -> bool {
         "health-monitor-type" => MONITOR_TYPES.contains(&text),
         _ => parse_http(text).is_some(),
     })
+}
+
+/// The annotations that another setting, or the kind of the ports, leaves with nothing to govern.
+pub fn idle_keys(service: &Service, has_ip_mode: bool) -> Vec<String> {
+    let is_set = |suffix| annotation(service, suffix).is_some_and(|text| !text.is_empty());
+    let has_tcp = service.ports().any(|(port, _)| port.protocol == Protocol::Tcp);
+    let probes_by_http =
+        service.is_local() || matches!(annotation(service, "health-monitor-type"), Some("http" | "https"));
+    let options = annotation(service, "health-monitor-http").and_then(|text| serde_json::from_str(text).ok());
+    let known = ["expected_codes", "method", "url_path", "version", "host"];
+    let has_unknown_key =
+        options.is_some_and(|all: Map<_, _>| all.keys().any(|key| !known.contains(&&**key)));
+    let rules = [
+        ("ip-mode", is_set("force-hostname") || !has_ip_mode),
+        ("pool-protocol", !has_tcp),
+        ("health-monitor-type", service.is_local()),
+        ("health-monitor-http", !probes_by_http || has_unknown_key),
+    ];
+    let idle = rules.into_iter().filter(|(suffix, is_idle)| *is_idle && is_set(suffix));
+    idle.map(|(suffix, _)| format!("{PREFIX}{suffix}")).collect()
 }
 
 /// The keys that look like an attempt at a restriction.
@@ -265,12 +292,15 @@ fn parse_network(text: &str) -> Option<IpNet> {
         .ok()
 }
 
-/// The inner `None` is an object without keys.
+/// The inner `None` is an object without keys. Upstream passes over a key that is unknown or empty.
 fn parse_http(text: &str) -> Option<Option<Http>> {
-    let keys: Map<String, Value> = serde_json::from_str(text).ok()?;
+    let mut keys: Map<String, Value> = serde_json::from_str(text).ok()?;
     if keys.is_empty() {
         return Some(None);
     }
+    keys.retain(|_, value| {
+        !value.is_null() && value != "" && value.as_array().is_none_or(|it| !it.is_empty())
+    });
     Http::deserialize(keys).ok().filter(Http::is_valid).map(Some)
 }
 
@@ -309,6 +339,14 @@ impl<'a> Reader<'a> {
         let positive =
             |text: &str| text.parse::<i32>().ok().filter(|number| *number > 0).map(i32::unsigned_abs);
         self.parsed(suffix, positive).unwrap_or(default)
+    }
+
+    /// A controller may leave it to the API to refuse a large one.
+    fn threshold(&self, suffix: &str, default: u32) -> u32 {
+        let number = self.number(suffix, default);
+        let flaw = Reason::new(format_args!("{number} is too large for {suffix}"), ["threshold"]);
+        self.flaws.borrow_mut().extend((number > THRESHOLD_MAX).then_some(flaw));
+        number
     }
 
     fn list<T>(&self, suffix: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {

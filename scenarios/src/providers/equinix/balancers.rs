@@ -11,7 +11,7 @@ use super::audit::{Audit, leak, quota, trouble, unserved};
 use super::inventory::{Balancer, Made, Port};
 use super::{nodes, tags};
 use crate::checks::Violation;
-use crate::checks::explained::{Cause, Reason, Trouble, forwarding};
+use crate::checks::explained::{Cause, Reason, Trouble, forwarding, lack_of_ipv4};
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::Restriction;
 use crate::cluster::{items, text};
@@ -44,7 +44,7 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
     let mut in_use: BTreeSet<&str> = BTreeSet::new();
     for &service in &audit.services {
         let closed = Restriction::without_filter(service, audit.view).reason_to_close();
-        let ports = closed.map_or_else(|| wanted_ports(service), Err);
+        let ports = closed.or_else(|| lack_of_ipv4(service)).map_or_else(|| wanted_ports(service), Err);
         let local = service.is_local().then(|| local_targets(audit, service, &targets));
         let targets = local.as_ref().unwrap_or(&targets);
         assessment.troubles.extend(shortfalls(audit, service, targets));
@@ -83,7 +83,9 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
                 let unbuilt: Vec<_> =
                     service.ports().map(|(port, _)| port).filter(|port| !is_built(port)).collect();
                 let others =
-                    [wanted_ports(service).err(), linked(audit, service).err()].into_iter().flatten();
+                    [wanted_ports(service).err(), lack_of_ipv4(service), linked(audit, service).err()]
+                        .into_iter()
+                        .flatten();
                 let reasons = [reason].into_iter().chain(others).map(|own| own.stopping(unbuilt.clone()));
                 assessment.troubles.extend(reasons.map(|reason| trouble(service, reason, Cause::Service)));
                 // A controller may meet this obstacle first.

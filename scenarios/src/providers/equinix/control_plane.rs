@@ -94,9 +94,16 @@ fn pairs<'a>(addresses: impl Iterator<Item = &'a Value>, holder: &Value) -> Vec<
 
 fn check_address(service: &Service, reservation: &Reservation) -> Result<(), Violation> {
     let address = listed(reservation.address);
-    if service.spec.load_balancer_ip != address || !service.addresses().eq(reservation.address) {
+    let is_external = service.ingress().is_empty() && service.spec.external_ips == [address.clone()];
+    if service.spec.load_balancer_ip != address
+        || !(is_external || service.addresses().eq(reservation.address))
+    {
         let found = format!("{:?} and {}", service.spec.load_balancer_ip, listed(service.ingress()));
-        return Err(unserved(service, format_args!("{address} as its loadBalancerIP and its status"), found));
+        return Err(unserved(
+            service,
+            format_args!("{address} as its loadBalancerIP, and as its status or external IP"),
+            found,
+        ));
     }
     match service.annotation(POOL_ANNOTATION) {
         Some(NO_POOL) => Ok(()),

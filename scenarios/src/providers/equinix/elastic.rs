@@ -9,10 +9,10 @@ use lbsim_fakecloud::equinix::metro_of;
 use super::audit::{Audit, leak, quota, trouble, unserved};
 use super::inventory::{Code, Made, Reservation};
 use super::metallb::Config;
-use super::settings::{Place, parse_address};
+use super::settings::{Mode, Place, parse_address};
 use super::{control_plane, nodes, peers, pools, tags};
 use crate::checks::Violation;
-use crate::checks::explained::{Cause, Reason};
+use crate::checks::explained::{Cause, Reason, lack_of_ipv4};
 use crate::checks::names::SERVED;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::Restriction;
@@ -32,7 +32,9 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
     let config = Config::read(audit.view, audit.history);
     let places = places_taken(audit, config.as_ref().ok());
     let mut judge = |service: &Arc<Service>| {
-        let standing = match (asked_address(audit, service)?, &config) {
+        let asked =
+            unfit_families(audit, service).map_or_else(|| asked_address(audit, service), |it| Ok(Err(it)))?;
+        let standing = match (asked, &config) {
             (Err(reason), _) => Standing::Invalid(reason),
             (Ok(_), Err(reason)) => Standing::Invalid(reason.clone()),
             (Ok(address), Ok(config)) => standing(audit, service, address, config, &places)?,
@@ -46,7 +48,8 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
         let earlier = is_unreserved.then(|| why_none_is_reserved(audit, service, &places)).flatten();
         let named = asked_address(audit, service)?.ok().flatten().filter(|_| is_unreserved);
         let taken = named.and_then(|address| contested(audit, service, address));
-        let reasons = reason.into_iter().chain(earlier).chain(taken);
+        let others = [asked_address(audit, service)?.err(), unfit_pool(audit, service, config.as_ref().ok())];
+        let reasons = reason.into_iter().chain(earlier).chain(taken).chain(others.into_iter().flatten());
         let reasons = reasons.chain(why_unannounced(audit, service, config.as_ref().err()));
         troubles.extend(reasons.map(|reason| trouble(service, reason.stopping_everything(), Cause::World)));
         Ok(standing)
@@ -70,13 +73,41 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
     orphans.extend(leaks(audit, &standings));
 }
 
-/// MetalLB itself picks and publishes the address of a Service that asks only for a pool of the user's.
+/// MetalLB itself picks and publishes the address of a Service that asks only for a pool of the user's, or that no
+/// Elastic IP would suit.
 fn is_left_to_metallb(audit: &Audit, service: &Service, config: Option<&Config>) -> bool {
-    let keys = ["metallb.io/address-pool", "metallb.universe.tf/address-pool"];
-    let asked = keys.into_iter().find_map(|key| service.annotation(key));
+    let asked = audit.settings.asked_pool(service);
     let mut pools = config.iter().flat_map(|config| &config.pools);
     audit.settings.address_fields(service) == [None, None]
-        && pools.any(|pool| pool.is_users && Some(&*pool.name) == asked)
+        && (pools.any(|pool| pool.is_users && Some(&*pool.name) == asked)
+            || unfit_families(audit, service).is_some() && is_auto_assigned(audit, service))
+}
+
+fn is_auto_assigned(audit: &Audit, service: &Service) -> bool {
+    audit.settings.mode.uses_metallb()
+        && audit.settings.address_fields(service) == [None, None]
+        && !service.ingress().is_empty()
+}
+
+/// An Elastic IP is for IPv4, and MetalLB gives a Service an address of each of its families or none.
+fn unfit_families(audit: &Audit, service: &Service) -> Option<Reason> {
+    let needs_two = match audit.settings.mode {
+        Mode::ConfigMap { .. } => service.spec.ip_families.len() == 2,
+        Mode::Resources { .. } => service.requires_both_families(),
+        _ => false,
+    };
+    lack_of_ipv4(service)
+        .or(needs_two.then(|| Reason::new("it needs an IPv6 address too", ["ipFamil", "IPv6"])))
+}
+
+/// MetalLB refuses an address outside the pool that the Service asks for.
+fn unfit_pool(audit: &Audit, service: &Service, config: Option<&Config>) -> Option<Reason> {
+    let asked =
+        audit.settings.asked_pool(service).filter(|asked| *asked != pools::name_for(audit, service))?;
+    let mut named = audit.settings.address_fields(service).into_iter().flatten().filter_map(parse_address);
+    let pool = config?.pools.iter().find(|pool| pool.name == asked);
+    let fits = pool.is_some_and(|pool| named.all(|address| pool.covers(address)));
+    (!fits).then(|| Reason::new(format_args!("MetalLB has no pool {asked} that suits it"), [asked, "pool"]))
 }
 
 /// What keeps an address of this Service's from every client, whatever the controller does about it.
@@ -168,6 +199,9 @@ fn standing(
     config: &Config,
     places: &BTreeSet<IpAddr>,
 ) -> Result<Standing, Violation> {
+    if let Some(reason) = unfit_pool(audit, service, Some(config)) {
+        return Ok(Standing::Invalid(reason));
+    }
     let is_in_users_pool = |address| config.pools.iter().any(|pool| pool.is_users && pool.covers(address));
     if config.is_advertisement_taken && !address.is_some_and(is_in_users_pool) {
         return Ok(Standing::Invalid(Reason::new(
@@ -184,7 +218,7 @@ fn standing(
     }
     let limit = audit.settings.max_prefix;
     let reason = match address {
-        _ if !service.ingress().is_empty() => None,
+        _ if !service.ingress().is_empty() && !is_auto_assigned(audit, service) => None,
         Some(address) if config.is_unrouted(address, &audit.settings.mode) => None,
         _ if places.len() >= limit && address.is_none_or(|address| !places.contains(&address)) => {
             Some(Reason::new(format_args!("the prefix limit of {limit} is reached"), ["prefix"]))
@@ -205,7 +239,10 @@ fn unshared(audit: &Audit, service: &Service, address: IpAddr) -> Option<Reason>
         prefixes
             .filter_map(|prefix| own.annotation(&format!("{prefix}/allow-shared-ip")))
             .next()
-            .map(String::from)
+            .filter(|key| !key.is_empty())
+            .map(|key| {
+                (key.to_owned(), own.is_local().then(|| own.spec.selector.clone()).unwrap_or_default())
+            })
     };
     let clashes = |other: &Service| {
         audit.settings.mode.uses_metallb() && (key(other).is_none() || key(other) != key(service))
@@ -320,7 +357,16 @@ fn check_reservation(audit: &Audit, service: &Service, address: IpAddr) -> Resul
 }
 
 fn check_prefix_limit(audit: &Audit, config: Option<&Config>) -> Result<(), Violation> {
-    let published = routed_addresses(audit, config);
+    // No controller can keep kube-vip from an address that a user names, or MetalLB from a user's pool.
+    let is_users = |address: &IpAddr| match config.filter(|_| audit.settings.mode.uses_metallb()) {
+        Some(config) => config.pools.iter().any(|pool| pool.is_users && pool.covers(*address)),
+        None => {
+            audit.settings.runs_kube_vip()
+                && audit.services.iter().any(|own| audit.history.has_named(&own.metadata.uid, *address))
+        }
+    };
+    let mut published = routed_addresses(audit, config);
+    published.retain(|address| !is_users(address));
     // The limit is for each server. Under `Local` that depends on the pods, and `reachable` tells if it is passed.
     let everywhere = audit.services.iter().filter(|own| !own.is_local()).flat_map(|own| own.addresses());
     let everywhere: BTreeSet<_> = everywhere.filter(|own| published.contains(own)).collect();

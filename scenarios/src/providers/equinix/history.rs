@@ -26,6 +26,8 @@ pub struct History {
     pub speakers: Speakers,
     /// Whether MetalLB refused its configuration as the scenario last left it.
     pub was_broken_by_user: bool,
+    /// Where in the journal the scenario last changed that configuration, or restored the cluster.
+    pub config_edited: usize,
     /// By UID, the resource version that the scenario last gave a part of that configuration.
     edited_versions: BTreeMap<String, u64>,
     /// The resource version that the scenario last gave the ConfigMap, and what it has written there.
@@ -46,18 +48,20 @@ pub struct History {
     named: Addresses,
     /// By UID, the addresses that have ever been in a Service's spec or status.
     held: Addresses,
+    /// By UID, those that have been in its spec or annotations, whoever wrote them.
+    asked: Addresses,
     /// Every place in which a Service of this name has asked for its address.
     places: BTreeMap<ServiceName, BTreeSet<Place>>,
 }
 
 impl History {
     pub fn new(settings: Arc<Settings>) -> Self {
-        let mut speakers = Speakers::new(settings.announcer());
-        speakers.serve_class(settings.class.clone());
         Self {
-            speakers,
+            speakers: Speakers::new(settings.announcer(), settings.speakers.clone()),
             settings,
             was_broken_by_user: false,
+            config_edited: 0,
+            asked: Addresses::new(),
             edited_versions: BTreeMap::new(),
             users_config: (0, Value::Null),
             users_objects: BTreeMap::new(),
@@ -88,12 +92,13 @@ impl History {
                 self.own_config_maps.insert(text(&made["metadata"]["uid"]).into());
             }
             Event::Cloud(change) if change.collection == "ips" => self.take_reservation(change, before),
-            Event::Edit { before, after } => self.take_edit(before.as_deref(), after),
+            Event::Edit { before, after } => self.take_edit(entry.seq, before.as_deref(), after),
             Event::HandOver { collection, .. } if collection == "ConfigMap" => {
                 self.users_config.1 = Value::Null
             }
             Event::HandOver { id, .. } => drop(self.users_objects.remove(id)),
             Event::Restore(reversals) => {
+                self.config_edited = entry.seq;
                 let restored =
                     reversals.iter().filter_map(|it| Some((it.now.as_deref(), it.then.as_deref()?)));
                 restored.for_each(|(now, then)| self.take_back(now, then))
@@ -140,13 +145,14 @@ impl History {
 
     fn take_service(&mut self, service: &Service) {
         let asked = self.settings.address_fields(service).into_iter().flatten().filter_map(parse_address);
+        self.asked.entry(service.metadata.uid.clone()).or_default().extend(asked.clone());
         for address in asked.chain(service.addresses()) {
             self.held.entry(service.metadata.uid.clone()).or_default().insert(address);
         }
         self.places.entry(service.name()).or_default().extend(self.settings.place_for(service));
     }
 
-    fn take_edit(&mut self, before: Option<&Value>, after: &Value) {
+    fn take_edit(&mut self, seq: usize, before: Option<&Value>, after: &Value) {
         let (kind, uid) = (text(&after["kind"]), text(&after["metadata"]["uid"]));
         if kind == "Service" {
             let before = before.and_then(|before| Service::deserialize(before).ok()).unwrap_or_default();
@@ -162,6 +168,7 @@ impl History {
         } else if before.is_none() || self.users_objects.contains_key(uid) {
             self.users_objects.insert(uid.into(), metallb::is_labelled(after));
         }
+        self.config_edited = seq;
         self.edited_versions.insert(uid.into(), metallb::version(after));
         self.was_broken_by_user = self.speakers.rejection().is_some();
     }
@@ -193,6 +200,7 @@ impl History {
         self.own_config_maps.retain(|uid| uids.contains(uid));
         self.disowned.retain(|id| now.resource("ips", id).is_some());
         self.named.retain(|uid, _| uids.contains(uid));
+        self.asked.retain(|uid, _| uids.contains(uid));
         self.held.retain(|uid, _| uids.contains(uid));
         self.users_keys.retain(|uid, _| uids.contains(uid));
         self.earlier_configs.clear();
@@ -201,6 +209,11 @@ impl History {
 
     pub fn has_named(&self, uid: &str, address: IpAddr) -> bool {
         has(&self.named, uid, address)
+    }
+
+    /// Whether an address that the Service shows is MetalLB's own pick from a user's pool.
+    pub fn was_auto_assigned(&self, uid: &str, address: IpAddr) -> bool {
+        self.settings.mode.uses_metallb() && !has(&self.asked, uid, address)
     }
 
     pub fn has_held(&self, service: &Service, address: IpAddr) -> bool {

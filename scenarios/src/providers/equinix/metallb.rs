@@ -20,6 +20,7 @@ pub const ADVERTISEMENT: &str = "BGPAdvertisement";
 pub const KINDS: [&str; 3] = [POOL, PEER, ADVERTISEMENT];
 pub const OWN_ADVERTISEMENT: &str = "equinix-metal-bgp-adv";
 
+const HOSTNAME: &str = "kubernetes.io/hostname";
 const POOLS: &str = "address-pools";
 const PEERS: &str = "peers";
 /// MetalLB reads what is below these as text, even if it looks like a number.
@@ -82,7 +83,8 @@ pub struct Session {
 pub struct Peer {
     /// Empty in a ConfigMap.
     pub name: String,
-    pub node: Option<String>,
+    /// The hostnames that it selects.
+    pub nodes: Vec<String>,
     pub session: Session,
     /// The Services that its `nomatch` selectors stand for.
     pub references: BTreeSet<ServiceName>,
@@ -93,8 +95,11 @@ pub struct Peer {
 
 impl Peer {
     fn read(name: &Value, fields: &Value, is_users: bool) -> Self {
-        let selectors = items(either(fields, "node-selectors", "nodeSelectors"));
-        let labels: Vec<&Value> = selectors.map(|own| either(own, "match-labels", "matchLabels")).collect();
+        let selectors = || items(either(fields, "node-selectors", "nodeSelectors"));
+        let terms = selectors().flat_map(|own| items(either(own, "match-expressions", "matchExpressions")));
+        let terms = terms.filter(|term| term["key"] == HOSTNAME && term["operator"] == "In");
+        let listed = terms.flat_map(|term| items(&term["values"]));
+        let labels: Vec<&Value> = selectors().map(|own| either(own, "match-labels", "matchLabels")).collect();
         let reference = |labels: &&Value| {
             let part = |part| labels[format!("nomatch.metal.equinix.com/service-{part}")].as_str();
             Some(ServiceName { namespace: part("namespace")?.into(), name: part("name")?.into() })
@@ -102,10 +107,9 @@ impl Peer {
         let address = |old, new| text(either(fields, old, new)).parse().ok();
         Self {
             name: text(name).into(),
-            node: labels
-                .iter()
-                .find_map(|labels| labels["kubernetes.io/hostname"].as_str())
-                .map(String::from),
+            nodes: (labels.iter().map(|labels| &labels[HOSTNAME]).chain(listed))
+                .filter_map(|name| Some(name.as_str()?.into()))
+                .collect(),
             session: Session {
                 router: address("peer-address", "peerAddress"),
                 asns: [either(fields, "my-asn", "myASN"), either(fields, "peer-asn", "peerASN")]

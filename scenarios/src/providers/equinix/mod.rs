@@ -18,6 +18,7 @@ mod generate;
 mod history;
 mod inventory;
 mod metallb;
+mod neighbour;
 mod nodes;
 mod outline;
 mod painter;
@@ -81,15 +82,16 @@ impl Provider for Equinix {
             max_prefix: own.max_prefix,
             peer_asn: own.peer_asn,
             announcer: own.announcer(),
+            setup: own.speakers.clone(),
         });
-        cloud.announce_class(own.class.clone());
         if scenario.cloud.bgp_under_review {
             cloud.request_global_bgp(own.local_asn);
         }
-        let listener = cloud.clone();
+        let announcer = Arc::new(neighbour::Announcer::new(cloud.clone()));
         StartedCloud {
             cloud: Arc::new(cloud),
-            cluster_observer: Some(Arc::new(move |change| listener.observe(&change))),
+            neighbour: Some(announcer.clone()),
+            cluster_observer: Some(Arc::new(move |change| announcer.observe(&change))),
         }
     }
 

@@ -28,7 +28,7 @@ fn describe_address(audit: &Audit, config: &Config, address: IpAddr) -> Vec<Stri
         None => "an address that is not reserved".into(),
     }];
     if let Some(pool) = config.pools.iter().find(|pool| pool.covers(address)) {
-        let nodes: BTreeSet<_> = config.peers.iter().filter_map(|peer| peer.node.as_ref()).collect();
+        let nodes: BTreeSet<_> = config.peers.iter().flat_map(|peer| &peer.nodes).collect();
         let whose = if pool.is_users { "a user's" } else { "its own" };
         lines.push(format!("  MetalLB: {whose} pool; peers on {}", listed(nodes)));
     }

@@ -68,7 +68,7 @@ impl Painter for Addresses {
 impl Addresses {
     pub fn new(scenario: &Scenario) -> Self {
         let settings = Settings::read(scenario);
-        Self { speakers: Speakers::new(settings.announcer()), settings }
+        Self { speakers: Speakers::new(settings.announcer(), settings.speakers.clone()), settings }
     }
 
     fn elastic_ip(

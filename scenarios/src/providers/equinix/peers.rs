@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use lbsim_fakecloud::equinix::Backend;
 
 use super::audit::{Audit, leak};
 use super::elastic::{Standing, Standings};
@@ -36,27 +37,37 @@ pub fn check(audit: &Audit, config: &Config, standings: &Standings) -> Result<()
         (audit.settings.is_packet || !references.served.is_empty()) && !audit.is_bgp_under_review();
     let mut by_node: BTreeMap<Option<&str>, Vec<&Peer>> = BTreeMap::new();
     for peer in &config.peers {
-        by_node.entry(peer.node.as_deref()).or_default().push(peer);
+        let nodes =
+            peer.nodes.iter().map(|node| Some(node.as_str())).chain(peer.nodes.is_empty().then_some(None));
+        nodes.for_each(|node| by_node.entry(node).or_default().push(peer));
     }
+    let for_all = Vec::from_iter(config.peers.iter().filter(|peer| peer.is_users && peer.nodes.is_empty()));
     check_project(audit)?;
     for node in candidates(audit).filter(|_| is_needed || !references.invalid.is_empty()) {
         let hostname = node.metadata.labels.get("kubernetes.io/hostname").unwrap_or(&node.metadata.name);
         // One that selects the Node's name where its label differs selects nothing, which `reachable` shows.
         let names = [hostname, &node.metadata.name].map(|name| by_node.remove(&Some(name.as_str())));
-        let peers: Vec<&Peer> = names.into_iter().flatten().flatten().collect();
+        let peers: Vec<&Peer> =
+            names.into_iter().flatten().flatten().chain(for_all.iter().copied()).collect();
         // A node whose device cannot be read keeps what it has.
         if let Some(device) = audit.cloud.device_of(node).filter(|device| is_needed && device.is_usable()) {
             let neighbor = audit.cloud.neighbors.get(&device.id);
             let neighbor = neighbor.ok_or_else(|| unserved(node, "has a BGP session", "it has none"))?;
             check_annotations(audit, node, device, neighbor)?;
             if audit.settings.mode.uses_metallb() {
-                check_peers(node, &sessions(audit, neighbor), &peers, config)?;
+                check_peers(
+                    node,
+                    &sessions(audit, neighbor),
+                    &peers,
+                    config,
+                    audit.settings.speakers.backend == Backend::OldFrr,
+                )?;
                 check_references(audit, node, &peers, &references)?;
             }
         }
     }
-    match by_node.into_values().flatten().find(|peer| !peer.is_users) {
-        Some(stray) => Err(leak("MetalLB peer", &format!("that of {}", listed(&stray.node)))),
+    match by_node.into_iter().find(|(_, peers)| peers.iter().any(|peer| !peer.is_users)) {
+        Some((node, _)) => Err(leak("MetalLB peer", &format!("that of {}", listed(node)))),
         None => Ok(()),
     }
 }
@@ -139,16 +150,24 @@ fn check_peers(
     wanted: &BTreeSet<Session>,
     peers: &[&Peer],
     config: &Config,
+    must_share: bool,
 ) -> Result<(), Violation> {
     let mut missing = wanted.clone();
-    let opened = |peer: &Peer| match wanted.first() {
-        Some(any) if peer.has_secret && peer.session.password.is_empty() => {
-            Session { password: any.password.clone(), ..peer.session.clone() }
+    let opened = |peer: &Peer| {
+        let mut session = peer.session.clone();
+        if let Some(any) = wanted.first() {
+            if peer.has_secret && session.password.is_empty() {
+                session.password.clone_from(&any.password);
+            }
+            // One that may be for several nodes leaves the source address to each node's routes.
+            if must_share || peer.is_users {
+                session.source = session.source.or(any.source);
+            }
         }
-        _ => peer.session.clone(),
+        session
     };
     let surplus = peers.iter().filter(|peer| !peer.is_users).find(|peer| !missing.remove(&opened(peer)));
-    missing.retain(|session| !peers.iter().any(|peer| peer.session == *session));
+    missing.retain(|session| !peers.iter().any(|peer| opened(peer) == *session));
     let is_in_the_way = |peer: &&Peer| {
         peer.is_users && (0..wanted.len()).any(|index| peer.name == format!("{}-{index}", node.metadata.name))
     };
@@ -164,14 +183,18 @@ fn describe(Session { router, asns, source, password }: &Session) -> String {
     format!("{} (ASNs {asns}; from {}; password {password:?})", listed(router), listed(source))
 }
 
-/// Upstream deletes a peer with the last Service that it names, so one that takes over needs them all.
+/// Upstream deletes a peer with the last Service that it names, so one that takes over needs them all, or else
+/// one that there never is.
 fn check_references(
     audit: &Audit,
     node: &Node,
     peers: &[&Peer],
     wanted: &References,
 ) -> Result<(), Violation> {
-    let is_right = |peer: &Peer| peer.references.difference(&wanted.invalid).eq(&wanted.served);
+    let is_right = |peer: &Peer| {
+        peer.references.difference(&wanted.invalid).eq(&wanted.served)
+            || peer.references.iter().any(|name| audit.view.ports_seen(name).is_none())
+    };
     match peers.iter().find(|peer| !audit.settings.is_packet && !peer.is_users && !is_right(peer)) {
         Some(peer) => {
             let expected = format!("has peers that name the Services {}", listed(&wanted.served));

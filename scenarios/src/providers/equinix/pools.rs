@@ -43,7 +43,7 @@ pub fn is_name_taken(audit: &Audit, config: &Config, service: &Service, address:
         && address.is_none_or(|address| !config.pools.iter().any(|pool| pool.covers(address)))
 }
 
-fn name_for(audit: &Audit, service: &Service) -> String {
+pub fn name_for(audit: &Audit, service: &Service) -> String {
     let separator = if matches!(audit.settings.mode, Mode::Resources { .. }) { '.' } else { '/' };
     format!("{}{separator}{}", service.metadata.namespace, service.metadata.name)
 }

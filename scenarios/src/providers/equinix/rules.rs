@@ -19,7 +19,7 @@ use crate::checks::explained::{Cause, Reason, Trouble};
 use crate::checks::names::SERVED;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
-use crate::checks::{Check, Exemptions, Violation};
+use crate::checks::{Check, Exemption, Exemptions, Violation};
 use crate::cluster::{items, text};
 use crate::format::{Scenario, ServiceName};
 use crate::journal::{Entry, Event, View};
@@ -135,8 +135,58 @@ impl Rules for EquinixRules {
             Mode::Managed { .. } => {
                 after.annotation(ID_ANNOTATION).is_some_and(|id| before.annotation(ID_ANNOTATION) != Some(id))
             }
-            _ => self.settings.address_fields(before) != self.settings.address_fields(after),
+            _ => {
+                let asked =
+                    |service| (self.settings.address_fields(service), self.settings.asked_pool(service));
+                let is_dual =
+                    |service: &Service| (service.spec.ip_families.len(), service.requires_both_families());
+                asked(before) != asked(after)
+                    || self.settings.mode.uses_metallb() && is_dual(before) != is_dual(after)
+            }
         }
+    }
+
+    fn neighbours_cause(&self, before: &Service, now: &Service, view: &View) -> Option<Exemption> {
+        let (history, uid) = (&*lock(&self.history), &now.metadata.uid);
+        let names = |service: &Service, address| {
+            self.settings
+                .address_fields(service)
+                .into_iter()
+                .flatten()
+                .any(|text| parse_address(text) == Some(address))
+        };
+        let is_contested = |address| {
+            let mut others = view.services.values().filter(|other| other.metadata.uid != *uid);
+            others.any(|other| names(other, address) || other.addresses().any(|own| own == address))
+        };
+        let is_withdrawn = now.ingress().is_empty();
+        if before.addresses().any(|address| history.was_auto_assigned(uid, address)) {
+            Some(Exemption::UsersRouting)
+        } else if is_withdrawn
+            && self.settings.mode.uses_metallb()
+            && history.config_edited > view.recent.since
+        {
+            Some(Exemption::Drift)
+        } else {
+            // The Service that came last, or that was edited into a clash, gives way.
+            let has_lost = is_withdrawn
+                && view.service_edited(uid) > view.recent.since
+                && before.addresses().any(is_contested);
+            has_lost.then_some(Exemption::Edited)
+        }
+    }
+
+    fn idle_settings(&self, service: &Service, _: &View) -> Vec<String> {
+        self.settings.idle_keys(service)
+    }
+
+    /// The mirror's status may be MetalLB's, and kube-proxy serves an external IP just the same.
+    fn dialled(&self, service: &Service, _: &View) -> Vec<IpAddr> {
+        let external = service.spec.external_ips.iter().filter(|_| self.settings.is_mirror(service));
+        let mut addresses =
+            Vec::from_iter(service.addresses().chain(external.filter_map(|it| parse_address(it))));
+        addresses.dedup();
+        addresses
     }
 
     fn asks_for(&self, service: &Service, address: IpAddr) -> bool {

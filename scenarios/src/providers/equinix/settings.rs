@@ -7,7 +7,7 @@ use lbsim_fakecloud::equinix::{self as fake, Announcer, PeerAnnotations};
 
 use lbsim_fakecloud::kubernetes::LabelSelector;
 
-use crate::format::{Scenario, ServiceName};
+use crate::format::{MetalLbBackend, Scenario, ServiceName};
 use crate::objects::{Service, go_bool};
 use crate::providers::ccm::Duties;
 use crate::providers::flag_value;
@@ -16,6 +16,8 @@ pub const NAMESPACE: &str = "metallb-system";
 pub const CONFIG_MAP: &str = "config";
 pub const ADDRESS_ANNOTATIONS: [&str; 2] =
     ["metallb.io/loadBalancerIPs", "metallb.universe.tf/loadBalancerIPs"];
+pub const POOL_ANNOTATIONS: [&str; 2] = ["metallb.io/address-pool", "metallb.universe.tf/address-pool"];
+pub const KUBE_VIP_ANNOTATION: &str = "kube-vip.io/loadbalancerIPs";
 pub const METRO_ANNOTATION: &str = "metal.equinix.com/eip-metro";
 pub const FACILITY_ANNOTATION: &str = "metal.equinix.com/eip-facility";
 
@@ -82,6 +84,7 @@ pub struct Settings {
     pub is_packet: bool,
     pub mode: Mode,
     pub class: Option<String>,
+    pub speakers: fake::Setup,
     pub local_asn: u32,
     pub peer_asn: u32,
     pub password: String,
@@ -141,10 +144,22 @@ impl Settings {
         let mode =
             get("LB_CONFIGMAP").filter(|_| is_packet).or_else(|| get("LOAD_BALANCER")).or_else(|| get("LB"));
         let asn = |name: &str, default| get(name).and_then(|asn| asn.parse().ok()).unwrap_or(default);
+        let class = Duties::read(&scenario.controller.args).class;
+        let speakers = fake::Setup {
+            class: class.clone(),
+            backend: match scenario.cloud.metallb_backend {
+                None | Some(MetalLbBackend::Frr) => fake::Backend::Frr,
+                Some(MetalLbBackend::OldFrr) => fake::Backend::OldFrr,
+                Some(MetalLbBackend::Native) => fake::Backend::Native,
+            },
+            only_speaks: scenario.cloud.speakers_only
+                || mode.as_ref().is_some_and(|it| it.starts_with("empty:")),
+        };
         Self {
             is_packet,
+            speakers,
             mode: Mode::parse(mode.as_deref().unwrap_or(if is_packet { ":" } else { "" })),
-            class: Duties::read(&scenario.controller.args).class,
+            class,
             local_asn: asn("LOCAL_ASN", 65000),
             peer_asn: if is_packet { asn("PEER_ASN", fake::PEER_ASN) } else { fake::PEER_ASN },
             password: get("BGP_PASS").unwrap_or_default(),
@@ -206,10 +221,30 @@ impl Settings {
         own.or(given(&self.facility_annotation).map(Place::Facility)).or(self.default_place.clone())
     }
 
+    pub fn asked_pool<'a>(&self, service: &'a Service) -> Option<&'a str> {
+        let asked = POOL_ANNOTATIONS.into_iter().find_map(|key| service.annotation(key));
+        asked.filter(|pool| self.mode.uses_metallb() && !pool.is_empty())
+    }
+
+    /// The Service's annotations that are for another mode, or that govern only an address yet to be reserved.
+    pub fn idle_keys(&self, service: &Service) -> Vec<String> {
+        let is_idle = |key: &&String| match key.split_once('/') {
+            Some(("metallb.io" | "metallb.universe.tf", _)) => !self.mode.uses_metallb(),
+            Some(("kube-vip.io", _)) => !matches!(self.mode, Mode::Annotations),
+            Some(("equinix.com" | "metal.equinix.com", _)) => true,
+            _ => [&self.metro_annotation, &self.facility_annotation].contains(key),
+        };
+        service.metadata.annotations.keys().filter(is_idle).cloned().collect()
+    }
+
+    pub fn runs_kube_vip(&self) -> bool {
+        matches!(self.mode, Mode::Annotations) && !self.speakers.only_speaks
+    }
+
     /// The text of `spec.loadBalancerIP`, and of MetalLB's annotation where that counts.
     pub fn address_fields<'a>(&self, service: &'a Service) -> [Option<&'a str>; 2] {
         // To kube-vip its annotation outranks the field.
-        let for_kube_vip = service.annotation("kube-vip.io/loadbalancerIPs").filter(|text| !text.is_empty());
+        let for_kube_vip = service.annotation(KUBE_VIP_ANNOTATION).filter(|text| !text.is_empty());
         if for_kube_vip.is_some() && matches!(self.mode, Mode::Annotations) {
             return [None, for_kube_vip];
         }

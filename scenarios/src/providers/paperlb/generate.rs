@@ -145,7 +145,7 @@ fn write_object(draft: &mut Draft) {
         "httpUpdater": { "url": url },
         "port": draft.dice.pick([9000, 9000, 9001, 9001, 9002, 9500, 0]),
         "protocol": draft.dice.pick(["TCP", "TCP", "TCP", "udp"]),
-        "targets": draft.dice.pick([target("203.0.113.1"), target("203.0.113.1"), target("2001:db8::1"), json!([])]),
+        "targets": draft.dice.pick([target("203.0.113.1"), target("203.0.113.1"), target("2001:db8::1"), target("db.invalid"), json!([])]),
     });
     apply_and_perhaps_delete(draft, object(BALANCER, "default", name, spec), 0.3);
 }

@@ -46,7 +46,11 @@ impl Provider for Paperlb {
     fn start_cloud(&self, setup: CloudSetup<'_>) -> StartedCloud {
         let fake = fake::Paperlb::new(setup.network, Some(setup.observer));
         let cloud = Arc::new(fake.clone());
-        StartedCloud { cloud, cluster_observer: Some(Arc::new(move |change| wire(&fake, &change))) }
+        StartedCloud {
+            cloud,
+            cluster_observer: Some(Arc::new(move |change| wire(&fake, &change))),
+            neighbour: None,
+        }
     }
 
     fn definitions(&self) -> &'static [Value] {

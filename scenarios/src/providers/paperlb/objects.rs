@@ -125,6 +125,10 @@ impl Balancer {
         let (metadata, status) = (&object["metadata"], &object["status"]);
         let mut owners = items(&metadata["ownerReferences"]);
         let owner = owners.find(|owner| owner["kind"] == "Service" && owner["controller"] == true);
+        // A controller may refuse a name, since it cannot know that the proxy resolves it.
+        let has_addresses = |wish: &Wish| wish.targets.iter().all(|(host, _)| host.parse::<IpAddr>().is_ok());
+        let is_usable =
+            |wish: &Wish| !wish.targets.is_empty() && (has_addresses(wish) || status["phase"] == "READY");
         Self {
             name: format!("{}_{}", text(&metadata["namespace"]), text(&metadata["name"])),
             uid: text(&metadata["uid"]).into(),
@@ -133,7 +137,7 @@ impl Balancer {
             config_name: text(&object["spec"]["configName"]).into(),
             is_ready: status["phase"] == "READY",
             target_count: usize::deserialize(&status["targetCount"]).unwrap_or(0),
-            wish: Wish::read(&object["spec"]).filter(|wish| owner.is_some() || !wish.targets.is_empty()),
+            wish: Wish::read(&object["spec"]).filter(|wish| owner.is_some() || is_usable(wish)),
         }
     }
 }

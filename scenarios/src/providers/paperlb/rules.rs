@@ -59,6 +59,11 @@ impl Rules for PaperlbRules {
         objects::config_name(before) != objects::config_name(after)
     }
 
+    fn idle_settings(&self, service: &Service, _: &View) -> Vec<String> {
+        let keys = service.metadata.annotations.keys().filter(|key| key.starts_with("lb.paperlb.com/"));
+        keys.filter(|key| !key.ends_with("/config-name")).cloned().collect()
+    }
+
     fn addresses_of(&self, _: &str, _: &Value) -> Vec<IpAddr> {
         Vec::new()
     }

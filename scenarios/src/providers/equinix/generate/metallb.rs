@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use crate::explore::Draft;
+use crate::format::MetalLbBackend;
 use crate::providers::equinix::metallb::{ADVERTISEMENT, OWN_ADVERTISEMENT, PEER, POOL};
+use crate::providers::equinix::settings::Settings;
 
 const CONFIGS: [&str; 5] = [
     "",
@@ -24,7 +26,10 @@ pub fn edit_config_map(draft: &mut Draft, namespace: &str, name: &str) {
 }
 
 pub fn edit_resources(draft: &mut Draft, namespace: &str) {
-    let peer = json!({ "myASN": 64512, "peerASN": 64513, "peerAddress": "192.0.2.253" });
+    // FRR takes only one local ASN, so a user who has it gives theirs the controller's.
+    let is_native = draft.scenario.cloud.metallb_backend == Some(MetalLbBackend::Native);
+    let asn = if is_native { 64512 } else { Settings::read(&draft.scenario).local_asn };
+    let peer = json!({ "myASN": asn, "peerASN": 64513, "peerAddress": "192.0.2.253" });
     let (kind, name, is_labelled, spec) = draft.dice.pick([
         (POOL, "office", false, json!({ "addresses": ["203.0.113.252/31"] })),
         (POOL, "mine", false, json!({ "addresses": ["${mine.address}/32"] })),

@@ -7,10 +7,13 @@ mod metallb;
 use serde_json::{Value, json};
 
 use super::Equinix;
-use super::settings::{ADDRESS_ANNOTATIONS, FACILITY_ANNOTATION, METRO_ANNOTATION, Mode, Settings};
+use super::settings::{
+    ADDRESS_ANNOTATIONS, FACILITY_ANNOTATION, KUBE_VIP_ANNOTATION, METRO_ANNOTATION, Mode, POOL_ANNOTATIONS,
+    Settings,
+};
 use crate::api::Topic;
 use crate::explore::{Draft, Generator, Setting};
-use crate::format::{CloudAction, CloudStep, Effect, Scenario, Step};
+use crate::format::{CloudAction, CloudStep, Effect, MetalLbBackend, Scenario, Step};
 
 const ENDPOINT_TAG: &str = "control-plane";
 const CONTROL_PLANE_BALANCER: &str = "loadbal-control-plane-0000001";
@@ -42,6 +45,10 @@ impl Generator for Equinix {
             draft.scenario.cloud.max_prefix = Some(draft.dice.between(1, 3));
         }
         draft.scenario.cloud.bgp_under_review = draft.has(Topic::Settings) && draft.dice.chance(0.05);
+        if matches!(Settings::read(&draft.scenario).mode, Mode::Resources { .. }) {
+            let backends = [None, Some(MetalLbBackend::OldFrr), Some(MetalLbBackend::Native)];
+            draft.scenario.cloud.metallb_backend = draft.dice.pick(backends);
+        }
         // The mirror has no class, so it is not for a controller that has one.
         if draft.scenario.controller.args.is_empty() && draft.dice.chance(0.3) {
             manage_control_plane(draft);
@@ -58,6 +65,9 @@ impl Generator for Equinix {
                 &["${mine.address}", UNRESERVED],
                 &["x", "192.0.2.9,2001:db8::9"],
             ),
+            setting("metallb.io/allow-shared-ip", &["key", "key", "other"], &[""]),
+            setting(POOL_ANNOTATIONS[0], &["office"], &["nowhere"]),
+            setting(KUBE_VIP_ANNOTATION, &["${mine.address}"], &["x"]),
         ]
     }
 
