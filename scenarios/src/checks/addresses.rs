@@ -24,6 +24,8 @@ pub struct Addresses {
     users: BTreeMap<IpAddr, BTreeSet<String>>,
     /// Addresses that the scenario took away or wrote into a status itself, until that has settled.
     disturbed: BTreeSet<IpAddr>,
+    /// Addresses whose resource has been deleted. A restore can put one back into a status.
+    released: BTreeSet<IpAddr>,
 }
 
 struct Tenant {
@@ -42,6 +44,7 @@ impl Addresses {
             tenants: BTreeMap::new(),
             users: BTreeMap::new(),
             disturbed: BTreeSet::new(),
+            released: BTreeSet::new(),
         }
     }
 
@@ -114,10 +117,11 @@ impl Addresses {
     }
 
     /// A hostname stays as it is in the status, so only the cloud shows that the address behind it is lost.
-    fn take_deletion(&self, change: &Change, before: &View) -> Result<(), Violation> {
+    fn take_deletion(&mut self, change: &Change, before: &View) -> Result<(), Violation> {
         let old = before.resource(change.collection, &change.id);
-        let lost = old.iter().flat_map(|old| self.rules.addresses_of(change.collection, &old.value));
-        let users = lost.filter_map(|address| self.users.get(&address)).flatten();
+        let lost = old.map(|old| self.rules.addresses_of(change.collection, &old.value)).unwrap_or_default();
+        self.released.extend(&lost);
+        let users = lost.iter().filter_map(|address| self.users.get(address)).flatten();
         let mut tenants = users.filter_map(|uid| self.tenants.get(uid));
         let hidden = tenants.find(|tenant| tenant.service.ingress().iter().any(|entry| entry.ip.is_none()));
         hidden.map_or(Ok(()), |tenant| {
@@ -183,7 +187,12 @@ impl Check for Addresses {
             }
             Event::Restore(reversals) => {
                 let versions = reversals.iter().filter_map(|it| it.now.as_ref().zip(it.then.as_ref()));
-                versions.for_each(|(now, then)| self.take_edit(now, then));
+                for (now, then) in versions {
+                    self.take_edit(now, then);
+                    let restored = Service::deserialize(&**then);
+                    let shown = restored.iter().flat_map(Service::addresses);
+                    self.disturbed.extend(shown.filter(|address| self.released.contains(address)));
+                }
             }
             Event::Cloud(change) if change.actor == Actor::Controller && change.resource.is_none() => {
                 self.take_deletion(change, before)?

@@ -87,7 +87,8 @@ pub fn judge(
         judgement.exemptions.extend(unreached.into_iter().map(|cause| (REACHABLE, cause)));
     }
     by_service.values().try_for_each(|own| explained::check_told(view, own).or_else(&mut fail))?;
-    let owed = troubles.into_iter().filter(|trouble| !trouble.reason.is_optional);
+    // In a project that it may not write to, a controller has yet to act on every edit.
+    let owed = troubles.into_iter().filter(|trouble| !trouble.reason.is_optional || is_unproven);
     Ok(Judgement { troubles: owed.collect(), waived, ..judgement })
 }
 

@@ -16,6 +16,15 @@ use crate::cluster::{items, text};
 use crate::format::{Port, Process, ServiceName};
 use crate::objects::{Node, Service};
 
+/// On a real cluster these warn of Services too, and that says nothing of the controller.
+const KUBERNETES_COMPONENTS: [&str; 5] = [
+    "ipallocator-repair-controller",
+    "portallocator-repair-controller",
+    "endpoint-controller",
+    "endpoint-slice-controller",
+    "endpoint-slice-mirroring-controller",
+];
+
 const RANGES_FIELD: &str = "loadBalancerSourceRanges";
 
 #[derive(Default)]
@@ -127,7 +136,12 @@ impl View {
             Reading::Other => {}
         }
         let is_warning = change.kind == "Event" && !change.deleted && change.object["type"] == "Warning";
-        if is_warning && let Some(uid) = change.object["involvedObject"]["uid"].as_str() {
+        let sources = [&change.object["reportingComponent"], &change.object["source"]["component"]];
+        let is_the_clusters = sources.iter().any(|source| KUBERNETES_COMPONENTS.contains(&text(source)));
+        if is_warning
+            && !is_the_clusters
+            && let Some(uid) = change.object["involvedObject"]["uid"].as_str()
+        {
             let text = format!("{}: {}", text(&change.object["reason"]), text(&change.object["message"]));
             let warnings = self.warnings.entry(uid.into()).or_default();
             warnings.retain(|earlier| earlier.text != text);

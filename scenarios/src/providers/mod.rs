@@ -155,6 +155,11 @@ pub trait Rules: Send + Sync {
     fn neighbours_cause(&self, _before: &Service, _now: &Service, _view: &View) -> Option<Exemption> {
         None
     }
+
+    /// Whether the Service has just been made to name an address that another names too, and has given way.
+    fn has_lost_a_clash(&self, _service: &Service, _view: &View) -> bool {
+        false
+    }
     /// The fields and annotations that the Service sets to no effect, which are worth a Warning.
     fn idle_settings(&self, _service: &Service, _view: &View) -> Vec<String> {
         Vec::new()

@@ -29,7 +29,8 @@ pub fn judge(
     };
     if any_edit(&|before, after| {
         is_wanted(before) && !is_wanted(after) || before.is_load_balancer() && !is_wanted(before)
-    }) {
+    }) || rules.has_lost_a_clash(service, view)
+    {
         Ok(Exemption::Edited)
     } else if any_edit(&|before, after| path.restriction(before) != path.restriction(after)) {
         Ok(Exemption::Restriction)

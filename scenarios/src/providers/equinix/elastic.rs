@@ -48,7 +48,15 @@ pub fn assess(audit: &Audit, Assessment { violations, orphans, troubles, .. }: &
         let earlier = is_unreserved.then(|| why_none_is_reserved(audit, service, &places)).flatten();
         let named = asked_address(audit, service)?.ok().flatten().filter(|_| is_unreserved);
         let taken = named.and_then(|address| contested(audit, service, address));
-        let others = [asked_address(audit, service)?.err(), unfit_pool(audit, service, config.as_ref().ok())];
+        let unreserved = named.filter(|address| audit.cloud.reservation_of(*address).is_none());
+        let others = [
+            asked_address(audit, service)?.err(),
+            unfit_pool(audit, service, config.as_ref().ok()),
+            unreserved.map(|address| in_no_reservation(address).optional()),
+            named
+                .filter(|_| places.len() >= audit.settings.max_prefix)
+                .map(|_| at_prefix_limit(audit).optional()),
+        ];
         let reasons = reason.into_iter().chain(earlier).chain(taken).chain(others.into_iter().flatten());
         let reasons = reasons.chain(why_unannounced(audit, service, config.as_ref().err()));
         troubles.extend(reasons.map(|reason| trouble(service, reason.stopping_everything(), Cause::World)));
@@ -221,7 +229,7 @@ fn standing(
         _ if !service.ingress().is_empty() && !is_auto_assigned(audit, service) => None,
         Some(address) if config.is_unrouted(address, &audit.settings.mode) => None,
         _ if places.len() >= limit && address.is_none_or(|address| !places.contains(&address)) => {
-            Some(Reason::new(format_args!("the prefix limit of {limit} is reached"), ["prefix"]))
+            Some(at_prefix_limit(audit))
         }
         Some(address) => unshared(audit, service, address),
         None => why_none_is_reserved(audit, service, places),
@@ -241,7 +249,7 @@ fn unshared(audit: &Audit, service: &Service, address: IpAddr) -> Option<Reason>
             .next()
             .filter(|key| !key.is_empty())
             .map(|key| {
-                (key.to_owned(), own.is_local().then(|| own.spec.selector.clone()).unwrap_or_default())
+                (key.to_owned(), if own.is_local() { own.spec.selector.clone() } else { Default::default() })
             })
     };
     let clashes = |other: &Service| {
@@ -313,12 +321,7 @@ fn tagged_for<'a>(
 fn check_reservation(audit: &Audit, service: &Service, address: IpAddr) -> Result<Option<Reason>, Violation> {
     let is_named = audit.history.has_named(&service.metadata.uid, address);
     let reservation = match audit.cloud.reservation_of(address) {
-        None if is_named => {
-            return Ok(Some(Reason::new(
-                format_args!("{address} is in no reservation of the project"),
-                [address],
-            )));
-        }
+        None if is_named => return Ok(Some(in_no_reservation(address))),
         None => {
             return Err(unserved(service, "an address that is reserved", format_args!("{address} is not")));
         }
@@ -409,4 +412,12 @@ fn leaks(audit: &Audit, standings: &Standings) -> Vec<Violation> {
     let strays =
         made.filter(|reservation| reservation.address.is_none_or(|address| !in_use.contains(&address)));
     strays.map(|stray| leak("reservation", &listed(stray.address)).about(&stray.id).about("/ips")).collect()
+}
+
+fn in_no_reservation(address: IpAddr) -> Reason {
+    Reason::new(format_args!("{address} is in no reservation of the project"), [address])
+}
+
+fn at_prefix_limit(audit: &Audit) -> Reason {
+    Reason::new(format_args!("the prefix limit of {} is reached", audit.settings.max_prefix), ["prefix"])
 }

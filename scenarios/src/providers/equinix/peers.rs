@@ -43,7 +43,9 @@ pub fn check(audit: &Audit, config: &Config, standings: &Standings) -> Result<()
     }
     let for_all = Vec::from_iter(config.peers.iter().filter(|peer| peer.is_users && peer.nodes.is_empty()));
     check_project(audit)?;
-    for node in candidates(audit).filter(|_| is_needed || !references.invalid.is_empty()) {
+    // A Service with no standing has its address from a pool of the user's, which peers may be there to announce.
+    let is_allowed = !references.invalid.is_empty() || standings.len() < audit.services.len();
+    for node in candidates(audit).filter(|_| is_needed || is_allowed) {
         let hostname = node.metadata.labels.get("kubernetes.io/hostname").unwrap_or(&node.metadata.name);
         // One that selects the Node's name where its label differs selects nothing, which `reachable` shows.
         let names = [hostname, &node.metadata.name].map(|name| by_node.remove(&Some(name.as_str())));

@@ -105,6 +105,10 @@ impl EquinixRules {
                     )
                 })
                 .collect();
+            let mirror = audit.view.services.values().filter(|service| self.settings.is_mirror(service));
+            assessment
+                .troubles
+                .extend(mirror.map(|own| trouble(own, reason.clone().optional(), Cause::World)));
             let is_published = |own: &&mut Trouble| !own.service.ingress().is_empty();
             assessment.troubles.iter_mut().filter(is_published).for_each(|own| own.reason.is_optional = true);
             assessment.troubles.extend(told);
@@ -174,6 +178,18 @@ impl Rules for EquinixRules {
                 && before.addresses().any(is_contested);
             has_lost.then_some(Exemption::Edited)
         }
+    }
+
+    fn has_lost_a_clash(&self, service: &Service, view: &View) -> bool {
+        let named = |own: &Service| self.settings.address_fields(own).map(|text| parse_address(text?));
+        let clashes = |other: &Service| {
+            let has_port = |(port, _)| service.ports().any(|(own, _)| own == port);
+            other.addresses().any(|address| named(service).contains(&Some(address)))
+                && other.ports().any(has_port)
+        };
+        service.ingress().is_empty()
+            && view.service_edited(&service.metadata.uid) > view.recent.since
+            && view.services.values().any(|other| clashes(other))
     }
 
     fn idle_settings(&self, service: &Service, _: &View) -> Vec<String> {
