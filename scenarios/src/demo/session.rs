@@ -64,6 +64,13 @@ impl<'a> Session<'a> {
 
     /// Returns the plan for the next session.
     pub async fn run(&self, calls: &mut Calls) -> Result<Plan, Halt> {
+        tokio::select! { biased;
+            never = self.world.run_cluster() => match never {},
+            next = self.host(calls) => next,
+        }
+    }
+
+    async fn host(&self, calls: &mut Calls) -> Result<Plan, Halt> {
         self.world.set_up().await?;
         for step in self.world.scenario().steps.iter().filter(|_| !self.plan.is_scripted) {
             self.world.take_step(step).await?;

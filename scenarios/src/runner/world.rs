@@ -196,6 +196,7 @@ impl<'a> World<'a> {
     pub async fn play(&self) -> Result<(), Halt> {
         let ended = tokio::select! { biased;
             violation = self.journal.violation() => Err(violation.into()),
+            never = self.run_cluster() => match never {},
             halt = self.oversee() => Err(halt),
             ended = self.play_steps() => ended,
         };
@@ -204,11 +205,17 @@ impl<'a> World<'a> {
         self.journal.violation_so_far().map_or(ended, |violation| Err(violation.into()))
     }
 
+    /// Plays the cluster's own programs: the controller of EndpointSlices, and MetalLB or kube-vip.
+    pub async fn run_cluster(&self) -> std::convert::Infallible {
+        tokio::select! { biased;
+            never = self.cluster.keep_slices() => never,
+            never = self.cluster.write_for(self.neighbour.as_deref()) => never,
+        }
+    }
+
     /// Judges what no step asks about, until that fails.
     pub async fn oversee(&self) -> Halt {
         tokio::select! { biased;
-            never = self.cluster.keep_slices() => match never {},
-            never = self.cluster.write_for(self.neighbour.as_deref()) => match never {},
             violation = self.watch_traffic() => violation.into(),
             halt = self.notice_settling() => halt,
         }
