@@ -87,7 +87,6 @@ async fn one_bad_file_holds_back_every_change_until_it_goes() {
         backend("bad", 1, NODE, 0),
         backend("bad", 1, "2001:db8::1", 1),
         backend("bad", 1, "db.shop.svc", 1),
-        backend("bad", 9001, NODE, 1),
     ] {
         let fake = fake();
         accepts(&fake, "POST", backend("old", 9000, NODE, 30000)).await;
@@ -99,6 +98,17 @@ async fn one_bad_file_holds_back_every_change_until_it_goes() {
         accepts(&fake, "DELETE", json!({"backendName": "bad"})).await;
         assert_eq!([9000, 9001].map(|port| leads(&fake, port, Protocol::Tcp)), [None, Some(30001)]);
     }
+}
+
+#[tokio::test]
+async fn two_files_on_one_port_hold_back_every_change() {
+    let fake = fake();
+    for (name, port) in [("first", 9000), ("second", 9000), ("other", 9001)] {
+        accepts(&fake, "POST", backend(name, port, NODE, 30000)).await;
+    }
+    assert_eq!(serving(&fake), ["first"]);
+    accepts(&fake, "DELETE", json!({"backendName": "second"})).await;
+    assert_eq!(serving(&fake), ["first", "other"]);
 }
 
 #[tokio::test]

@@ -144,7 +144,10 @@ impl Assigner {
         };
         let is_noted =
             request.service["metadata"]["annotations"][FROM_POOL].as_str() == pool.map(String::as_str);
-        if entries.len() != addresses.len() || !entries.iter().zip(&addresses).all(is_plain) || !is_noted {
+        let is_right =
+            entries.len() == addresses.len() && entries.iter().zip(&addresses).all(is_plain) && is_noted;
+        // At a request that it cannot read, it stops short of writing.
+        if !is_right && (request.addresses.is_some() || addresses.is_empty()) {
             let ingress = addresses.iter().map(|ip| json!({"ip": ip})).collect();
             outbox.set(name, &request.service, ingress, json!({FROM_POOL: pool}));
         }
@@ -159,7 +162,13 @@ impl Assigner {
         let may_stay = request.can_do_with(&shown) && self.pool_of(request, &shown, config).is_some();
         let Some(named) = &request.addresses else { return if may_stay { shown } else { Vec::new() } };
         if may_stay && (named.is_empty() || BTreeSet::from_iter(named) == BTreeSet::from_iter(&shown)) {
-            return shown;
+            // One that prefers two families gets the other from the same pool, if that has one.
+            let lacking =
+                request.families.iter().filter(|is_ipv4| shown.iter().all(|it| it.is_ipv4() != **is_ipv4));
+            let pool = self.pool_of(request, &shown, config);
+            let more = lacking
+                .filter_map(|is_ipv4| pool?.addresses(*is_ipv4).find(|it| self.is_free_for(request, *it)));
+            return shown.iter().copied().chain(more).collect();
         }
         if !named.is_empty() {
             let is_granted = request.has_families_of(named) && self.pool_of(request, named, config).is_some();

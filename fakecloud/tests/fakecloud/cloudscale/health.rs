@@ -104,6 +104,7 @@ async fn a_patched_monitor_keeps_what_it_had_found() {
 #[tokio::test(start_paused = true)]
 async fn each_type_of_monitor_needs_its_own_answer() {
     let unready_is_fine = json!({"type": "http", "http": {"expected_codes": ["500-504"]}});
+    let udp_connect = json!({"type": "udp-connect", "delay_s": 3});
     for (monitor_type, protocol, role, wanted) in [
         (json!({"type": "ping"}), Udp, Traffic, "running: up up"),
         (json!({"type": "tcp"}), Tcp, Traffic, "degraded: up down"),
@@ -113,12 +114,14 @@ async fn each_type_of_monitor_needs_its_own_answer() {
         (json!({"type": "http"}), Tcp, HealthCheck, "degraded: up down"),
         (unready_is_fine, Tcp, HealthCheck, "degraded: down up"),
         (json!({"type": "https"}), Tcp, HealthCheck, "error: down down"),
-        (json!({"type": "udp-connect"}), Udp, Traffic, "degraded: up down"),
-        (json!({"type": "udp-connect"}), Tcp, Traffic, "error: down down"),
+        (udp_connect.clone(), Udp, Traffic, "degraded: up down"),
+        (udp_connect, Tcp, Traffic, "error: down down"),
     ] {
         let project = Project::new();
         project.open(31000, protocol, role, &["node-1"]);
-        let pool = project.create(POOLS, pool(&project.create(BALANCERS, balancer()).await)).await;
+        let carried = json!({"protocol": if monitor_type["type"] == "udp-connect" { "udp" } else { "tcp" }});
+        let pool =
+            project.create(POOLS, with(pool(&project.create(BALANCERS, balancer()).await), carried)).await;
         for server in 0..2 {
             project
                 .create(&members_of(&pool), with(project.member(server), json!({"monitor_port": 31000})))

@@ -70,7 +70,7 @@ async fn a_bad_create_names_its_cause_and_changes_nothing() {
     ];
     let servers = vec![
         (json!({"flavor": "flex-1-1"}), "not a valid choice"),
-        (json!({"interfaces": []}), "does not model"),
+        (json!({"interfaces": [{"network": "nowhere"}]}), "no such network"),
     ];
 
     let before = COLLECTIONS.map(|name| project.cloud.list(name));
