@@ -6,6 +6,7 @@ mod annotations;
 mod candidates;
 mod dry_run;
 pub mod endpoints;
+pub mod ignored;
 mod inbox;
 mod object;
 mod operation;
@@ -22,7 +23,7 @@ mod status;
 
 pub use candidates::Candidates;
 pub use dry_run::dry_run;
-pub use object::{Ingress, Port, SOURCE_RANGES, Service};
+pub use object::{Ingress, Port, PortStatus, SOURCE_RANGES, Service};
 pub use orphans::{ORPHAN_TAG, Orphan, OrphanMark};
 pub use plan::{Action, Next, Plan, Risk, Step};
 pub use provider::{Desired, Goal, LoadBalancers};

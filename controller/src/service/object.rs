@@ -27,6 +27,9 @@ pub struct Spec {
     external_traffic_policy: String,
     pub health_check_node_port: u16,
     pub load_balancer_source_ranges: Vec<String>,
+    session_affinity: String,
+    ip_families: Vec<String>,
+    ip_family_policy: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -60,6 +63,15 @@ pub struct Ingress {
     pub hostname: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_mode: Option<String>,
+    /// Written for kube-vip, and never read.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<PortStatus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PortStatus {
+    pub port: u16,
+    pub protocol: String,
 }
 
 impl Service {
@@ -70,6 +82,23 @@ impl Service {
     /// Whether only nodes with a pod may get traffic.
     pub fn is_local(&self) -> bool {
         self.spec.external_traffic_policy == "Local"
+    }
+
+    pub fn has_affinity(&self) -> bool {
+        self.spec.session_affinity == "ClientIP"
+    }
+
+    /// Without it, the node ports are closed at the Nodes' IPv4 addresses.
+    pub fn has_ipv4(&self) -> bool {
+        self.spec.ip_families != ["IPv6"]
+    }
+
+    pub fn is_dual_stack(&self) -> bool {
+        self.spec.ip_families.len() > 1
+    }
+
+    pub fn requires_dual_stack(&self) -> bool {
+        self.spec.ip_family_policy == "RequireDualStack"
     }
 
     pub fn ingress(&self) -> &[Ingress] {

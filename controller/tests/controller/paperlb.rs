@@ -38,14 +38,14 @@ async fn a_push_has_every_key_and_a_delete_has_a_body() {
         request.respond_with(ResponseTemplate::new(200).set_body_string("{}")).expect(1).mount(&server).await;
     }
     let servers = [Server { host: "198.51.100.4".into(), port: 31080 }];
-    client().push(&updater(&server), "shop_web", (9000, Protocol::Udp), &servers).await.unwrap();
-    client().delete(&updater(&server), "shop_web").await.unwrap();
+    client().push(&updater(&server), "shop_web", (9000, Protocol::Udp), &servers, None).await.unwrap();
+    client().delete(&updater(&server), "shop_web", None).await.unwrap();
 }
 
 #[tokio::test]
 async fn any_success_counts_whatever_its_body() {
     for reply in [ResponseTemplate::new(204), ResponseTemplate::new(200).set_body_string("OK")] {
-        client().delete(&updater(&answering(reply).await), "a").await.unwrap();
+        client().delete(&updater(&answering(reply).await), "a", None).await.unwrap();
     }
 }
 
@@ -62,7 +62,7 @@ async fn an_error_has_the_status_and_what_the_server_said() {
         (301, "moved", "status 301: moved"),
     ] {
         let server = answering(ResponseTemplate::new(code).set_body_string(body)).await;
-        let error = client().delete(&updater(&server), "a").await.unwrap_err();
+        let error = client().delete(&updater(&server), "a", None).await.unwrap_err();
         assert_eq!(error.to_string(), format!("updater DELETE {}/api/v1/lb: {told}", server.uri()));
     }
 }
@@ -75,7 +75,7 @@ async fn credentials_and_the_query_are_sent_and_never_shown() {
     let echo = "GET /lb?key=s3cret, Basic bWU6cEBzcw==, me:p@ss";
     request.respond_with(ResponseTemplate::new(403).set_body_string(echo)).mount(&server).await;
     let updater = Updater::parse(&format!("http://me:p%40ss@{}/lb?key=s3cret", server.address())).unwrap();
-    let error = client().delete(&updater, "a").await.unwrap_err();
+    let error = client().delete(&updater, "a", None).await.unwrap_err();
     let told = "status 403: GET /lb?[secret], [secret], me:[secret]";
     assert_eq!(error.to_string(), format!("updater DELETE {}/lb: {told}", server.uri()));
 }
@@ -85,7 +85,7 @@ async fn a_silent_updater_is_given_ten_seconds() {
     let server = answering(ResponseTemplate::new(200).set_delay(Duration::from_secs(600))).await;
     let (client, updater) = (client(), updater(&server));
     tokio::time::pause();
-    let error = client.delete(&updater, "a").await.unwrap_err();
+    let error = client.delete(&updater, "a", None).await.unwrap_err();
     assert!(error.to_string().ends_with("no reply within 10s"), "{error}");
 }
 
@@ -93,9 +93,9 @@ async fn a_silent_updater_is_given_ten_seconds() {
 async fn an_updater_that_asks_for_a_pause_holds_up_no_other() {
     let busy = answering(ResponseTemplate::new(429).insert_header("retry-after", "300")).await;
     let (idle, client) = (answering(ResponseTemplate::new(200)).await, client());
-    client.delete(&updater(&busy), "a").await.unwrap_err();
+    client.delete(&updater(&busy), "a", None).await.unwrap_err();
     let within = async |seconds, server| {
-        tokio::time::timeout(Duration::from_secs(seconds), client.delete(&updater(server), "a")).await
+        tokio::time::timeout(Duration::from_secs(seconds), client.delete(&updater(server), "a", None)).await
     };
     within(60, &idle).await.unwrap().unwrap();
     within(1, &busy).await.unwrap_err();

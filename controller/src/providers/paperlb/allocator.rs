@@ -52,11 +52,11 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub fn of_object(object: &Balancer) -> Vec<Self> {
+    pub fn of_object(object: &Balancer, allows_names: bool) -> Vec<Self> {
         let mut claims: Vec<_> =
             Place::recorded(object).iter().map(|place| Self::recorded(object, place)).collect();
         // A Service's object keeps its port while it has no target.
-        let is_valid = object.owner().is_some() || Backend::of(&object.spec).is_ok();
+        let is_valid = object.owner().is_some() || Backend::of(&object.spec, allows_names).is_ok();
         let asked = Place::of(&object.spec).ok().filter(|_| is_valid && !object.metadata.is_deleting());
         claims.extend(asked.map(|place| Self { basis: Basis::Asked, ..Self::recorded(object, &place) }));
         claims
@@ -226,7 +226,7 @@ mod tests {
     fn winners(objects: &[&Balancer]) -> Vec<String> {
         let mut ports = PortAllocator::default();
         for object in objects {
-            ports.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object));
+            ports.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object, false));
         }
         let wins = |object: &&&Balancer| ports.rival(object, &Place::of(&object.spec).unwrap()).is_none();
         objects.iter().filter(wins).map(|object| object.metadata.name.to_string()).collect()

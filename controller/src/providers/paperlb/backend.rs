@@ -22,8 +22,15 @@ pub enum Intent {
 }
 
 impl Backend {
-    pub fn of(spec: &BalancerSpec) -> Result<Self, Invalid> {
-        Self::at(Place::of(spec)?, &spec.targets)
+    /// Only the proxy knows whether a name resolves there, and it does not tell.
+    pub fn of(spec: &BalancerSpec, allows_names: bool) -> Result<Self, Invalid> {
+        let backend = Self::at(Place::of(spec)?, &spec.targets)?;
+        let is_name =
+            |server: &&Server| !server.host.starts_with('[') && server.host.parse::<Ipv4Addr>().is_err();
+        match backend.servers.iter().find(is_name).filter(|_| !allows_names) {
+            Some(server) => Err(Invalid::TargetName(server.host.to_string())),
+            None => Ok(backend),
+        }
     }
 
     pub fn at(place: Place, targets: &[Target]) -> Result<Self, Invalid> {

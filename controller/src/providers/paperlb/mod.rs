@@ -12,6 +12,7 @@ mod credentials;
 #[cfg(test)]
 mod fixtures;
 pub(crate) mod options;
+mod pacer;
 mod place;
 mod range;
 mod resources;
@@ -37,7 +38,7 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
     let context = Context::new(&host, options.resync_period);
     let client = Client::new(host.http.clone(), host.clock.clone(), host.metrics.clone());
     let work = async {
-        let stores = Stores::new(&context.cluster);
+        let stores = Stores::new(&context.cluster, options.allows_names);
         let (services, backends) =
             (Services::new(&context, &stores), Backends::new(&context, &stores, &client));
         context

@@ -26,6 +26,11 @@ pub const LOG_LEVEL: Flag =
 pub const LOG_ENCODER: Flag = Flag::value("zap-encoder", "FORMAT", "console", "console or json");
 pub const PRINT_CRDS: Flag =
     Flag::boolean("print-crds", false, "Print both CustomResourceDefinitions and exit");
+const ALLOW_TARGET_NAMES: Flag = Flag::boolean(
+    "allow-target-names",
+    false,
+    "Push a LoadBalancer whose target is a DNS name. One that does not resolve stops all changes on its proxy",
+);
 const LEADER_ELECT: Flag = Flag::boolean("leader-elect", false, "Act only while holding the Lease");
 const LEASE_NAMESPACE: Flag = Flag::value(
     "leader-elect-resource-namespace",
@@ -40,6 +45,7 @@ pub const FLAGS: FlagSet = FlagSet {
         METRICS_SECURE,
         PROBE_ADDRESS,
         table::RESYNC_PERIOD,
+        ALLOW_TARGET_NAMES,
         LEADER_ELECT,
         LEASE_NAMESPACE,
         table::LEASE_DURATION,
@@ -56,6 +62,7 @@ pub const FLAGS: FlagSet = FlagSet {
 
 pub struct Options {
     pub resync_period: Duration,
+    pub allows_names: bool,
     pub leader: Option<leader::Settings>,
 }
 
@@ -66,6 +73,7 @@ impl Options {
         let lease = || ccm::named_lease(&values, namespace.into(), LEASE_NAME.into());
         Ok(Self {
             resync_period: values.period(table::RESYNC_PERIOD)?,
+            allows_names: values.boolean(ALLOW_TARGET_NAMES),
             leader: values.boolean(LEADER_ELECT).then(lease).transpose()?,
         })
     }

@@ -38,6 +38,11 @@ pub enum Invalid {
     Protocol(String),
     #[error("there is no target")]
     NoTarget,
+    #[error(
+        "the target {0:?} is a name, and nginx loads no change for anybody while one does not resolve: give an address, \
+         or start the controller with --allow-target-names"
+    )]
+    TargetName(String),
 }
 
 impl Place {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::place::{Front, Place};
 use super::updater::Protocol;
 use crate::runtime::object::{Meta, Object};
-use crate::service::{Port, Restriction};
+use crate::service::{Port, Restriction, ignored};
 
 const CLASS: &str = "lb.paperlb.com/paperlb-class";
 /// Keeps kube-proxy from capturing the address, which other Services and the updater share.
@@ -30,6 +30,7 @@ pub struct Spec {
     kind: String,
     external_traffic_policy: String,
     ip_families: Vec<String>,
+    ip_family_policy: String,
     session_affinity: String,
     #[serde(rename = "loadBalancerIP")]
     load_balancer_ip: String,
@@ -88,20 +89,24 @@ impl Service {
         Restriction::of(&self.metadata, &self.spec.load_balancer_source_ranges)
     }
 
-    /// What it asks for in vain, for Warnings.
-    pub fn ignored_fields(&self) -> impl Iterator<Item = &'static str> {
-        let address = &self.spec.load_balancer_ip;
+    /// A Warning for each field and annotation that it sets to no effect.
+    pub fn idle_settings(&self) -> impl Iterator<Item = String> {
+        let (address, shown) = (&self.spec.load_balancer_ip, &self.status.load_balancer.ingress);
         let fields = [
+            (self.spec.session_affinity == "ClientIP", ignored::AFFINITY),
             (
-                self.spec.session_affinity == "ClientIP",
-                "sessionAffinity has no effect: the proxy takes the nodes in turn",
+                self.spec.ip_family_policy == "RequireDualStack" && shown.iter().any(|it| it.ip.is_some()),
+                ignored::SECOND_FAMILY,
             ),
             (
                 !address.is_empty() && !self.shows_host(address),
-                "loadBalancerIP has no effect: the config sets the host",
+                "spec.loadBalancerIP has no effect: the config sets the host",
             ),
         ];
-        fields.into_iter().filter_map(|(is_set, why)| is_set.then_some(why))
+        let unknown = ignored::unknown_annotations(&self.metadata, &["lb.paperlb.com/"], |key| {
+            key.ends_with("/config-name")
+        });
+        fields.into_iter().filter(|(is_set, _)| *is_set).map(|(_, why)| why.into()).chain(unknown)
     }
 
     pub fn has_node_ports_at(&self, address: &IpAddr) -> bool {

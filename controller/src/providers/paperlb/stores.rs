@@ -39,6 +39,8 @@ pub struct Stores {
 
 #[derive(Default)]
 pub struct Index {
+    /// Whether a hand-written object may have a DNS name as a target.
+    pub allows_names: bool,
     pub service_queue: Queue<Uid>,
     /// By name, because an object and its later namesake have one backend.
     pub object_queue: Queue<Name>,
@@ -57,8 +59,8 @@ pub struct Index {
 }
 
 impl Stores {
-    pub fn new(cluster: &Arc<Cluster>) -> Self {
-        let index = Arc::<Index>::default();
+    pub fn new(cluster: &Arc<Cluster>, allows_names: bool) -> Self {
+        let index = Arc::new(Index { allows_names, ..Index::default() });
         let [services, objects, configs, nodes, pods] = [(); 5].map(|()| index.clone());
         let stores = Self {
             services: Cache::new(cluster.clone()),
@@ -194,7 +196,10 @@ impl Index {
             self.accepted.lock().remove(&meta.uid);
             self.queue_waiting();
         }
-        self.claim(Source::Object(meta.uid.clone()), new.map(Claim::of_object).unwrap_or_default());
+        self.claim(
+            Source::Object(meta.uid.clone()),
+            new.map(|new| Claim::of_object(new, self.allows_names)).unwrap_or_default(),
+        );
         self.object_queue.add(meta.full_name());
         before.into_iter().chain(after).for_each(|uid| self.service_queue.add(uid.clone()));
     }

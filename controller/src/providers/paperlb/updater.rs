@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use tower::ServiceExt;
 use url::{Position, Url};
 
+use super::pacer::Turn;
 use crate::host::{Clock, HttpService};
 use crate::runtime::gate::{Gate, Unanswered, excerpt};
 use crate::runtime::lock::Lock;
@@ -209,6 +210,7 @@ impl Client {
         name: &str,
         (port, protocol): (u16, Protocol),
         servers: &[Server],
+        turn: Option<Turn>,
     ) -> Result<(), Error> {
         // Zero leaves the timeouts to the updater.
         let body = json!({
@@ -219,15 +221,21 @@ impl Client {
             "proxyTimeoutSeconds": 0,
             "proxyConnectTimeoutSeconds": 0,
         });
-        self.send(Method::POST, updater, body.to_string()).await
+        self.send(Method::POST, updater, body.to_string(), turn).await
     }
 
     /// An updater answers 200 for a backend that it lacks, so a 404 means a wrong URL.
-    pub async fn delete(&self, updater: &Updater, name: &str) -> Result<(), Error> {
-        self.send(Method::DELETE, updater, json!({"backendName": name}).to_string()).await
+    pub async fn delete(&self, updater: &Updater, name: &str, turn: Option<Turn>) -> Result<(), Error> {
+        self.send(Method::DELETE, updater, json!({"backendName": name}).to_string(), turn).await
     }
 
-    async fn send(&self, method: Method, updater: &Updater, body: String) -> Result<(), Error> {
+    async fn send(
+        &self,
+        method: Method,
+        updater: &Updater,
+        body: String,
+        turn: Option<Turn>,
+    ) -> Result<(), Error> {
         let mut request = Request::builder()
             .method(&method)
             .uri(updater.target())
@@ -237,6 +245,13 @@ impl Client {
             request = request.header(AUTHORIZATION, authorization);
         }
         let exchange = async { self.http.clone().oneshot(request.body(Bytes::from(body))?).boxed().await };
+        // The turn is spent behind the gate, or all who wait there for a pause to end would set off together.
+        let exchange = async {
+            match turn {
+                Some(turn) => turn.spend(exchange).await,
+                None => exchange.await,
+            }
+        };
         let (reply, took) = self.gate(updater).pass(ROUTE, exchange).await;
         self.metrics.provider_request(&method, ROUTE, reply.as_ref().ok().map(|r| r.status().as_u16()), took);
         let cause = match reply {

@@ -33,6 +33,7 @@ pub struct Observed<'a> {
     pub is_updater_configured: bool,
     /// Whether the Service's status shows the host of some config.
     pub shows_configured_host: bool,
+    pub allows_names: bool,
     pub now: Instant,
 }
 
@@ -111,7 +112,7 @@ impl<'a> View<'a> {
             (Some(_), None) => return (Vec::new(), None),
             (Some(_), Some(Intent::Closed)) => return (self.close(), None),
             (Some(_), Some(Intent::Open(backend))) => backend.clone(),
-            (None, _) => match Backend::of(&object.spec) {
+            (None, _) => match Backend::of(&object.spec, self.observed.allows_names) {
                 Ok(backend) => Arc::new(backend),
                 Err(invalid) => {
                     let steps = self.amend(self.places.clone()).into_iter().chain(pending);

@@ -16,6 +16,7 @@ use super::backend::Intent;
 use super::resources::Balancer;
 use super::stores::Stores;
 use super::updater::Client;
+use crate::providers::paperlb::pacer::Pacer;
 use crate::runtime::context::Context;
 use crate::runtime::events::Event;
 use crate::runtime::lock::Lock;
@@ -25,6 +26,7 @@ pub struct Backends<'a> {
     context: &'a Context,
     stores: &'a Stores,
     client: &'a Client,
+    pacer: Pacer,
     entries: Lock<BTreeMap<Name, Entry>>,
 }
 
@@ -41,7 +43,7 @@ struct Entry {
 
 impl<'a> Backends<'a> {
     pub fn new(context: &'a Context, stores: &'a Stores, client: &'a Client) -> Self {
-        Self { context, stores, client, entries: Lock::default() }
+        Self { context, stores, client, pacer: Pacer::default(), entries: Lock::default() }
     }
 
     /// Workers are not limited, or a dead updater could occupy them all. The clients bound the requests.
@@ -77,6 +79,7 @@ impl<'a> Backends<'a> {
             context,
             stores,
             client,
+            pacer: &self.pacer,
             name,
             tracked: &mut entry.tracked,
             warnings: BTreeSet::new(),

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::decide::{Action, Decision, Desired, Observed, Refusal, decide};
 use super::state::State;
 use crate::providers::paperlb::allocator::{Claim, Source};
+use crate::providers::paperlb::pacer::{Pacer, Turn, Write};
 use crate::providers::paperlb::place::Place;
 use crate::providers::paperlb::resources::{self, Balancer, FINALIZER, PLACES};
 use crate::providers::paperlb::stores::Stores;
@@ -21,6 +23,8 @@ use crate::service::SYNC_FAILED;
 
 /// More steps in a row than this mean that something undoes them, such as a mutating webhook.
 const STEPS_MAX: usize = 64;
+/// How often a write that waits for its turn is checked against what has changed meanwhile.
+const SECOND_LOOK: Duration = Duration::from_millis(500);
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {
@@ -42,6 +46,7 @@ pub struct Reconcile<'a> {
     pub context: &'a Context,
     pub stores: &'a Stores,
     pub client: &'a Client,
+    pub pacer: &'a Pacer,
     pub name: &'a Name,
     pub tracked: &'a mut Tracked,
     pub warnings: BTreeSet<Event>,
@@ -52,21 +57,47 @@ impl Reconcile<'_> {
     pub async fn run(&mut self) -> bool {
         self.tracked.state.failed.clear();
         for _ in 0..STEPS_MAX {
+            if self.context.shutdown.is_cancelled() {
+                return true;
+            }
             let object = self.stores.objects.named(&self.name.0, &self.name.1);
             self.track(object.as_deref());
             let action = match self.decide(object.as_deref()) {
                 Decision::Act(action) => action,
                 Decision::Rest(refusal) => return self.conclude(refusal),
             };
+            let mut turn = None;
+            if let Some((updater, write)) = self.tracked.state.write(&action, object.as_deref()) {
+                turn = self.await_turn(&action, updater, write).await;
+                if turn.is_none() {
+                    continue;
+                }
+            }
             self.tracked.state.begin(&action, Instant::now());
             self.share_accepted(object.as_deref());
-            match self.apply(&action, object.as_ref()).await {
+            match self.apply(&action, object.as_ref(), turn).await {
                 Ok(()) => self.tracked.state.succeed(action, Instant::now(), self.context.resync_period),
                 Err(failure) => self.fail(action, &failure),
             }
             self.share_accepted(object.as_deref());
         }
         false
+    }
+
+    /// `None` if the action is no longer the one to take.
+    async fn await_turn(&self, action: &Action, updater: &Updater, write: Write) -> Option<Turn> {
+        let mut turn = std::pin::pin!(self.pacer.turn(updater, write));
+        loop {
+            let granted = timeout(SECOND_LOOK, &mut turn).await.ok();
+            let object = self.stores.objects.named(&self.name.0, &self.name.1);
+            let is_tracked =
+                object.as_ref().map(|it| &it.metadata.uid) == self.tracked.object.as_ref().map(|it| &it.0);
+            let is_due = is_tracked
+                && matches!(self.decide(object.as_deref()), Decision::Act(next) if next == *action);
+            if granted.is_some() || !is_due || self.context.shutdown.is_cancelled() {
+                return granted.filter(|_| is_due);
+            }
+        }
     }
 
     /// An object that goes without having deleted its backend leaves that to be tried for as long as we run.
@@ -104,6 +135,7 @@ impl Reconcile<'_> {
                 .and(service.as_deref())
                 .is_some_and(|it| self.stores.shows_configured_host(it)),
             ports: &index.ports.lock(),
+            allows_names: index.allows_names,
             now: Instant::now(),
         };
         decide(
@@ -113,7 +145,12 @@ impl Reconcile<'_> {
         )
     }
 
-    async fn apply(&mut self, action: &Action, object: Option<&Arc<Balancer>>) -> Result<(), Failure> {
+    async fn apply(
+        &mut self,
+        action: &Action,
+        object: Option<&Arc<Balancer>>,
+        turn: Option<Turn>,
+    ) -> Result<(), Failure> {
         let Stores { objects, index, .. } = self.stores;
         let name = resources::backend_name(self.name);
         let uid = object.map(|object| object.metadata.uid.clone()).unwrap_or_default();
@@ -124,9 +161,11 @@ impl Reconcile<'_> {
                 let (place, is_planned) =
                     (&backend.place, object.is_some_and(|object| object.owner().is_some()));
                 let updater = if is_planned { complete(&place.updater) } else { place.updater.clone() };
-                self.client.push(&updater, &name, (place.port, place.protocol), &backend.servers).await?;
+                self.client
+                    .push(&updater, &name, (place.port, place.protocol), &backend.servers, turn)
+                    .await?;
             }
-            (Action::Delete(updater), _) => self.client.delete(&complete(updater), &name).await?,
+            (Action::Delete(updater), _) => self.client.delete(&complete(updater), &name, turn).await?,
             (Action::Record(places), Some(object)) => self.record(object, places).await?,
             (Action::Show(status), Some(object)) => {
                 objects.patch(object, Part::Status, json!({"status": status})).await?;

@@ -8,6 +8,8 @@ use tokio::time::Instant;
 
 use super::decide::Action;
 use crate::providers::paperlb::backend::Backend;
+use crate::providers::paperlb::pacer::Write;
+use crate::providers::paperlb::resources::{Balancer, Phase};
 use crate::providers::paperlb::updater::Updater;
 
 /// The backend at one updater. With no entry, it may be anything that the object records.
@@ -30,6 +32,8 @@ pub struct State {
     pub abandoned: Vec<Updater>,
     /// What has failed during this reconcile.
     pub failed: Vec<Action>,
+    /// Whether this process has sent a push for the object.
+    has_pushed: bool,
 }
 
 impl State {
@@ -44,10 +48,29 @@ impl State {
         matches!(self.remotes.get(updater), Some(Remote::Deleted))
     }
 
+    /// The updater that the action writes to, if any, and what is at stake.
+    pub fn write<'a>(&self, action: &'a Action, object: Option<&Balancer>) -> Option<(&'a Updater, Write)> {
+        let backend = match action {
+            Action::Push(backend) => backend,
+            Action::Delete(updater) => return Some((updater, Write::Harmless)),
+            Action::Record(_) | Action::Show(_) | Action::Release => return None,
+        };
+        let updater = &backend.place.updater;
+        let write = match (self.remotes.get(updater), object.and_then(|object| object.status)) {
+            (Some(Remote::Accepted { backend: known, .. }), _) if known == backend => Write::Repair,
+            (Some(Remote::Deleted), _) => Write::Harmless,
+            (None, None) if !self.has_pushed => Write::Harmless,
+            (None, Some(status)) if !self.has_pushed && status.phase == Phase::Ready => Write::Repair,
+            _ => Write::Change,
+        };
+        Some((updater, write))
+    }
+
     /// Forgets what `action` makes uncertain.
     pub fn begin(&mut self, action: &Action, now: Instant) {
         match action {
             Action::Push(backend) => {
+                self.has_pushed = true;
                 let updater = &backend.place.updater;
                 if !self.accepted(updater).is_some_and(|accepted| accepted.is_identical(backend)) {
                     self.remotes.remove(updater);

@@ -31,7 +31,7 @@ struct Case {
 
 fn case(record: &[(&str, &str, u16)], patch: Value) -> Case {
     let object = owned("web", merged(json!({"metadata": {"annotations": {PLACES: places(record)}}}), &patch));
-    let intent = Backend::of(&owned("web", json!({})).spec).ok().map(Arc::new).map(Intent::Open);
+    let intent = Backend::of(&owned("web", json!({})).spec, false).ok().map(Arc::new).map(Intent::Open);
     let (state, now) = (State::default(), Instant::now());
     Case { object: Some(object), intent, published: HOST, rival: None, is_configured: true, state, now }
 }
@@ -70,13 +70,14 @@ impl Case {
                 ports.set(Source::Status(service.metadata.uid.clone()), Claim::of_status(&service));
             }
             for object in self.object.iter().chain(&self.rival) {
-                ports.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object));
+                ports.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object, false));
             }
             let observed = Observed {
                 service: Some(&service),
                 ports: &ports,
                 is_updater_configured: self.is_configured,
                 shows_configured_host: self.is_configured,
+                allows_names: false,
                 now: self.now,
             };
             let desired = self.object.as_ref().map(|object| Desired { object, intent: self.intent.as_ref() });

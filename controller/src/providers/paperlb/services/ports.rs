@@ -82,7 +82,7 @@ impl Assignment {
         }
         let unenforceable = service.restriction().unenforceable();
         unenforceable.iter().for_each(|why| outcome.warn("SourceRangesUnsupported", why));
-        service.ignored_fields().for_each(|why| outcome.warn("FieldIgnored", why));
+        service.idle_settings().for_each(|why| outcome.warn("FieldIgnored", &why));
         let mut wanted: Vec<_> = service.spec.ports.iter().filter_map(|port| outcome.carried(port)).collect();
         pair(&mut wanted, &mut outcome.surplus);
         let is_replaced = |object: &&Arc<Balancer>| {

@@ -59,8 +59,8 @@ impl Case {
         let (mut ports, mut accepted) = (PortAllocator::default(), BTreeMap::new());
         ports.set(Source::Status(service.metadata.uid.clone()), Claim::of_status(&service));
         for object in &all {
-            ports.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object));
-            let backend = Backend::of(&object.spec).ok().filter(|_| self.is_accepted);
+            ports.set(Source::Object(object.metadata.uid.clone()), Claim::of_object(object, false));
+            let backend = Backend::of(&object.spec, false).ok().filter(|_| self.is_accepted);
             accepted.extend(backend.map(|backend| (object.metadata.uid.clone(), Arc::new(backend))));
         }
         let own = all.iter().filter(|object| object.owner().is_some()).cloned();
