@@ -11,6 +11,8 @@ FROM source AS build-controller
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
     cargo build --locked --profile production -p lbsim-controller && cp target/production/lbsim-controller /
+# Kubermatic's operator starts /lb-updater. The link is in a folder, as COPY follows one that it is given by name.
+RUN mkdir /links && ln -s /usr/local/bin/lbsim-controller /links/lb-updater
 
 FROM source AS build-lbsim
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
@@ -28,4 +30,5 @@ ENTRYPOINT ["lbsim"]
 
 FROM base AS lbsim-controller
 COPY --from=build-controller /lbsim-controller /usr/local/bin/lbsim-controller
+COPY --from=build-controller /links/ /
 ENTRYPOINT ["lbsim-controller"]

@@ -340,3 +340,15 @@ async fn a_second_signal_cuts_a_slow_shutdown_short() {
     running.signal(Signal::TERM);
     running.stop(Signal::INT).await.assert(1, "a second signal came");
 }
+
+#[test]
+fn started_as_lb_updater_it_is_the_nodeport_program() {
+    let help = |name: &str, args: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lbsim-controller"));
+        let output = command.arg0(name).args(args).as_std_mut().output().expect("it starts");
+        String::from_utf8(output.stdout).expect("text")
+    };
+    let printed = help("/lb-updater", &["--help"]);
+    assert!(printed.contains("lb-namespace"), "{printed}");
+    assert_eq!(printed, help("lbsim-controller", &["nodeport", "--help"]));
+}
