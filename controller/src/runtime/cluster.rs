@@ -223,6 +223,12 @@ impl Cluster {
         self.send(Method::PATCH, &path, Some(&patch)).await
     }
 
+    /// Asks whether admission would let the object be written as it is. Nothing is stored.
+    pub async fn review<T: Object>(&self, object: &T) -> Result<(), Error> {
+        let path = object.path() + "?dryRun=All";
+        self.send::<serde::de::IgnoredAny>(Method::PATCH, &path, Some(&json!({}))).await.map(drop)
+    }
+
     pub async fn delete<T: Object>(&self, object: &T) -> Result<(), Error> {
         let meta = object.meta();
         let preconditions = json!({"uid": meta.uid, "resourceVersion": meta.resource_version.to_string()});

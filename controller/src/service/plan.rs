@@ -46,6 +46,11 @@ pub enum Step<A> {
     Patch(Value),
     /// Sets the Service's status, unless that is another controller's by now.
     Publish(Vec<Ingress>),
+    /// Empties the status, unless an earlier write to the Service has failed. MetalLB or kube-vip would fill it again
+    /// for as long as the Service asks for the address.
+    Withdraw,
+    /// The same for an address of ours that is to be released, even if the Service is another controller's by now.
+    Reclaim,
 }
 
 /// What follows the steps of a plan.
@@ -72,12 +77,22 @@ pub struct Plan<A: Action> {
     pub needs_all_services: bool,
     /// The Services that hold something which this one asks for. An edit of one, or its end, brings a new plan.
     pub awaited: Vec<Arc<Service>>,
+    /// Whether another program writes the status, so that a release leaves there whatever the steps do.
+    pub shares_status: bool,
 }
 
 impl<A: Action> Default for Plan<A> {
     fn default() -> Self {
         let (steps, next, warnings, presumed_gone, awaited) = Default::default();
-        Self { steps, next, warnings, presumed_gone, needs_all_services: false, awaited }
+        Self {
+            steps,
+            next,
+            warnings,
+            presumed_gone,
+            needs_all_services: false,
+            awaited,
+            shares_status: false,
+        }
     }
 }
 
@@ -95,7 +110,8 @@ impl<A: Action> Plan<A> {
 
     /// Writes only a status that differs. An empty one withdraws the address.
     pub fn publish(&mut self, service: &Service, ingress: Vec<Ingress>) {
-        self.steps.extend((!service.shows(&ingress)).then_some(Step::Publish(ingress)));
+        let is_planned = matches!(self.steps.last(), Some(Step::Publish(last)) if *last == ingress);
+        self.steps.extend((!is_planned && !service.shows(&ingress)).then_some(Step::Publish(ingress)));
     }
 
     /// Warns of something that keeps the Service from being served just as it asks.
@@ -139,8 +155,10 @@ impl<A: Display> Display for Step<A> {
                 f.write_str(&changes.iter().map(describe).collect::<Vec<_>>().join(", "))
             }
             Self::Patch(patch) => write!(f, "patch the Service with {patch}"),
-            Self::Publish(ingress) if ingress.is_empty() => f.write_str("empty the status"),
-            Self::Publish(ingress) => write!(f, "set the status to {}", json!(ingress)),
+            Self::Publish(ingress) if !ingress.is_empty() => {
+                write!(f, "set the status to {}", json!(ingress))
+            }
+            Self::Publish(_) | Self::Withdraw | Self::Reclaim => f.write_str("empty the status"),
         }
     }
 }

@@ -115,7 +115,7 @@ pub trait LoadBalancers: Sync {
     const STAMP: (&str, &str);
     /// The other annotations that the provider writes and that go with the finalizer.
     const RECORDS: &[&str];
-    /// The annotations that the provider fills in for the user.
+    /// The annotations that the provider, or a program beside it, fills in for the user.
     const DEFAULTS: &[&str];
     /// Whether a Node's readiness changes the targets, as it must where there is no health check.
     const FOLLOWS_READINESS: bool = false;

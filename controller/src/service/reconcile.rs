@@ -29,6 +29,8 @@ pub(super) struct Record<S> {
     /// The operation whose start has been told, and whose end has not.
     pub operation: Option<Operation>,
     last_status: LastStatus,
+    /// What the status showed when it was last emptied.
+    withdrawn: Vec<Ingress>,
     rewrites: Rewrites,
     /// Since when plans have waited with nothing to do.
     idle_since: Option<Instant>,
@@ -48,6 +50,8 @@ pub(super) struct Reconcile<'a, P: LoadBalancers> {
     has_turn: bool,
     /// Why a write to the Service was not made.
     unwritten: Option<Failure>,
+    /// As the last plan said.
+    shares_status: bool,
 }
 
 /// What became of the steps of one plan.
@@ -69,8 +73,19 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
         operation: Operation,
         desired: Desired,
     ) -> Self {
-        let (warnings, awaited, confirmed, has_turn, unwritten) = Default::default();
-        Self { planner, record, operation, desired, warnings, awaited, confirmed, has_turn, unwritten }
+        let (warnings, awaited, confirmed, has_turn, unwritten, shares_status) = Default::default();
+        Self {
+            planner,
+            record,
+            operation,
+            desired,
+            warnings,
+            awaited,
+            confirmed,
+            has_turn,
+            unwritten,
+            shares_status,
+        }
     }
 
     pub async fn run(&mut self) -> Result<Progress, Failure> {
@@ -126,6 +141,7 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
             }
             self.warnings.extend(plan.warnings);
             self.awaited.extend(plan.awaited);
+            self.shares_status = plan.shares_status;
             let round = self.take_steps(plan.steps).await?;
             let is_stuck = round.cut_short || round.refused || self.unwritten.is_some() && !round.acted;
             match plan.next {
@@ -148,10 +164,17 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
                 }
                 // The next plan knows of the refusal, and says whether the address still works.
                 Step::Publish(ingress) if round.surprised && !ingress.is_empty() => Ok(()),
-                Step::Annotate(_) | Step::Patch(_) if round.surprised => Ok(()),
+                Step::Annotate(_) | Step::Patch(_) | Step::Withdraw | Step::Reclaim if round.surprised => {
+                    Ok(())
+                }
                 Step::Publish(ingress) => self.publish(&ingress).await,
                 // They may record something that an earlier write was to bring about.
-                Step::Annotate(_) | Step::Patch(_) if self.unwritten.is_some() => Ok(()),
+                Step::Annotate(_) | Step::Patch(_) | Step::Withdraw | Step::Reclaim
+                    if self.unwritten.is_some() =>
+                {
+                    Ok(())
+                }
+                Step::Withdraw | Step::Reclaim => self.withdraw(matches!(step, Step::Reclaim)).await,
                 Step::Annotate(changes) => self.write_metadata(changes, None).await,
                 Step::Patch(patch) => self.write(Part::Main, patch).await,
             };
@@ -255,19 +278,38 @@ impl<'a, P: LoadBalancers> Reconcile<'a, P> {
         if !matches!(self.desired.goal, Goal::Release(_)) {
             return Ok(());
         }
-        let is_deleting = self.desired.service().is_some_and(|service| service.metadata.is_deleting());
-        match self.publish(&[]).await {
-            // MetalLB, for one, puts its address back for as long as the Service exists.
-            Err(Failure::TooSoon(_)) if is_deleting => {}
-            other => other?,
+        if !self.shares_status {
+            self.withdraw(false).await?;
         }
         let keys = std::iter::once(&P::STAMP.0).chain(P::RECORDS);
         self.bind(false, keys.map(|key| (*key, None)).collect()).await
     }
 
+    async fn withdraw(&mut self, is_ours: bool) -> Result<(), Failure> {
+        let is_deleting = self.desired.service().is_some_and(|service| service.metadata.is_deleting());
+        let shown = self.desired.service().map(|service| service.ingress().to_vec()).unwrap_or_default();
+        if !shown.is_empty() && shown != self.record.withdrawn {
+            // It is another address than last time, so nothing has been undone.
+            self.record.last_status = LastStatus::default();
+            self.record.withdrawn = shown;
+        }
+        match if is_ours { self.set_status(&[]).await } else { self.publish(&[]).await } {
+            // Another program may put an address back for as long as the Service exists.
+            Err(Failure::TooSoon(_)) if is_deleting => Ok(()),
+            other => other,
+        }
+    }
+
     async fn publish(&mut self, ingress: &[Ingress]) -> Result<(), Failure> {
         let scope = &self.planner.services.scope;
-        if self.desired.service().is_none_or(|service| service.shows(ingress) || scope.is_foreign(service)) {
+        match self.desired.service().is_some_and(|service| scope.is_foreign(service)) {
+            true => Ok(()),
+            false => self.set_status(ingress).await,
+        }
+    }
+
+    async fn set_status(&mut self, ingress: &[Ingress]) -> Result<(), Failure> {
+        if self.desired.service().is_none_or(|service| service.shows(ingress)) {
             return Ok(());
         }
         let patch = self.record.last_status.patch_for(ingress)?;

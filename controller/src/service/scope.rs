@@ -71,8 +71,15 @@ impl Scope {
         service.metadata.finalizers.contains(&self.finalizer) && !self.is_bound(service)
     }
 
+    /// One that has lost our finalizer while another's holds it is still released, or it would go on asking MetalLB
+    /// or kube-vip for an address that is gone.
     pub fn covers(&self, service: &Service) -> bool {
-        if self.wants(service) { !self.only_releases } else { self.is_bound(service) }
+        let meta = &service.metadata;
+        let is_held_by_others = meta.is_deleting()
+            && meta.annotations.contains_key(self.stamp)
+            && service.is_load_balancer()
+            && !self.is_foreign(service);
+        if self.wants(service) { !self.only_releases } else { self.is_bound(service) || is_held_by_others }
     }
 }
 

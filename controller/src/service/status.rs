@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::Failure;
 
-/// MetalLB, for one, undoes a status that it disagrees with as fast as we can write it.
+/// Another program may undo a status that it disagrees with as fast as we can write it.
 const REPEAT_PAUSE: Duration = Duration::from_secs(5);
 
 /// The last write to one Service's status, as text, which is small.

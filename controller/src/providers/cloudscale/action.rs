@@ -153,7 +153,11 @@ impl fmt::Display for Action {
             Self::CreatePool(body) => write!(f, "create pool {}", text(body, "name")),
             Self::CreateMember(pool, member) => write!(f, "create member {} in {}", member.name, pool.name),
             Self::CreateMonitor(pool, body) => {
-                write!(f, "create monitor {} in {}", text(body, "type"), pool.name)
+                let numbers = match body.get("delay_s").is_some() && body.get("up_threshold").is_none() {
+                    true => ", with the API's own thresholds",
+                    false => "",
+                };
+                write!(f, "create monitor {} in {}{numbers}", text(body, "type"), pool.name)
             }
             Self::CreateListener(_, body) => write!(f, "create listener {}", text(body, "name")),
             Self::Patch(subject, attribute, value) => write!(f, "set {attribute} of {subject} to {value}"),

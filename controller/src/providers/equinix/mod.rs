@@ -12,6 +12,7 @@ mod elastic;
 mod emlb;
 #[cfg(test)]
 mod fixtures;
+mod idle;
 mod instances;
 mod metallb;
 mod objects;
@@ -86,7 +87,7 @@ impl Program<'_> {
         let Self { host, options, project, nodes } = *self;
         let Project { config, context, services, .. } = *project;
         let speaker = if let Mode::Elastic(speaker) = &config.mode { Some(speaker) } else { None };
-        let uses_metallb = speaker.is_some_and(|speaker| *speaker != Speaker::External);
+        let uses_metallb = speaker.is_some_and(Speaker::is_metallb);
         let peering = speaker.map(|_| Peering::new(project, nodes));
         let allocator = &AddressAllocator::new(services, uses_metallb, peering.as_ref());
         let announcer = speaker

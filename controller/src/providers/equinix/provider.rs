@@ -12,7 +12,7 @@ use super::elastic::{self, Elastic, request};
 use super::emlb::{self, BALANCER_ID, BALANCER_METRO, Managed};
 use super::project::Project;
 use super::tags::Owner;
-use super::{STAMP, source_ranges};
+use super::{STAMP, idle, source_ranges};
 use crate::node::Instances;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Uid;
@@ -40,6 +40,8 @@ pub struct State {
 pub struct Observed {
     /// Whether the Service's clients come straight to kube-proxy.
     pub is_direct: bool,
+    /// The Warnings for annotations that have no effect.
+    pub idle: Vec<String>,
     pub addresses: Option<elastic::Observed>,
     pub balancers: Option<emlb::Observed>,
     /// The Service that what is left belongs to, if it has lost its finalizer or its stamp along with its type.
@@ -66,7 +68,11 @@ impl LoadBalancers for Equinix<'_> {
     const STAMP: (&'static str, &'static str) = STAMP;
     const RECORDS: &'static [&'static str] =
         &[request::ASSIGNED, request::RESERVATION, BALANCER_ID, BALANCER_METRO];
-    const DEFAULTS: &'static [&'static str] = &[];
+    const DEFAULTS: &'static [&'static str] = &[
+        "metallb.io/ip-allocated-from-pool",
+        "metallb.universe.tf/ip-allocated-from-pool",
+        "kube-vip.io/vipHost",
+    ];
     const FOLLOWS_READINESS: bool = true;
 
     async fn observe(&self, desired: &Desired, state: &mut State) -> Result<Observed, Failure> {
@@ -92,6 +98,11 @@ impl LoadBalancers for Equinix<'_> {
             }
             Goal::Keep(_) | Goal::Collect => (true, is_managed),
         };
+        if let Goal::Serve(service) = &desired.goal
+            && !is_mirror(&service.metadata)
+        {
+            observed.idle = idle::annotations(&service.metadata, config);
+        }
         if let Goal::Serve(service) = &desired.goal
             && addresses
         {
@@ -136,10 +147,9 @@ impl LoadBalancers for Equinix<'_> {
             plan.next = Next::Again;
             return plan;
         }
-        // The status of a Service that leaves nothing to release may be MetalLB's, and is not worth a contest.
+        observed.idle.iter().for_each(|why| plan.warn(why));
         if let Goal::Release(service) = &desired.goal
-            && (observed.balancers.is_some()
-                || observed.addresses.as_ref().is_some_and(|it| it.has_ours(service)))
+            && observed.balancers.is_some()
         {
             plan.publish(service, Vec::new());
         }

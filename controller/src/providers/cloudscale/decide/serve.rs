@@ -41,6 +41,11 @@ impl Decision<'_> {
         serving.settings.unmet_by(service, primary).iter().for_each(|unmet| self.plan.warn(unmet));
         let known = self.state.known.as_ref().filter(|known| known.balancer == primary.uuid);
         let Some(known) = known.filter(|_| !primary.is_changing()) else { return self.await_change(primary) };
+        serving
+            .settings
+            .idle(service, primary, serving.kubernetes)
+            .iter()
+            .for_each(|why| self.plan.warn(why));
         self.relabel(service, serving, primary);
         if let Some(next) = self.build(service, serving, primary, &known.children) {
             return next;
@@ -95,15 +100,18 @@ impl Decision<'_> {
         children: &Children,
     ) -> Option<Next> {
         let desired = self.desired;
-        let settings = match serving.settings.invalid.is_empty() {
+        let mut settings = match serving.settings.invalid.is_empty() {
             true => Cow::Borrowed(&serving.settings),
             false => Cow::Owned(serving.settings.inheriting(service, children)),
         };
+        let (closure, cidrs) = (settings.reason_to_close(service, primary), settings.cidrs_for(primary));
+        if closure.is_none() && cidrs != settings.listener.allowed_cidrs {
+            settings.to_mut().listener.allowed_cidrs = cidrs;
+        }
         let selection = Selection::new(service, &settings, &desired.nodes, &serving.servers);
         let (targets, warnings) = selection.targets(&primary.zone.slug, children);
         self.plan.warnings.extend(warnings);
         self.warn_of_lingering();
-        let closure = settings.reason_to_close(service, primary);
         closure.iter().for_each(|why| self.plan.warn(&format!("the ports are closed: {why}")));
         let monitor = &settings.monitor;
         let first_verdict = Duration::from_secs(monitor.delay_s.saturating_mul(monitor.up_threshold + 1));

@@ -3,6 +3,7 @@
 macro_rules! keys {
     ($($name:ident = $suffix:literal,)*) => {
         $(pub const $name: &str = concat!("k8s.cloudscale.ch/loadbalancer-", $suffix);)*
+        pub const ALL: &[&str] = &[$($name),*];
     };
 }
 

@@ -1,5 +1,6 @@
 //! What a Service asks for. An invalid value stops only what it governs.
 
+mod idle;
 mod inherit;
 pub mod keys;
 mod read;
@@ -15,7 +16,7 @@ use uuid::Uuid;
 
 use super::wire::{Balancer, HttpCheck};
 use crate::runtime::selector::Selector;
-use crate::service::{Ingress, Service};
+use crate::service::{Ingress, Service, ignored};
 
 const ALGORITHMS: &[&str] = &["round_robin", "least_connections", "source_ip"];
 const POOL_PROTOCOLS: &[&str] = &["tcp", "proxy", "proxyv2"];
@@ -34,6 +35,8 @@ pub enum Invalid {
     NoNodePort(u16),
     #[error("spec.healthCheckNodePort is not set, which externalTrafficPolicy Local needs")]
     NoHealthCheckPort,
+    #[error("{}", ignored::ONLY_IPV6)]
+    OnlyIpv6,
 }
 
 #[derive(Clone, Debug)]
@@ -126,7 +129,28 @@ impl Settings {
         let private = quote(service, keys::VIP_ADDRESSES).filter(|_| is_exposed);
         let private = private
             .map(|asked| format!("{asked} asks for a private address, and the load balancer is public"));
-        self.invalid.iter().find(is_unclear).map(ToString::to_string).or(private)
+        // The API reads an empty list as everyone.
+        let admits_none = !self.listener.allowed_cidrs.is_empty() && self.cidrs_for(balancer).is_empty();
+        let unmatched = admits_none.then(|| {
+            format!(
+                "the load balancer has no IPv6 address, and the source ranges or {} have no other",
+                keys::ALLOWED_CIDRS
+            )
+        });
+        self.invalid.iter().find(is_unclear).map(ToString::to_string).or(private).or(unmatched)
+    }
+
+    /// Leaves out those of a family that `balancer` has no address of, which the API may refuse.
+    pub fn cidrs_for(&self, balancer: &Balancer) -> Vec<IpNet> {
+        let has_family = |cidr: &IpNet| {
+            balancer.vip_addresses.iter().any(|vip| vip.address.is_ipv4() == cidr.addr().is_ipv4())
+        };
+        self.listener
+            .allowed_cidrs
+            .iter()
+            .copied()
+            .filter(|it| it.addr().is_ipv4() || has_family(it))
+            .collect()
     }
 
     /// Describes each setting that is fixed at creation, and that `balancer` does not meet.
@@ -156,11 +180,7 @@ impl Settings {
             )
         };
         let unmet = unmet.into_iter().flatten().filter(|(key, _)| !self.is_invalid(key)).map(describe);
-        let asked = service.spec.load_balancer_ip.trim();
-        let mut own = actual.iter().map(|vip| vip.address).chain(self.floating_ips.iter().map(IpNet::addr));
-        let is_ignored = !asked.is_empty() && !own.any(|address| asked.parse() == Ok(address));
-        let ignored = || format!("spec.loadBalancerIP has no effect: use annotation {}", keys::FLOATING_IPS);
-        unmet.chain(is_ignored.then(ignored)).collect()
+        unmet.collect()
     }
 
     /// The status for `balancer`. Kubernetes knows `ipMode` from 1.30.
@@ -175,7 +195,7 @@ impl Settings {
             Exposure::Addresses { ip_mode } => {
                 let ip_mode = (kubernetes >= (1, 30)).then(|| ip_mode.to_string());
                 let ips = balancer.vip_addresses.iter().map(|vip| Some(vip.address.to_string()));
-                ips.map(|ip| Ingress { ip, hostname: None, ip_mode: ip_mode.clone() }).collect()
+                ips.map(|ip| Ingress { ip, ip_mode: ip_mode.clone(), ..Ingress::default() }).collect()
             }
         }
     }

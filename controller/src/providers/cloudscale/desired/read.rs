@@ -20,6 +20,7 @@ impl Settings {
     pub fn parse(service: &Service) -> Self {
         let mut read = Reader { service, invalid: Vec::new() };
         let selector = |text: &str| text.parse::<Selector>().map_err(|error| error.to_string());
+        read.invalid.extend((!service.has_ipv4()).then_some(Invalid::OnlyIpv6));
         read.filled(keys::UUID, values::uuid);
         for key in [keys::ALLOWED_CIDRS, keys::VIP_ADDRESSES] {
             read.invalid.extend(misspelling(&service.metadata, key).map(Invalid::Restriction));

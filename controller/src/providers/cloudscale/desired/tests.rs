@@ -40,7 +40,7 @@ fn an_invalid_value_is_named_with_its_key() {
         (keys::MONITOR_UP_THRESHOLD, &["x"]),
         (keys::MONITOR_DOWN_THRESHOLD, &["x"]),
         (keys::MONITOR_TYPE, &["udp"]),
-        (keys::MONITOR_HTTP, &["", "null", "[]", r#"{"path":"/"}"#, r#"{"version":"1.0","host":"a"}"#]),
+        (keys::MONITOR_HTTP, &["", "null", "[]", r#"{"version":"1.0","host":"a"}"#]),
         (keys::MONITOR_HTTP, &[r#"{"expected_codes":[200]}"#, r#"{"expected_codes":["200-204","301"]}"#]),
         (keys::LISTENER_PROTOCOL, &["udp"]),
         (keys::ALLOWED_CIDRS, &["{}", r#"["example.org"]"#]),
@@ -61,6 +61,7 @@ fn an_invalid_value_is_named_with_its_key() {
 #[test]
 fn what_upstream_takes_for_unset_is_valid() {
     let unset = [
+        (keys::MONITOR_HTTP, r#"{"path":"/","host":""}"#),
         (keys::ZONE, ""),
         (keys::VIP_ADDRESSES, "null"),
         (keys::ALLOWED_CIDRS, " "),

@@ -85,21 +85,24 @@ pub fn vips(text: &str) -> Parsed<Vec<Vip>> {
     vips.collect()
 }
 
-/// An object without keys sets nothing.
+pub fn has_unknown_http_key(text: &str) -> bool {
+    serde_json::from_str::<Map<_, _>>(text)
+        .is_ok_and(|object| object.keys().any(|key| !HTTP_KEYS.contains(&&**key)))
+}
+
+/// An object without keys sets nothing. Upstream passes over a key that is unknown or empty.
 pub fn http_check(text: &str) -> Parsed<Option<HttpCheck>> {
-    let object: Map<String, Value> = serde_json::from_str(text).map_err(|_| "expected a JSON object")?;
+    let mut object: Map<String, Value> = serde_json::from_str(text).map_err(|_| "expected a JSON object")?;
     if object.is_empty() {
         return Ok(None);
     }
     object
-        .keys()
-        .try_for_each(|key| choice(key, HTTP_KEYS).map(drop).map_err(|why| format!("key {key}: {why}")))?;
+        .retain(|_, value| !(value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)));
     let check: HttpCheck = serde_json::from_value(object.into()).map_err(|error| error.to_string())?;
     require(are_codes(&check.expected_codes), "expected_codes to hold HTTP statuses, or one range of them")?;
     choice(&check.method, HTTP_METHODS).map_err(|why| format!("method: {why}"))?;
     require(check.url_path.starts_with('/'), "url_path to start with /")?;
     choice(&check.version, &["1.0", "1.1"]).map_err(|why| format!("version: {why}"))?;
-    require(check.host.as_deref() != Some(""), "a host that is not empty")?;
     require(check.host.is_none() || check.version == "1.1", "version 1.1 with a host")?;
     Ok(Some(check))
 }

@@ -37,6 +37,9 @@ pub struct Reservation {
     /// Empty for a global address.
     #[serde(default, deserialize_with = "nullable")]
     pub metro: Metro,
+    /// Empty unless it was reserved in one.
+    #[serde(default, deserialize_with = "nullable")]
+    pub facility: Metro,
     #[serde(default, deserialize_with = "nullable")]
     pub details: String,
     #[serde(default, deserialize_with = "nullable")]

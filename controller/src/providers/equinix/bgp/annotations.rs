@@ -29,7 +29,7 @@ pub fn changes(
         set(&names.peer_asn, neighbor.peer_as.to_string());
         set(&names.peer_ip, ips.join(","));
     } else {
-        let patterns = patterns(names);
+        let (patterns, multihop) = (patterns(names), multihop_pattern(names));
         set(MARK, "1".into());
         for (number, ip) in ips.into_iter().enumerate() {
             let (local, peer) = (neighbor.customer_as.to_string(), neighbor.peer_as.to_string());
@@ -38,11 +38,18 @@ pub fn changes(
             for (pattern, value) in patterns.into_iter().zip(values) {
                 set(&pattern.replace(NUMBER, &number.to_string()), value);
             }
+            if let Some(pattern) = multihop.as_ref().filter(|_| neighbor.multihop) {
+                set(&pattern.replace(NUMBER, &number.to_string()), "true".into());
+            }
         }
         if let Some(network) = device.and_then(private_network) {
             set(&names.network, network);
         }
-        for key in node.annotations.keys().filter(|key| patterns.iter().any(|pattern| fits(pattern, key))) {
+        for key in node
+            .annotations
+            .keys()
+            .filter(|key| patterns.into_iter().chain(&multihop).any(|pattern| fits(pattern, key)))
+        {
             wanted.entry(key).or_insert(Value::Null);
         }
     }
@@ -52,13 +59,21 @@ pub fn changes(
 
 /// The merge patch for a Node that is no longer to peer. kube-vip announces from any Node that has the annotations.
 pub fn removal(node: &Meta, names: &NodeAnnotations) -> Map<String, Value> {
-    let is_ours = |key: &&String| *key == MARK || patterns(names).iter().any(|it| it == key || fits(it, key));
+    let multihop = multihop_pattern(names);
+    let is_ours = |key: &&String| {
+        *key == MARK || patterns(names).into_iter().chain(&multihop).any(|it| it == *key || fits(it, key))
+    };
     let keys = node.annotations.keys().filter(|_| node.annotations.contains_key(MARK));
     keys.filter(is_ours).map(|key| (key.clone(), Value::Null)).collect()
 }
 
 fn patterns(names: &NodeAnnotations) -> [&String; 5] {
     [&names.local_asn, &names.peer_asn, &names.peer_ip, &names.source_ip, &names.password]
+}
+
+/// kube-vip looks for it beside the others. Upstream has no setting for its name.
+fn multihop_pattern(names: &NodeAnnotations) -> Option<String> {
+    Some(format!("{}peer-multi-hop", names.peer_ip.strip_suffix("peer-ip")?))
 }
 
 fn fits(pattern: &str, key: &str) -> bool {

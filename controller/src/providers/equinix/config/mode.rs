@@ -30,9 +30,18 @@ pub enum Speaker {
     },
     Resources {
         namespace: String,
+        /// Whether Nodes share their peers from the start.
+        shares_peers: bool,
     },
-    /// kube-vip, or anything else that reads Services and Node annotations by itself.
+    KubeVip,
+    /// Anything else that reads Services and Node annotations by itself.
     External,
+}
+
+impl Speaker {
+    pub fn is_metallb(&self) -> bool {
+        matches!(self, Self::ConfigMap { .. } | Self::Resources { .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +64,8 @@ impl Mode {
     fn from_url(url: &Url) -> Result<Self, &'static str> {
         let path = url.path().trim_matches('/');
         match url.scheme() {
-            "kube-vip" | "empty" => Ok(Self::Elastic(Speaker::External)),
+            "kube-vip" => Ok(Self::Elastic(Speaker::KubeVip)),
+            "empty" => Ok(Self::Elastic(Speaker::External)),
             "metallb" => metallb(path, url.query().unwrap_or_default()),
             "emlb" => {
                 let known = LOCATIONS.into_iter().find(|(metro, _)| metro.eq_ignore_ascii_case(path));
@@ -70,11 +80,15 @@ impl Mode {
 fn metallb(path: &str, query: &str) -> Result<Mode, &'static str> {
     let (namespace, name) = path.split_once('/').unwrap_or((path, "config"));
     let namespace = if namespace.is_empty() { "metallb-system" } else { namespace };
-    let switch = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "crdConfiguration");
-    match switch.map_or(Some(false), |(_, value)| parse_bool(&value)) {
+    let switch = |name: &str| {
+        let found = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
+        found.map_or(Some(false), |(_, value)| parse_bool(&value))
+    };
+    match switch("crdConfiguration") {
         None => Err("crdConfiguration=true or crdConfiguration=false"),
         Some(true) if is_subdomain(namespace) => {
-            Ok(Mode::Elastic(Speaker::Resources { namespace: namespace.into() }))
+            let shares_peers = switch("sharedPeers").ok_or("sharedPeers=true or sharedPeers=false")?;
+            Ok(Mode::Elastic(Speaker::Resources { namespace: namespace.into(), shares_peers }))
         }
         Some(_) => config_map(namespace, name),
     }
@@ -92,17 +106,19 @@ mod tests {
     #[test]
     fn every_form_is_read() {
         let map = |namespace, name| config_map(namespace, name).unwrap();
-        let resources = |namespace: &str| Mode::Elastic(Speaker::Resources { namespace: namespace.into() });
+        let resources = |namespace: &str, shares_peers| {
+            Mode::Elastic(Speaker::Resources { namespace: namespace.into(), shares_peers })
+        };
         for (text, mode) in [
             ("metallb://", map("metallb-system", "config")),
             ("metallb:///", map("metallb-system", "config")),
             ("metallb:///lb/main", map("lb", "main")),
             ("metallb://a/b", map("b", "config")),
             ("metallb:///lb?crdConfiguration=0", map("lb", "config")),
-            ("metallb:///?crdConfiguration=true", resources("metallb-system")),
-            ("metallb:///lb?crdConfiguration=T", resources("lb")),
+            ("metallb:///?crdConfiguration=true", resources("metallb-system", false)),
+            ("metallb:///lb?crdConfiguration=T&sharedPeers=true", resources("lb", true)),
             ("lb:main", map("lb", "main")),
-            ("kube-vip://", Mode::Elastic(Speaker::External)),
+            ("kube-vip://", Mode::Elastic(Speaker::KubeVip)),
             ("empty://", Mode::Elastic(Speaker::External)),
             ("emlb:///SV", Mode::Managed(Location { metro: "sv", id: LOCATIONS[3].1 })),
             ("disabled", Mode::Off),

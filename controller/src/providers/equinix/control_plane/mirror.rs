@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::objects::{self, Address, MANAGER, Ports, SKIP_MIRROR};
 use super::{is_mirror, mirror};
-use crate::providers::equinix::config::{ControlPlane, Front};
+use crate::providers::equinix::config::{ControlPlane, Front, Mode};
 use crate::providers::equinix::objects::{EndpointSlice, Endpoints, WholeService, covers, items};
 use crate::providers::equinix::project::Project;
 use crate::runtime::cache::Cache;
@@ -21,8 +21,10 @@ use crate::runtime::object::{Meta, Object};
 use crate::service::Failure;
 
 const SOURCE: (&str, &str) = ("default", "kubernetes");
-/// MetalLB empties the status of a Service that it has no pool for, and the two of us must not race.
+/// Another program may undo what we write, and the two of us must not race.
 const PAUSE: Duration = Duration::from_secs(1);
+/// A status that is gone within this time was emptied by a program, and not by hand.
+const UNDONE_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct Mirror<'a> {
     project: &'a Project<'a>,
@@ -32,6 +34,8 @@ pub struct Mirror<'a> {
     pub source: Cache<Endpoints>,
     changed: Arc<Notify>,
     ports: Lock<Option<Ports>>,
+    /// When we last wrote the status, and how often in a row it has been undone.
+    published: Lock<Option<(Instant, u32)>>,
 }
 
 impl<'a> Mirror<'a> {
@@ -53,6 +57,7 @@ impl<'a> Mirror<'a> {
             source,
             changed,
             ports: Lock::default(),
+            published: Lock::default(),
         }
     }
 
@@ -115,12 +120,39 @@ impl<'a> Mirror<'a> {
             }
             None => self.apply(wanted).await?,
         };
-        if let Address::ElasticIp(ip) = address {
-            let status = json!({"status": {"loadBalancer": {"ingress": [{"ip": ip}]}}});
-            if !covers(&service.body, &status) {
-                cluster.patch(&service, Part::Status, status).await?;
-            }
+        match address {
+            Address::ElasticIp(ip) => self.expose(&service, ip).await,
+            Address::Balancer(_) => Ok(()),
         }
+    }
+
+    /// kube-proxy serves an address in the status, or an external IP. MetalLB empties the status of a Service that it
+    /// has no pool for, so beside it only the second will do.
+    async fn expose(&self, service: &WholeService, ip: Ipv4Addr) -> Result<(), Failure> {
+        let (cluster, body) = (&self.project.context.cluster, &service.body);
+        let (external, shown) =
+            (&body["spec"]["externalIPs"], items(&body["status"]["loadBalancer"]["ingress"]));
+        let is_shown = matches!(shown, [only] if only["ip"] == json!(ip));
+        let undone = match *self.published.lock() {
+            Some((at, times)) if !is_shown && at.elapsed() < UNDONE_WITHIN => times + 1,
+            _ => 0,
+        };
+        let runs_metallb =
+            matches!(&self.project.config.mode, Mode::Elastic(speaker) if speaker.is_metallb());
+        let (part, patch) = if !runs_metallb && undone < 2 && external.is_null() {
+            if is_shown {
+                return Ok(());
+            }
+            (Part::Status, json!({"status": {"loadBalancer": {"ingress": [{"ip": ip}]}}}))
+        } else if *external != json!([ip]) {
+            (Part::Main, json!({"spec": {"externalIPs": [ip]}}))
+        } else if !is_shown && !shown.is_empty() {
+            (Part::Status, json!({"status": {"loadBalancer": {"ingress": null}}}))
+        } else {
+            return Ok(());
+        };
+        cluster.patch(service, part, patch).await?;
+        *self.published.lock() = Some((Instant::now(), undone));
         Ok(())
     }
 

@@ -45,6 +45,10 @@ pub enum Action {
     TakeUp(Reservation),
     Retag(Reservation, Vec<String>),
     Announce(Ipv4Addr),
+    /// Writes an address into the status that MetalLB keeps there, but would not assign.
+    Seed(Ipv4Addr),
+    /// MetalLB has kept it.
+    ForgetSeed,
     /// Takes an address that the Service no longer claims out of MetalLB's configuration.
     Withdraw(Claim),
     /// Does nothing while another Service still has the address.
@@ -54,8 +58,10 @@ pub enum Action {
 impl Action {
     pub fn risk(&self) -> Risk {
         match self {
-            Self::Enter(_) | Self::Claim(..) | Self::Leave => Risk::Internal,
-            Self::TakeUp(_) | Self::Retag(..) | Self::Announce(_) | Self::Withdraw(_) => Risk::Routine,
+            Self::Enter(_) | Self::Claim(..) | Self::Leave | Self::ForgetSeed => Risk::Internal,
+            Self::TakeUp(_) | Self::Retag(..) | Self::Announce(_) | Self::Seed(_) | Self::Withdraw(_) => {
+                Risk::Routine
+            }
             Self::EnableBgp | Self::Reserve { .. } | Self::Release(_) => Risk::Irreversible,
         }
     }
@@ -72,6 +78,8 @@ impl fmt::Display for Action {
             Self::TakeUp(reservation) => write!(f, "take up {reservation}"),
             Self::Retag(reservation, tags) => write!(f, "tag {reservation} with {}", tags.join(", ")),
             Self::Announce(ip) => write!(f, "configure MetalLB for {ip}"),
+            Self::Seed(ip) => write!(f, "set the status to {ip}, for MetalLB to keep"),
+            Self::ForgetSeed => f.write_str("forget the write to the status"),
             Self::Withdraw(Claim { address: Some(ip), .. }) => write!(f, "withdraw {ip} from MetalLB"),
             Self::Withdraw(_) => f.write_str("withdraw the address from MetalLB"),
             Self::Release(reservation) => write!(f, "release {reservation}"),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::request::{RequestedAddress, is_assigned, published, sharing_key};
@@ -33,17 +34,20 @@ pub struct Claim {
     /// Served under `externalTrafficPolicy: Local`. Only some Nodes announce it, and the limit is for each server, so
     /// our count is no reason to withdraw it.
     is_pinned: bool,
+    is_shown: bool,
     sharing_key: Option<String>,
     ports: BTreeSet<(u16, String)>,
 }
 
 impl Claim {
     pub fn new(service: &Service, address: Option<Ipv4Addr>, chosen: bool) -> Self {
+        let is_shown = address.is_some() && address == published(service);
         Self {
+            is_shown,
             service: service.metadata.full_name(),
             address,
             chosen,
-            is_pinned: service.is_local() && address.is_some() && address == published(service),
+            is_pinned: service.is_local() && is_shown,
             sharing_key: sharing_key(service).map(String::from),
             ports: service.spec.ports.iter().map(|port| (port.port, port.protocol.clone())).collect(),
         }
@@ -91,11 +95,14 @@ struct Entry {
     /// One that is not granted waits its turn.
     granted: bool,
     confirmed: bool,
+    /// When we last wrote the address into the status ourselves, for MetalLB to keep.
+    seeded: Option<Instant>,
 }
 
 impl Entry {
-    fn rank(&self) -> (bool, u64) {
-        (!self.granted, self.seniority)
+    /// Between Services that ask for one address, MetalLB has the last word, and the status shows it.
+    fn rank(&self, follows_status: bool) -> (bool, bool, u64) {
+        (follows_status && !self.claim.is_shown, !self.granted, self.seniority)
     }
 }
 
@@ -118,15 +125,18 @@ impl Claims {
                 old.granted && old.claim.address.is_none_or(|ip| Some(ip) == claim.address)
             }),
             confirmed: true,
+            seeded: old.filter(|old| old.claim.address == claim.address).and_then(|old| old.seeded),
         }
     }
 
     /// Those who have their address come first, and then the others in the order in which they asked.
-    fn ahead_of(&self, uid: &Uid, own: &Entry) -> Vec<&Entry> {
-        let others =
-            self.by_service.iter().filter(|(other, entry)| *other != uid && entry.rank() < own.rank());
+    fn ahead_of(&self, uid: &Uid, own: &Entry, follows_status: bool) -> Vec<&Entry> {
+        let others = self
+            .by_service
+            .iter()
+            .filter(|(other, entry)| *other != uid && entry.rank(follows_status) < own.rank(follows_status));
         let mut ahead: Vec<_> = others.map(|(_, entry)| entry).collect();
-        ahead.sort_by_key(|entry| entry.rank());
+        ahead.sort_by_key(|entry| entry.rank(follows_status));
         ahead
     }
 
@@ -134,7 +144,9 @@ impl Claims {
         let own = self.entry(uid, claim);
         let (mut served, mut places) = (BTreeMap::<_, Vec<&Claim>>::new(), 0);
         let mut verdict = Verdict::Granted;
-        for Entry { claim, seniority, granted, .. } in self.ahead_of(uid, &own).into_iter().chain([&own]) {
+        for Entry { claim, seniority, granted, .. } in
+            self.ahead_of(uid, &own, pools.are_needed()).into_iter().chain([&own])
+        {
             let holders = served.entry(claim.address.ok_or(seniority)).or_default();
             let needs_place = holders.is_empty() && !claim.address.is_some_and(|ip| pools.is_unrouted(ip));
             verdict = match holders.iter().find_map(|holder| claim.clash(holder, pools.are_needed())) {
@@ -164,6 +176,18 @@ impl Claims {
 
     pub fn service(&self, uid: &Uid) -> Option<&Name> {
         Some(&self.by_service.get(uid)?.claim.service)
+    }
+
+    pub fn was_shown(&self, uid: &Uid) -> bool {
+        self.by_service.get(uid).is_some_and(|entry| entry.claim.is_shown)
+    }
+
+    pub fn seeded(&self, uid: &Uid) -> Option<Instant> {
+        self.by_service.get(uid)?.seeded
+    }
+
+    pub fn set_seeded(&mut self, uid: &Uid, at: Option<Instant>) {
+        self.by_service.entry(uid.clone()).and_modify(|entry| entry.seeded = at);
     }
 
     pub fn contains(&self, uid: &Uid) -> bool {
@@ -255,6 +279,10 @@ impl<'a> AddressAllocator<'a> {
         })
     }
 
+    pub fn set_seeded(&self, uid: &Uid, at: Option<Instant>) {
+        self.change(uid, |claims| claims.set_seeded(uid, at));
+    }
+
     pub fn leave(&self, uid: &Uid) {
         self.change(uid, |claims| claims.by_service.remove(uid));
     }
@@ -309,6 +337,7 @@ mod tests {
             address: last_byte.map(|byte| Ipv4Addr::new(192, 0, 2, byte)),
             chosen: false,
             is_pinned: false,
+            is_shown: false,
             sharing_key: None,
             ports: BTreeSet::new(),
         };

@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::allocator::Verdict;
 use super::{Action, Elastic, State, request};
@@ -48,6 +49,13 @@ impl Elastic<'_> {
                     announcer.announce(ip).await?;
                 }
             }
+            Action::Seed(ip) => {
+                let Some(service) = desired.service() else { return Ok(()) };
+                let patch = json!({"status": {"loadBalancer": {"ingress": [{"ip": ip}]}}});
+                project.services.cache.patch(service, Part::Status, patch).await?;
+                self.allocator.set_seeded(&desired.owner, Some(Instant::now()));
+            }
+            Action::ForgetSeed => self.allocator.set_seeded(&desired.owner, None),
             Action::Withdraw(claim) => {
                 self.allocator.remember(&claim);
                 self.sync().await?;
@@ -139,12 +147,14 @@ impl Elastic<'_> {
                 && !scope.is_foreign(service)
         };
         for mut service in cache.filter(is_leaving) {
+            // The request goes first, or the speaker's program would fill the status again.
+            if inside(request::field(&service)) {
+                service =
+                    cache.patch(&service, Part::Main, json!({"spec": {"loadBalancerIP": null}})).await?;
+            }
             if inside(request::published(&service)) {
                 let patch = json!({"status": {"loadBalancer": {"ingress": null}}});
-                service = cache.patch(&service, Part::Status, patch).await?;
-            }
-            if inside(request::field(&service)) {
-                cache.patch(&service, Part::Main, json!({"spec": {"loadBalancerIP": null}})).await?;
+                cache.patch(&service, Part::Status, patch).await?;
             }
         }
         Ok(())

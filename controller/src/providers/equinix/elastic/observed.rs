@@ -9,9 +9,9 @@ use uuid::Uuid;
 use super::allocator::{Capacity, Claims};
 use super::request::{self, RequestedAddress};
 use super::{Elastic, State};
-use crate::providers::equinix::adopt;
 use crate::providers::equinix::api::metal::{BgpConfig, Reservation};
 use crate::providers::equinix::api::unless_not_found;
+use crate::providers::equinix::config::Speaker;
 use crate::providers::equinix::project::Reservations;
 use crate::providers::equinix::tags::{self, Identity, Owner};
 use crate::runtime::object::Uid;
@@ -20,6 +20,7 @@ use crate::service::{Desired, Failure, Goal, Service};
 pub struct Observed {
     pub identity: Identity,
     pub owner: Owner,
+    pub speaker: Option<Speaker>,
     pub uses_metallb: bool,
     /// Those made for the Service, those that it records, and those whose address it has or asks for.
     pub reservations: Vec<Reservation>,
@@ -30,6 +31,8 @@ pub struct Observed {
     pub claims: Arc<Claims>,
     /// Read only for a Service that is to be served.
     pub routing: Option<Routing>,
+    /// Whether the address in the status is in a MetalLB pool of a user's, or may be.
+    pub is_shown_by_users_pool: bool,
 }
 
 pub struct Routing {
@@ -40,6 +43,8 @@ pub struct Routing {
     /// Those of the Nodes that can peer, in lower case. `None` while that is not known.
     pub metros: Option<BTreeSet<String>>,
     pub peer_failure: Option<String>,
+    /// The names of the annotations for a metro and for a facility.
+    pub place_keys: [String; 2],
 }
 
 impl Routing {
@@ -54,14 +59,6 @@ impl Routing {
 impl Observed {
     pub fn containing(&self, ip: Ipv4Addr) -> Option<&Reservation> {
         self.reservations.iter().find(|reservation| reservation.contains(ip))
-    }
-
-    /// Whether any of the reservations is this controller's.
-    pub fn has_ours(&self, service: &Service) -> bool {
-        let is_ours = |it| {
-            self.identity.owner(it).is_some() || adopt::is_adoptable(&self.identity, it, &service.metadata)
-        };
-        self.reservations.iter().any(is_ours)
     }
 
     pub fn is_usable(&self, reservation: &Reservation) -> bool {
@@ -107,7 +104,14 @@ impl Elastic<'_> {
                 && self.addresses(service).all(|ip| reservation.contains(ip)))
         };
         let in_use = found.iter().filter(|it| !is_served(it) && self.is_wanted(it, Some(&desired.owner)));
+        let pools = match (&routing, self.speakers, service.and_then(request::published)) {
+            (_, None, _) | (_, _, None) => None,
+            (Some(routing), _, Some(ip)) => Some((routing.capacity.pools.clone(), ip)),
+            (None, Some((announcer, _)), Some(ip)) => Some((announcer.pools(desired.edited).await?, ip)),
+        };
         Ok(Observed {
+            is_shown_by_users_pool: pools.is_some_and(|(pools, ip)| pools.may_be_users(ip)),
+            speaker: self.speakers.map(|(announcer, _)| announcer.speaker.clone()),
             in_use: in_use.map(|reservation| reservation.id).collect(),
             identity,
             owner: owner.clone(),
@@ -122,12 +126,17 @@ impl Elastic<'_> {
     async fn routing(&self, desired: &Desired, service: &Service) -> Result<Option<Routing>, Failure> {
         let Some((announcer, peering)) = self.speakers else { return Ok(None) };
         let bgp = BgpConfig::clone(&*self.project.bgp(desired.resynced).await?);
+        // MetalLB empties the status when a pool goes, which is all that tells us of that.
+        let has_lost_pool = service.ingress().is_empty() && self.allocator.claims().was_shown(&desired.owner);
+        let since = if has_lost_pool { desired.touched.max(desired.edited) } else { desired.edited };
+        let placement = &self.project.config.placement;
         Ok(Some(Routing {
-            capacity: Capacity { limit: bgp.prefix_limit(), pools: announcer.pools(desired.edited).await? },
+            capacity: Capacity { limit: bgp.prefix_limit(), pools: announcer.pools(since).await? },
             bgp,
-            place: request::place(service, &self.project.config.placement),
+            place: request::place(service, placement),
             metros: peering.metros(desired.resynced.max(desired.nodes.changed)).await,
             peer_failure: announcer.peer_failure(),
+            place_keys: [placement.metro_annotation.clone(), placement.facility_annotation.clone()],
         }))
     }
 

@@ -13,9 +13,9 @@ pub const ASSIGNED: &str = "lbsim.dev/assigned-ip";
 pub const RESERVATION: &str = "lbsim.dev/reservation-id";
 const SHARING_KEYS: [&str; 2] = ["metallb.io/allow-shared-ip", "metallb.universe.tf/allow-shared-ip"];
 /// MetalLB refuses a Service that has both one of these and `loadBalancerIP`.
-const METALLB_KEYS: [&str; 2] = ["metallb.io/loadBalancerIPs", "metallb.universe.tf/loadBalancerIPs"];
+pub const METALLB_KEYS: [&str; 2] = ["metallb.io/loadBalancerIPs", "metallb.universe.tf/loadBalancerIPs"];
 /// To kube-vip it outranks `loadBalancerIP`.
-const KUBE_VIP_KEY: &str = "kube-vip.io/loadbalancerIPs";
+pub const KUBE_VIP_KEY: &str = "kube-vip.io/loadbalancerIPs";
 const POOL_KEYS: [&str; 2] = ["metallb.io/address-pool", "metallb.universe.tf/address-pool"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

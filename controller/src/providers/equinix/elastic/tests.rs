@@ -8,7 +8,7 @@ use super::allocator::{Capacity, Claim, Claims};
 use super::observed::Routing;
 use super::request::{ASSIGNED, RESERVATION, published};
 use crate::providers::equinix::api::metal::Reservation;
-use crate::providers::equinix::config::{METAL, PACKET};
+use crate::providers::equinix::config::{METAL, PACKET, Speaker};
 use crate::providers::equinix::fixtures::{annotated, assert_decides, identity, owner, service, showing};
 use crate::providers::equinix::metallb::{Pool, Pools};
 use crate::providers::equinix::provider;
@@ -19,6 +19,7 @@ const ONE: &str = "192.0.2.1";
 const TWO: &str = "192.0.2.2";
 const RESERVE: &str = "reserve an address in metro da";
 const AGAIN: &str = "then plan the rest";
+const WAIT: &str = "then wait";
 
 /// Its address ends in its number.
 fn reservation(number: u8, tags: &[&str]) -> Reservation {
@@ -73,11 +74,14 @@ impl Case {
             place: Ok(("metro", "da".into())),
             metros: Some(["da".into()].into()),
             peer_failure: None,
+            place_keys: ["metro".into(), "facility".into()],
         };
         let observed = Observed {
             identity: identity(),
             owner: owner("web"),
             uses_metallb: true,
+            speaker: Some(Speaker::Resources { namespace: "lb".into(), shares_peers: false }),
+            is_shown_by_users_pool: false,
             reservations: reservations.into(),
             missing: Vec::new(),
             in_use: Default::default(),
@@ -120,7 +124,7 @@ fn check<const N: usize>(table: [(&str, Case, &[&str]); N]) {
 fn a_service_gets_one_address() {
     let own = [made(1, "web", &[])];
     let take_up: &[_] =
-        &["take up 192.0.2.1", r#""loadBalancerIP":"192.0.2.1""#, "MetalLB for 192.0.2.1", "status to"];
+        &["take up 192.0.2.1", r#""loadBalancerIP":"192.0.2.1""#, "MetalLB for 192.0.2.1", WAIT];
     let legacy = [reservation(1, &[PACKET.usage_tag, &owner("web").tag()])];
     let pending = [Reservation { state: "pending".into(), ..made(1, "web", &[]) }];
     check([
@@ -186,8 +190,8 @@ fn an_address_is_replaced_or_released_only_on_evidence() {
             Case::serve(&served(&[]), &[]).with(|case| case.observed.missing.push(own.id)),
             &[
                 "needs a 404",
-                "empty the status",
                 r#""loadBalancerIP":null"#,
+                "empty the status",
                 "remove annotation",
                 RESERVE,
                 AGAIN,
@@ -198,15 +202,16 @@ fn an_address_is_replaced_or_released_only_on_evidence() {
             Case::serve(&unrecorded, &[]),
             &["remove spec.loadBalancerIP"],
         ),
+        ("moving to the user's", Case::serve(&moving, &both), &[ASSIGNED, "MetalLB for 192.0.2.2", WAIT]),
         (
-            "moving to the user's",
-            Case::serve(&moving, &both),
-            &[ASSIGNED, "MetalLB for 192.0.2.2", "status to", "release 192.0.2.1", "remove annotation"],
+            "once MetalLB has assigned that",
+            Case::serve(&[naming(TWO), annotated(RESERVATION, own.id), showing(TWO)], &both),
+            &["release 192.0.2.1", "remove annotation"],
         ),
         (
             "moving to a typo",
             Case::serve(&moving, &both[..1]),
-            &[ASSIGNED, "MetalLB for 192.0.2.2", "status to", "stays reserved"],
+            &[ASSIGNED, "MetalLB for 192.0.2.2", "stays reserved", WAIT],
         ),
         ("invalid", Case::serve(&served(&[naming("x")]), &both[..1]), &["refuse: spec.loadBalancerIP"]),
     ]);
@@ -224,7 +229,7 @@ fn what_is_anothers_is_shared_only_as_metallb_allows() {
         (
             "shared",
             Case::serve(&keyed, &theirs).beside(&[key, dns]),
-            &["take up", RESERVATION, "MetalLB", "status to"],
+            &["take up", RESERVATION, "MetalLB", WAIT],
         ),
         (
             "a restored copy",
@@ -260,7 +265,7 @@ fn the_speakers_own_annotations_are_followed() {
         (
             "leaving ours",
             Case::serve(&served(&[asks]), &own).with(office),
-            &["empty the status", r#"IP":null"#],
+            &[r#"IP":null"#, "empty the status"],
         ),
         (
             "once MetalLB serves",
@@ -269,9 +274,35 @@ fn the_speakers_own_annotations_are_followed() {
         ),
         (
             "kube-vip's address",
-            Case::serve(&kube_vip, &[reservation(2, &[])]).with(|case| case.observed.uses_metallb = false),
-            &[TWO],
+            Case::serve(&kube_vip, &[reservation(2, &[])]).with(|case| {
+                (case.observed.uses_metallb, case.observed.speaker) = (false, Some(Speaker::KubeVip))
+            }),
+            &[r#""ip":"192.0.2.2","ports":[{"port":80"#],
         ),
+    ]);
+}
+
+#[test]
+fn metallb_is_left_to_write_the_status_unless_it_would_only_keep_one() {
+    let (own, dual) = ([made(1, "web", &[])], json!({"spec": {"ipFamilies": ["IPv4", "IPv6"]}}));
+    let unassigned = |more: &[Value], seconds, was_seeded: bool| {
+        let fields = [&served(&[])[..3], more].concat();
+        Case::serve(&served(&[]), &own).with(|case| {
+            case.desired.goal = Goal::Serve(service("web", &fields));
+            case.desired.waited = std::time::Duration::from_secs(seconds);
+            Arc::make_mut(&mut case.observed.claims)
+                .set_seeded(&"web".into(), was_seeded.then_some(case.desired.now));
+        })
+    };
+    check([
+        ("for a moment", unassigned(&[], 5, false), &["take up", WAIT]),
+        ("for long", unassigned(&[], 30, false), &["take up", "refuse: MetalLB has not assigned"]),
+        (
+            "with two families",
+            unassigned(std::slice::from_ref(&dual), 5, false),
+            &["take up", "for MetalLB to keep", WAIT],
+        ),
+        ("undone", unassigned(&[dual], 30, true), &["take up", "refuse: MetalLB has not assigned"]),
     ]);
 }
 
@@ -303,7 +334,7 @@ fn a_restriction_is_in_force_before_anything_is_announced() {
 #[test]
 fn a_reservation_goes_with_its_last_user_or_after_its_grace() {
     let (own, named) = ([made(1, "web", &[])], [naming(ONE), showing(ONE)]);
-    let gone = ["empty the status", r#""loadBalancerIP":null"#, "withdraw 192.0.2.1", "release 192.0.2.1"];
+    let gone = [r#""loadBalancerIP":null"#, "empty the status", "withdraw 192.0.2.1", "release 192.0.2.1"];
     let mark = OrphanMark::Since(jiff::Timestamp::UNIX_EPOCH);
     let marked = [made(1, "web", &["lbsim-orphaned=1970-01-01T00:00:00Z"])];
     let prepared = [Reservation { details: String::new(), ..made(1, "web", &[]) }];
@@ -311,7 +342,12 @@ fn a_reservation_goes_with_its_last_user_or_after_its_grace() {
         ("deleted", Case::release(&served(&[]), &own), &gone),
         ("still shared", Case::release(&served(&[]), &own).beside(&[]), &gone[..3]),
         ("the last to share", Case::release(&named, &[made(1, "other", &[])]), &gone),
-        ("the user's", Case::release(&named, &[reservation(1, &[])]), &["withdraw"]),
+        ("the user's", Case::release(&named, &[reservation(1, &[])]), &["empty the status", "withdraw"]),
+        (
+            "in a user's pool",
+            Case::release(&named, &[]).with(|case| case.observed.is_shown_by_users_pool = true),
+            &["withdraw"],
+        ),
         ("an orphan", Case::new(Goal::Keep(Some(mark)), &own), &["lbsim-orphaned=1970"]),
         ("a marked orphan", Case::new(Goal::Keep(Some(mark)), &marked), &[]),
         ("adopted", Case::serve(&served(&[]), &marked), &["tag 192.0.2.1"]),

@@ -15,7 +15,7 @@ use crate::providers::equinix::elastic::request::{ASSIGNED, is_assigned};
 use crate::providers::equinix::provider::{Plan, Resource};
 use crate::providers::equinix::{source_ranges, tags};
 use crate::service::endpoints::{PodNodes, Readiness};
-use crate::service::{Desired, Goal, Ingress, Next, OrphanMark, Service};
+use crate::service::{Desired, Goal, Ingress, Next, OrphanMark, Service, ignored};
 
 /// After this long, the wait for an address is worth a Warning.
 const PATIENCE: Duration = Duration::from_mins(5);
@@ -60,6 +60,7 @@ fn serve(desired: &Desired, service: &Service, observed: &Observed, state: &Stat
     let refusal = stranger.map(|Balancer { id, .. }| {
         format!("{BALANCER_ID} is {id:?}, a load balancer that was not made for this Service: remove the annotation")
     });
+    let refusal = refusal.or((!service.has_ipv4()).then(|| ignored::ONLY_IPV6.into()));
     let Some(balancer) = find(service, observed, state) else {
         let shown = stranger.map_or(&[][..], |stranger| &stranger.ips);
         withdraw_unless(service, shown, plan);
@@ -228,4 +229,9 @@ fn warn_of_limits(service: &Service, targets: &Targets, plan: &mut Plan) {
     if !service.spec.load_balancer_ip.is_empty() && !is_assigned(service) {
         plan.warn("spec.loadBalancerIP has no effect: the load balancer gets an address of its own");
     }
+    let idle = [
+        (service.has_affinity(), ignored::AFFINITY),
+        (service.requires_dual_stack(), ignored::SECOND_FAMILY),
+    ];
+    idle.into_iter().filter(|(is_set, _)| *is_set).for_each(|(_, why)| plan.warn(why));
 }

@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 
 use super::pools::{Pool, Pools};
 use super::splice::{ListEdit, splice};
-use super::wanted::{
-    Obstacles, Peer, Wanted, holds, name_taken, referenced, same_selectors, selected_node, sole_address,
-};
+use super::wanted::{Obstacles, Peer, Wanted, holds, name_taken, referenced, selected_node, sole_address};
 use super::yaml::{Unreadable, parse};
 use super::{POOLS_KEY, recorded};
 use crate::providers::equinix::adopt;
@@ -19,6 +17,8 @@ use crate::runtime::object::Meta;
 
 /// An annotation of the ConfigMap. A peer in packet-ccm's form has no mark, and its Node may go while we are down.
 const ROUTERS_KEY: &str = "lbsim.dev/routers";
+/// What Kubernetes lets a ConfigMap hold.
+pub const TEXT_BYTES_MAX: usize = 1 << 20;
 const POOLS: &str = "address-pools";
 const PEERS: &str = "peers";
 const SELECTORS: &str = "node-selectors";
@@ -237,8 +237,7 @@ fn complete(mut entry: Value, peer: &Peer, wanted: &Wanted) -> Value {
             entry[key] = value.unwrap_or_default().into();
         }
     }
-    let selectors = wanted.selectors(peer.hostname, LABELS);
-    if !same_selectors(&entry[SELECTORS], &selectors, LABELS) {
+    if let Some(selectors) = wanted.new_selectors(&entry[SELECTORS], peer.hostname, LABELS) {
         entry[SELECTORS] = selectors;
     }
     entry
@@ -248,6 +247,7 @@ fn complete(mut entry: Value, peer: &Peer, wanted: &Wanted) -> Value {
 mod tests {
     use super::super::wanted::fixtures::{config, wanted};
     use super::*;
+    use crate::providers::equinix::bgp::BgpNode;
 
     const USERS: &str = "
 bgp-communities: {no-export: '65535:65281'}
@@ -278,10 +278,12 @@ address-pools:
         assert_eq!(items(&config[POOLS])[1..], [pool]);
         assert_eq!(
             (&config[PEERS][1]["source-address"], items(&config[PEERS][1][SELECTORS]).len()),
-            (&json!("10.0.0.3"), 4)
+            (&json!("10.0.0.3"), 2)
         );
         assert_eq!(edited("", &text, &services), None);
-        assert_eq!(edited("", &text, &[]).unwrap(), USERS);
+        let record = [(POOLS_KEY.into(), "default/a,default/b".into())];
+        let map = Meta { annotations: record.into_iter().collect(), ..Meta::default() };
+        assert_eq!(edit(&map, &text, &wanted(&self::config(""), &[])).unwrap().text.unwrap(), USERS);
     }
 
     #[test]
@@ -314,6 +316,28 @@ address-pools:
         let Edit { obstacles, .. } =
             edit(&Meta::default(), &text, &wanted(&config(""), &[("web", "192.0.2.1")])).unwrap();
         assert_eq!(obstacles.into_values().collect::<Vec<_>>(), [name_taken("default/web")]);
+    }
+
+    #[test]
+    fn five_hundred_nodes_take_under_half_of_a_config_map_however_many_services_there_are() {
+        let (config, services) =
+            (config(""), Vec::from_iter((1..=100).map(|n| (format!("web-{n}"), format!("192.0.2.{n}")))));
+        let mut wanted = wanted(&config, &Vec::from_iter(services.iter().map(|(name, ip)| (&**name, &**ip))));
+        let neighbor = json!({
+            "customer_as": 65000, "customer_ip": "10.100.100.100", "peer_as": 65530, "md5_password": "Password12345678",
+            "peer_ips": ["169.254.255.1", "169.254.255.2"],
+        });
+        let node = |number| {
+            let name = format!("production-workers-c3-medium-x86-{number}.example.com");
+            (
+                name.clone(),
+                BgpNode { name: name.into(), neighbor: serde_json::from_value(neighbor.clone()).unwrap() },
+            )
+        };
+        wanted.nodes = (0..500).map(node).collect();
+        let text = edit(&Meta::default(), "", &wanted).unwrap().text.unwrap();
+        assert_eq!(items(&parse(&text).unwrap()[PEERS]).len(), 1000);
+        assert!(text.len() < TEXT_BYTES_MAX / 2, "{}", text.len());
     }
 
     #[test]

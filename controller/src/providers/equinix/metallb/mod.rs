@@ -4,6 +4,7 @@
 //! address is no longer announced.
 
 mod config_map;
+mod peers;
 mod pools;
 mod resources;
 mod splice;
@@ -40,6 +41,8 @@ use crate::service::Failure;
 
 /// Lets the answers for several Nodes arrive before one write.
 const LULL: Duration = Duration::from_millis(100);
+/// How long a session takes to come up again after its peer has changed, with time to spare.
+const SESSION_RESTART: Duration = Duration::from_secs(15);
 /// An annotation of the ConfigMap, or of a user's advertisement, that lists the pools which we put there.
 const POOLS_KEY: &str = "lbsim.dev/pools";
 /// The configuration is read and written as a whole.
@@ -100,7 +103,7 @@ impl Outcome {
 
 pub struct Announcer<'a> {
     project: &'a Project<'a>,
-    speaker: &'a Speaker,
+    pub speaker: &'a Speaker,
     allocator: &'a AddressAllocator<'a>,
     peering: &'a Peering<'a>,
     latest: Shared<Outcome, Error>,
@@ -108,6 +111,20 @@ pub struct Announcer<'a> {
     unfinished: Lock<bool>,
     peer_failure: Lock<Option<String>>,
     routers: Lock<BTreeSet<IpAddr>>,
+    peers: Lock<PeerProgress>,
+}
+
+/// What one sync of the BGPPeers leaves for the next.
+#[derive(Default)]
+struct PeerProgress {
+    /// Whether the webhook has refused a peer for each Node.
+    must_share: bool,
+    /// When it is next asked about the stored ones. Writes that come close together can get past it.
+    review_due: Option<Instant>,
+    /// When the sessions that we last restarted are up again.
+    settled: Option<Instant>,
+    /// When another sync has something to do.
+    follow_up: Option<Instant>,
 }
 
 impl<'a> Announcer<'a> {
@@ -117,8 +134,8 @@ impl<'a> Announcer<'a> {
         allocator: &'a AddressAllocator<'a>,
         peering: &'a Peering<'a>,
     ) -> Self {
-        let (latest, pools, unfinished, peer_failure, routers) = Default::default();
-        Self { project, speaker, allocator, peering, latest, pools, unfinished, peer_failure, routers }
+        let (latest, pools, unfinished, peer_failure, routers, peers) = Default::default();
+        Self { project, speaker, allocator, peering, latest, pools, unfinished, peer_failure, routers, peers }
     }
 
     /// The pools as of `since` or later, and after our last write. This writes nothing.
@@ -148,11 +165,11 @@ impl<'a> Announcer<'a> {
                     .unwrap_or_else(|why| Pools::Unusable(unreadable(&map, &why))),
                 None => Pools::Unusable(missing(namespace, name)),
             },
-            Speaker::Resources { namespace } => match self.list_pools(namespace).await? {
+            Speaker::Resources { namespace, .. } => match self.list_pools(namespace).await? {
                 Some((pools, advertisements)) => resources::inspect(&pools, &advertisements),
                 None => Pools::Unusable(NO_DEFINITIONS.into()),
             },
-            Speaker::External => Pools::Unneeded,
+            Speaker::KubeVip | Speaker::External => Pools::Unneeded,
         })
     }
 
@@ -186,7 +203,8 @@ impl<'a> Announcer<'a> {
                 context.backoff.fail(&mut failures)
             } else {
                 failures = 0;
-                context.resync_period
+                let follow_up = self.peers.lock().follow_up;
+                follow_up.map_or(context.resync_period, |at| at.saturating_duration_since(Instant::now()))
             };
             if timeout(pause, self.peering.changed.notified()).await.is_ok() {
                 sleep(LULL).await;
@@ -196,11 +214,12 @@ impl<'a> Announcer<'a> {
 
     async fn reconcile(&self) -> Result<Outcome, Error> {
         let began = Instant::now();
+        self.peers.lock().follow_up.take_if(|at| *at <= began);
         self.allocator.open().await;
         let result = match self.speaker {
             Speaker::ConfigMap { namespace, name } => self.write_config_map(namespace, name).await,
-            Speaker::Resources { namespace } => self.write_resources(namespace).await,
-            Speaker::External => return Ok(Outcome::default()),
+            Speaker::Resources { namespace, .. } => self.write_resources(namespace).await,
+            Speaker::KubeVip | Speaker::External => return Ok(Outcome::default()),
         };
         self.project.context.metrics.reconciled("metallb", result.is_ok(), began.elapsed());
         if let Ok(outcome) = &result {
@@ -247,6 +266,15 @@ impl<'a> Announcer<'a> {
                 Ok(edit) => edit,
                 Err(why) => return Ok(Outcome::absent(unreadable(&map, &why))),
             };
+        if let Some(bytes) =
+            text.as_ref().map(String::len).filter(|bytes| *bytes > config_map::TEXT_BYTES_MAX)
+        {
+            return Ok(Outcome::absent(format!(
+                "MetalLB's ConfigMap {} stays as it is, as it would take {bytes} bytes and Kubernetes allows 1 MiB: \
+                 let fewer Nodes peer with bgpNodeSelector, or use crdConfiguration=true",
+                map.metadata
+            )));
+        }
         let mut patch = text.map(|text| json!({"data": {"config": text}}));
         for (key, value) in records {
             if value.as_deref() != map.metadata.annotation(key) {
@@ -289,10 +317,66 @@ impl<'a> Announcer<'a> {
             || peers
                 .iter()
                 .any(|peer| peer.body["spec"]["password"].as_str().is_some_and(|it| !it.is_empty()));
-        let written = self.write(namespace, resources::peers(&peers, &wanted)).await;
-        outcome.peers = written.err().map(|error| redacted(error, has_secret, "a BGPPeer"));
+        let mut written = self.write_peers(namespace, &peers, &wanted).await;
+        if written.as_ref().is_err_and(|error| peers::asks_for_sharing(&error.to_string()))
+            && !std::mem::replace(&mut self.peers.lock().must_share, true)
+        {
+            tracing::info!("MetalLB takes one BGPPeer for each router, so the Nodes share them");
+            let present = self.cluster().list(&selection).await?.items;
+            written = self.write_peers(namespace, &present, &wanted).await;
+        }
+        outcome.peers = match written {
+            Ok(shortfall) => shortfall.map(Error::Failed),
+            Err(error) => Some(redacted(error, has_secret, "a BGPPeer")),
+        };
         self.allocator.forget(&wanted.former);
         Ok(outcome)
+    }
+
+    /// Returns why some Node gets no session.
+    async fn write_peers(
+        &self,
+        namespace: &str,
+        present: &[BgpPeer],
+        wanted: &Wanted<'_>,
+    ) -> Result<Option<String>, cluster::Error> {
+        let (now, period) = (Instant::now(), self.project.context.resync_period);
+        let soon = now + SESSION_RESTART.min(period / 20);
+        let (plan, suspect) = {
+            let mut progress = self.peers.lock();
+            let is_shared = progress.must_share
+                || matches!(self.speaker, Speaker::Resources { shares_peers: true, .. })
+                || peers::are_shared(present);
+            let may_restart = progress.settled.is_none_or(|at| at <= now);
+            let plan = match is_shared {
+                true => peers::for_each_router(present, wanted),
+                false => peers::for_each_node(present, wanted, may_restart),
+            };
+            let is_due = !is_shared && progress.review_due.is_none_or(|at| at <= now);
+            let suspect = peers::repeated(present).filter(|_| is_due);
+            if !is_shared && !plan.writes.create.is_empty() {
+                progress.review_due = Some(soon);
+            } else if suspect.is_some() {
+                progress.review_due = Some(now + period / 2);
+            }
+            if !plan.writes.patch.is_empty() {
+                progress.settled = Some(soon);
+            }
+            let review = progress.review_due.filter(|at| now < *at && *at <= soon);
+            let follow_up = progress.settled.filter(|_| plan.has_more).into_iter().chain(review).min();
+            if std::mem::replace(&mut progress.follow_up, follow_up).is_none() && follow_up.is_some() {
+                self.peering.changed.notify_one();
+            }
+            (plan, suspect)
+        };
+        // Any other answer says nothing about sharing, and must not hold up the writes.
+        if let Some(suspect) = suspect
+            && let Err(error) = self.cluster().review(suspect).await
+            && peers::asks_for_sharing(&error.to_string())
+        {
+            return Err(error);
+        }
+        self.write(namespace, plan.writes).await.map(|()| plan.shortfall)
     }
 
     /// A pool that cannot be created holds up only its own Services. Also returns the pools that exist afterwards,

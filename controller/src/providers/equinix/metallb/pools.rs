@@ -50,6 +50,10 @@ impl Pools {
         !matches!(self, Self::Unneeded)
     }
 
+    pub fn may_be_users(&self, ip: Ipv4Addr) -> bool {
+        matches!(self, Self::Unusable(_)) || self.holding(ip).any(|pool| !pool.is_managed)
+    }
+
     /// Whether the configuration needs no write for the address.
     pub fn provide_for(&self, ip: Ipv4Addr) -> bool {
         !self.are_needed() || self.holding(ip).any(|pool| pool.is_routed || !pool.is_managed)

@@ -1,4 +1,4 @@
-//! The configuration of MetalLB from 0.13: custom resources. This plans the writes to each kind.
+//! The configuration of MetalLB from 0.13: custom resources. This plans the writes to pools and advertisements.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
@@ -6,17 +6,14 @@ use std::net::Ipv4Addr;
 use serde_json::{Value, json};
 
 use super::pools::{Pool, Pools};
-use super::wanted::{
-    Obstacles, Peer, Wanted, holds, name_taken, same_selectors, selected_node, sole_address,
-};
+use super::wanted::{Obstacles, Wanted, holds, name_taken, sole_address};
 use super::{POOLS_KEY, recorded};
 use crate::providers::equinix::elastic::allocator::Usage;
-use crate::providers::equinix::objects::{AddressPool, Advertisement, BgpPeer, covers, items};
+use crate::providers::equinix::objects::{AddressPool, Advertisement, covers, items};
 use crate::runtime::object::{Meta, Name};
 
 const OURS: (&str, &str) = ("cloud-provider", "equinix-metal");
 const ADVERTISEMENT: &str = "equinix-metal-bgp-adv";
-const LABELS: &str = "matchLabels";
 const LABEL_MAX: usize = 63;
 
 /// Deletions go first, because MetalLB refuses overlapping pools and repeated peers.
@@ -37,7 +34,7 @@ pub fn is_ours(meta: &Meta) -> bool {
     meta.labels.get(OURS.0).is_some_and(|value| value == OURS.1)
 }
 
-fn object(name: &str, spec: Value) -> Value {
+pub fn object(name: &str, spec: Value) -> Value {
     json!({"metadata": {"name": name, "labels": {OURS.0: OURS.1}}, "spec": spec})
 }
 
@@ -166,74 +163,19 @@ pub fn advertisements<'a>(
     writes
 }
 
-pub fn peers<'a>(present: &'a [BgpPeer], wanted: &Wanted) -> Writes<'a, BgpPeer> {
-    let mut missing: BTreeMap<_, _> =
-        wanted.peers().into_iter().map(|peer| ((peer.hostname, peer.address), peer)).collect();
-    let mut taken: BTreeSet<String> = present.iter().map(|object| object.metadata.name.to_string()).collect();
-    let mut writes = Writes::default();
-    for object in present.iter().filter(|object| is_ours(&object.metadata)) {
-        let spec = &object.body["spec"];
-        let node = selected_node(&spec["nodeSelectors"], LABELS);
-        let router = spec["peerAddress"].as_str().and_then(|text| text.parse().ok());
-        if let Some(peer) = node.zip(router).and_then(|session| missing.remove(&session)) {
-            let mut right = peer_spec(&peer);
-            // MetalLB rejects its whole configuration for a peer that has both.
-            if spec["passwordSecret"]["name"].as_str().is_some_and(|name| !name.is_empty()) {
-                right.insert("password".into(), Value::Null);
-            }
-            // An empty text and an absent one mean the same.
-            right.retain(|key, value| !(value.is_null() && spec[key] == "" || spec[key] == *value));
-            let selectors = wanted.selectors(peer.hostname, LABELS);
-            if !same_selectors(&spec["nodeSelectors"], &selectors, LABELS) {
-                right.insert("nodeSelectors".into(), selectors);
-            }
-            writes.patch.extend((!right.is_empty()).then(|| (object, json!({"spec": right}))));
-        } else if !node.is_some_and(|node| wanted.is_unknown(node)) {
-            taken.remove(&*object.metadata.name);
-            writes.delete.push(object);
-        }
-    }
-    for peer in missing.values() {
-        let mut spec = peer_spec(peer);
-        spec.retain(|_, value| !value.is_null());
-        spec.extend([
-            ("peerPort".into(), 179.into()),
-            ("nodeSelectors".into(), wanted.selectors(peer.hostname, LABELS)),
-        ]);
-        // Only a new peer gets this, as the change would reset a session that works.
-        spec.extend(peer.multihop.then(|| ("ebgpMultiHop".into(), true.into())));
-        let mut names = (peer.position..).map(|number| format!("{}-{number}", peer.node));
-        writes
-            .create
-            .extend(names.find(|name| taken.insert(name.clone())).map(|name| object(&name, spec.into())));
-    }
-    writes
-}
-
-fn peer_spec(peer: &Peer) -> serde_json::Map<String, Value> {
-    let fields = [
-        ("myASN", json!(peer.local_asn)),
-        ("peerASN", json!(peer.peer_asn)),
-        ("peerAddress", json!(peer.address)),
-        ("sourceAddress", json!(peer.source)),
-        ("password", json!(peer.password)),
-    ];
-    fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
-}
-
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use serde::de::DeserializeOwned;
 
     use super::super::wanted::fixtures::{config, wanted};
     use super::*;
 
-    fn stored<T: DeserializeOwned>(mut object: Value) -> T {
+    pub fn stored<T: DeserializeOwned>(mut object: Value) -> T {
         (object["metadata"]["uid"], object["metadata"]["resourceVersion"]) = (json!("u"), json!("1"));
         serde_json::from_value(object).unwrap()
     }
 
-    fn counts<T>(writes: &Writes<T>) -> [usize; 3] {
+    pub fn counts<T>(writes: &Writes<T>) -> [usize; 3] {
         [writes.delete.len(), writes.patch.len(), writes.create.len()]
     }
 
@@ -269,20 +211,5 @@ mod tests {
         }
         let own = [stored(object(ADVERTISEMENT, json!({"ipAddressPools": ["default.gone"]})))];
         assert_eq!(counts(&advertisements(&own, &pools(&[]), &BTreeSet::new())), [1, 0, 0]);
-    }
-
-    #[test]
-    fn peers_follow_the_services_and_outlast_a_silent_api() {
-        let config = config("");
-        let (one, two) = (
-            wanted(&config, &[("a", "192.0.2.1")]),
-            wanted(&config, &[("a", "192.0.2.1"), ("b", "192.0.2.2")]),
-        );
-        let made = peers(&[], &one).create.remove(0);
-        assert_eq!(made["metadata"]["name"], "n1-0");
-        let on = |node: &str| stored(serde_json::from_str(&made.to_string().replace("n1", node)).unwrap());
-        assert_eq!(counts(&peers(&[on("n1"), on("silent")], &one)), [0, 0, 0]);
-        assert_eq!(counts(&peers(&[on("n1"), on("departed")], &two)), [1, 1, 0]);
-        assert_eq!(counts(&peers(&[on("n1"), on("silent")], &wanted(&config, &[]))), [2, 0, 0]);
     }
 }

@@ -15,6 +15,10 @@ use crate::runtime::object::Name;
 
 /// No Node has labels under this prefix. Upstream counts a peer's Services in selectors made of them.
 pub const NO_MATCH: &str = "nomatch.metal.equinix.com/";
+/// Our peers count this one in place of all, as no namespace can have its name. Upstream, taking over, then never
+/// finds them unused. And they stay as they are when Services come and go: MetalLB restarts the session of a peer that
+/// has changed in any way, and a ConfigMap would grow with Nodes times Services.
+const EVERY_SERVICE: (&str, &str) = ("lbsim.dev", "all");
 
 /// The addresses that get no pool, and why.
 pub type Obstacles = BTreeMap<Ipv4Addr, String>;
@@ -81,7 +85,8 @@ impl Wanted<'_> {
             peer_asn,
             source,
             password,
-            multihop: neighbor.multihop,
+            // MetalLB refuses it for a peer in the local AS.
+            multihop: neighbor.multihop && local_asn != peer_asn,
         })
     }
 
@@ -90,17 +95,32 @@ impl Wanted<'_> {
         self.has_peers() && self.nodes.get(hostname).is_some_and(|node| node.neighbor.is_none())
     }
 
-    /// A peer's node selectors. `key` is how this form of configuration spells "match labels".
-    pub fn selectors(&self, hostname: &str, key: &str) -> Value {
-        let counted = self.addresses.values().filter(|_| self.style == PeerStyle::PerService);
-        let mut services: Vec<&Name> = counted.flat_map(|usage| &usage.services).collect();
-        services.sort();
-        services.dedup();
-        let references = services.into_iter().map(|(namespace, name)| {
-            json!({key: {format!("{NO_MATCH}service-namespace"): namespace, format!("{NO_MATCH}service-name"): name}})
-        });
-        std::iter::once(json!({key: {HOSTNAME: hostname}})).chain(references).collect()
+    /// A peer's node selectors, unless the `present` ones will do. `key` is how this form of configuration spells
+    /// "match labels".
+    pub fn new_selectors(&self, present: &Value, hostname: &str, key: &str) -> Option<Value> {
+        let selectors = |services: &mut dyn Iterator<Item = (&str, &str)>| -> Value {
+            let counted =
+                services.filter(|_| self.style == PeerStyle::PerService).map(|name| reference(name, key));
+            std::iter::once(json!({key: {HOSTNAME: hostname}})).chain(counted).collect()
+        };
+        let own = selectors(&mut [EVERY_SERVICE].into_iter());
+        let upstreams = || {
+            let services: BTreeSet<&Name> =
+                self.addresses.values().flat_map(|usage| &usage.services).collect();
+            selectors(&mut services.into_iter().map(|(namespace, name)| (&**namespace, &**name)))
+        };
+        (!same_selectors(present, &own, key) && !same_selectors(present, &upstreams(), key)).then_some(own)
     }
+
+    /// The selectors of a BGPPeer that these Nodes share.
+    pub fn shared_selectors(&self, hostnames: &BTreeSet<&str>) -> Value {
+        let nodes = json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": hostnames}]});
+        json!([nodes, reference(EVERY_SERVICE, "matchLabels")])
+    }
+}
+
+fn reference((namespace, name): (&str, &str), key: &str) -> Value {
+    json!({key: {format!("{NO_MATCH}service-namespace"): namespace, format!("{NO_MATCH}service-name"): name}})
 }
 
 /// The Services that a peer's selectors name.
@@ -116,7 +136,7 @@ pub fn selected_node<'a>(selectors: &'a Value, key: &str) -> Option<&'a str> {
 }
 
 /// Whether two lists of selectors say the same, in whatever order and with whatever empty fields.
-pub fn same_selectors(actual: &Value, wanted: &Value, key: &str) -> bool {
+fn same_selectors(actual: &Value, wanted: &Value, key: &str) -> bool {
     let (actual, wanted) = (items(actual), items(wanted));
     let found = |(position, selector): (usize, &Value)| {
         actual.iter().cycle().skip(position).take(actual.len()).any(|other| other[key] == selector[key])

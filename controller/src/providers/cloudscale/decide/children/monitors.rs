@@ -7,6 +7,8 @@ use crate::providers::cloudscale::wire::HttpCheck;
 
 /// A UDP probe waits for an error that may not come, so the API takes no shorter delay.
 const UDP_DELAY_MIN_S: u64 = 3;
+/// The delay, the timeout and the two thresholds, unless the Service sets them.
+const USUAL_NUMBERS: (u64, u64, u64, u64) = (2, 1, 2, 3);
 
 impl Situation<'_> {
     pub(super) fn monitor_kind(&self, port: &Port) -> &'static str {
@@ -67,7 +69,18 @@ impl Planner<'_> {
             let options = patchable_options(http).into_iter().filter(|(_, value)| !value.is_null());
             body["http"] = options.chain([("version", json!(http.version))]).collect();
         }
-        self.act(Action::CreateMonitor(pool.clone(), body))
+        if self.act(Action::CreateMonitor(pool.clone(), body.clone())) {
+            return true;
+        }
+        // A refused number must not keep the port closed. Once there is a monitor, each is patched by itself.
+        if (wanted.delay_s, wanted.timeout_s, wanted.up_threshold, wanted.down_threshold) != USUAL_NUMBERS {
+            body["delay_s"] = UDP_DELAY_MIN_S.into();
+            if let Some(fields) = body.as_object_mut() {
+                fields.retain(|key, _| ["type", "delay_s", "http"].contains(&key.as_str()));
+            }
+            self.changes.waiting |= self.act(Action::CreateMonitor(pool.clone(), body));
+        }
+        false
     }
 
     fn patch_monitor(&mut self, actual: &Monitor, port: &Port) {

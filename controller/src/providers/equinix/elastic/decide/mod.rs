@@ -1,21 +1,26 @@
 //! Decides which address a Service gets, and which reservations go.
 
+mod status;
+
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::allocator::{Claim, Verdict};
 use super::observed::Routing;
-use super::request::{self, ASSIGNED, RESERVATION, RequestedAddress, is_assigned, published};
+use super::request::{
+    self, ASSIGNED, KUBE_VIP_KEY, METALLB_KEYS, RESERVATION, RequestedAddress, is_assigned, published,
+};
 use super::{Action, Observed, State};
 use crate::providers::equinix::api::metal::Reservation;
+use crate::providers::equinix::config::Speaker;
 use crate::providers::equinix::metallb::Pools;
 use crate::providers::equinix::provider::{Plan, Resource};
 use crate::providers::equinix::{adopt, tags};
 use crate::runtime::events::Event;
-use crate::service::{Desired, Goal, Ingress, Next, OrphanMark, Service, Step};
+use crate::service::{Desired, Goal, Next, OrphanMark, Service, Step, ignored};
 
 enum Choice<'a> {
     Use(Ipv4Addr, Source),
@@ -34,8 +39,8 @@ enum Source {
     User,
 }
 
-/// For a Service that is leaving, `plan` has emptied the status already.
 pub fn decide(desired: &Desired, observed: &Observed, state: State, plan: &mut Plan) {
+    plan.shares_status = observed.uses_metallb || observed.speaker == Some(Speaker::KubeVip);
     let is_known = |id: &&Uuid| observed.claims.releasing.contains(id);
     plan.presumed_gone
         .extend(observed.missing.iter().filter(|id| !is_known(id)).map(|id| Resource::Reservation(*id)));
@@ -109,7 +114,7 @@ impl<'a> Decision<'a, '_> {
         {
             return self.leave_to_metallb(routing, key, pool);
         }
-        match self.choose() {
+        match self.unfit_families().map_or_else(|| self.choose(), Err) {
             Ok(Choice::Use(ip, source)) => self.use_address(routing, ip, source),
             Ok(Choice::Reserve) => self.reserve(routing),
             Ok(Choice::Await(reservation)) => {
@@ -122,7 +127,12 @@ impl<'a> Decision<'a, '_> {
             }
             Err(why) => {
                 self.keep_serving(routing);
-                Next::Refuse(why)
+                // What no Elastic IP suits, a pool of the user's may.
+                let is_served = self.observed.uses_metallb
+                    && self.unfit_families().is_some()
+                    && !self.service.ingress().is_empty()
+                    && published(self.service).is_none_or(|ip| self.is_in_users_pool(ip));
+                if is_served { Next::Done } else { Next::Refuse(why) }
             }
         }
     }
@@ -209,7 +219,9 @@ impl<'a> Decision<'a, '_> {
             match source {
                 // Beside the user's annotation, a `loadBalancerIP` of ours would make MetalLB refuse the Service.
                 Source::User if is_assigned(service) => self.give_up_address(),
-                _ => self.plan.publish(service, Vec::new()),
+                // Up to 0.12, MetalLB refuses a configuration without the pool for as long as the Service has the address.
+                Source::Ours if is_shown && observed.uses_metallb => self.give_up_address(),
+                _ => self.step_back(routing, &claim),
             }
             self.retag();
             self.release_unused(reservation);
@@ -219,6 +231,7 @@ impl<'a> Decision<'a, '_> {
         {
             self.plan.warn(&format!("{ip} works only in the metro {metro}, and no Node that peers is there"));
         }
+        reservation.into_iter().for_each(|reservation| self.warn_of_place(routing, reservation));
         let current = reservation.filter(|it| self.is_ours(it) && observed.is_usable(it));
         if let Some(current) = current.filter(|it| !is_shown && self.state != State::Holding(it.id)) {
             self.act(Action::TakeUp(current.clone()));
@@ -226,7 +239,7 @@ impl<'a> Decision<'a, '_> {
         self.retag();
         let obstacle = routing.capacity.pools.obstacle(&service.metadata, ip);
         // What the Service had is let go only for an address that is known to work.
-        let works = reservation.is_some() && obstacle.is_none();
+        let works = reservation.is_some() && obstacle.is_none() && (is_shown || !observed.uses_metallb);
         let kept = current.or_else(|| self.fallback().filter(|_| !works));
         self.record(source, Some(ip), kept);
         if reservation.is_none() {
@@ -234,23 +247,22 @@ impl<'a> Decision<'a, '_> {
         }
         if let Some(why) = obstacle {
             // MetalLB goes on announcing by the last configuration that it had.
-            if !is_shown {
-                self.plan.publish(service, Vec::new());
-            }
             self.release_unused(reservation);
             return Next::Refuse(why);
         }
-        if observed.uses_metallb && !(is_shown && was_claimed && routing.capacity.pools.provide_for(ip)) {
+        if observed.uses_metallb && !(was_claimed && routing.capacity.pools.provide_for(ip)) {
             self.act(Action::Announce(ip));
         }
         if let Some((key, pool)) = request::foreign_pool(service).filter(|_| observed.uses_metallb)
             && !routing.capacity.pools.named(pool).is_some_and(|is_in_pool| is_in_pool(ip))
         {
-            self.plan.publish(service, Vec::new());
             self.release_unused(reservation);
             return Next::Refuse(format!("{key} is {pool:?}, and MetalLB has no such pool with {ip}"));
         }
-        self.plan.publish(service, vec![Ingress { ip: Some(ip.to_string()), ..Ingress::default() }]);
+        if let Err(next) = self.show(ip) {
+            self.release_unused(reservation);
+            return next;
+        }
         if works {
             self.release_all(|other| !other.contains(ip));
         } else {
@@ -262,12 +274,38 @@ impl<'a> Decision<'a, '_> {
         Next::Done
     }
 
+    /// kube-vip publishes an address whoever else has it, and kube-proxy would then send the holder's traffic astray.
+    fn step_back(&mut self, routing: &Routing, claim: &Claim) {
+        let verdict = self.observed.claims.verdict(&self.desired.owner, claim, &routing.capacity);
+        if !self.observed.uses_metallb && matches!(verdict, Verdict::Taken(_)) {
+            self.plan.publish(self.service, Vec::new());
+        } else {
+            self.show_nothing();
+        }
+    }
+
+    fn warn_of_place(&mut self, routing: &Routing, reservation: &Reservation) {
+        let (key, metro) = (&routing.place_keys[0], &reservation.metro.code);
+        let asked = self.service.metadata.annotation(key).unwrap_or_default();
+        if !asked.is_empty() && !metro.is_empty() && !asked.eq_ignore_ascii_case(metro) {
+            self.plan.warn(&ignored::annotation(key, &format!("the address is in {metro}, and cannot move")));
+        }
+        let (key, facility) = (&routing.place_keys[1], &reservation.facility.code);
+        let wanted = self.service.metadata.annotation(key).unwrap_or_default();
+        if !wanted.is_empty() && !wanted.eq_ignore_ascii_case(facility) {
+            self.plan.warn(&ignored::annotation(key, "the address was not reserved by it, and cannot move"));
+        }
+    }
+
     /// MetalLB picks an address from the user's pool and publishes it. It would refuse one of ours.
     fn leave_to_metallb(&mut self, routing: &Routing, key: &str, pool: &str) -> Next {
         let service = self.service;
         let Some(is_in_pool) = routing.capacity.pools.named(pool) else {
             self.keep_serving(routing);
-            return Next::Refuse(format!("{key} is {pool:?}, and MetalLB has no such pool"));
+            return Next::Refuse(match &*routing.capacity.pools {
+                Pools::Unusable(why) => why.clone(),
+                _ => format!("{key} is {pool:?}, and MetalLB has no such pool"),
+            });
         };
         let is_ours = |ip| self.observed.containing(ip).is_some_and(|reservation| self.is_own(reservation));
         match published(service).filter(|ip| is_in_pool(*ip)) {
@@ -337,8 +375,9 @@ impl<'a> Decision<'a, '_> {
                 let was_claimed = observed.claims.address(&self.desired.owner) == Some(ip);
                 let is_chosen = observed.containing(ip).is_some_and(|reservation| self.is_own(reservation));
                 let pools = &routing.capacity.pools;
-                if self.claim(routing, &Claim::new(service, Some(ip), is_chosen)).is_err() {
-                    self.plan.publish(service, Vec::new());
+                let claim = Claim::new(service, Some(ip), is_chosen);
+                if self.claim(routing, &claim).is_err() {
+                    self.step_back(routing, &claim);
                 } else if observed.uses_metallb
                     && !(was_claimed && pools.provide_for(ip))
                     && pools.obstacle(&service.metadata, ip).is_none()
@@ -365,13 +404,28 @@ impl<'a> Decision<'a, '_> {
         // Left in place, the address would be taken for the user's own if the Service came back.
         let lapses =
             reservation.is_some_and(|it| self.is_own(it) || is_deleting || !observed.in_use.contains(&it.id));
-        // kube-vip announces whatever this field names, for as long as the Service exists.
-        if lapses || is_assigned(service) || named.is_some() && is_deleting && !observed.uses_metallb {
+        let shown = published(service).filter(|ip| !(observed.uses_metallb && self.is_in_users_pool(*ip)));
+        // MetalLB and kube-vip serve whatever a Service asks for, for as long as it exists.
+        let stops_asking = is_deleting && (shown.is_some() || !observed.uses_metallb);
+        let keys = METALLB_KEYS.into_iter().chain([KUBE_VIP_KEY]);
+        let keys =
+            Vec::from_iter(keys.filter(|key| stops_asking && service.metadata.annotation(key).is_some()));
+        self.show_nothing();
+        if lapses || is_assigned(service) || named.is_some() && stops_asking || !keys.is_empty() {
             let record = reservation.map(|it| it.id.to_string());
             let record = record.as_deref().or(service.metadata.annotation(RESERVATION));
-            let annotations = json!({ASSIGNED: null, RESERVATION: record});
+            let mut annotations = json!({ASSIGNED: null, RESERVATION: record});
+            keys.into_iter().for_each(|key| annotations[key] = Value::Null);
             let patch = json!({"metadata": {"annotations": annotations}, "spec": {"loadBalancerIP": null}});
             self.plan.steps.push(Step::Patch(patch));
+        }
+        if let Some(ip) = shown.filter(|_| self.plan.shares_status) {
+            let is_own = observed.containing(ip).is_some_and(|it| self.is_own(it));
+            self.plan.steps.push(if is_own || lapses && shown == named {
+                Step::Reclaim
+            } else {
+                Step::Withdraw
+            });
         }
         let address = observed.claims.address(&self.desired.owner).or(request::held(service).next());
         self.leave();
@@ -412,9 +466,10 @@ impl<'a> Decision<'a, '_> {
 
     /// Takes the address out of the status, and out of the spec if we put it there.
     fn give_up_address(&mut self) {
-        self.plan.publish(self.service, Vec::new());
+        self.show_nothing();
         let kept = self.observed.reservations.iter().find(|it| self.is_on_record(it) && self.may_release(it));
         self.record(Source::User, None, kept);
+        self.withdraw();
         if kept.is_none() {
             self.plan.annotate(self.service, &[(RESERVATION, None)]);
         }
