@@ -1,6 +1,7 @@
 //! The programs, run as their users run them.
 #![allow(clippy::unwrap_used)]
 
+mod api_server;
 mod control_plane;
 mod demo;
 mod fakecloud;
@@ -11,3 +12,4 @@ mod kubernetes_fidelity;
 mod nodeport;
 mod other_controller;
 mod real_clusters;
+mod real_metallb;

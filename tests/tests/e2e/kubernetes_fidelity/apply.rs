@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::canonical::Transcript;
 use super::sequence::combine;
-use super::server::{APPLY, JSON, MERGE, Server};
+use crate::api_server::{APPLY, JSON, MERGE, Server};
 
 const SERVICES: &str = "/api/v1/namespaces/default/services";
 const ENDPOINTS: &str = "/api/v1/namespaces/default/endpoints";

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
-use super::server::Reply;
+use crate::api_server::Reply;
 
 const FIRST_DYNAMIC_PORT: i64 = 30_086;
 

@@ -7,7 +7,6 @@ mod canonical;
 mod edits;
 mod script;
 mod sequence;
-mod server;
 mod slices;
 
 use std::cell::Cell;
@@ -17,7 +16,7 @@ use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunne
 use tokio::runtime::Runtime;
 
 use self::sequence::Request;
-use self::server::Server;
+use crate::api_server::Server;
 
 fn setting(name: &str, default: u32) -> u32 {
     std::env::var(name).map_or(default, |value| value.parse().expect("the setting is a number"))

@@ -5,7 +5,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::canonical::Transcript;
-use super::server::{DEFINITIONS, JSON, MERGE, Reply, Server};
+use crate::api_server::{DEFINITIONS, JSON, MERGE, Reply, Server};
 
 const CORE: &str = "/api/v1/namespaces/script";
 const MAPS: &str = "/api/v1/namespaces/script/configmaps";

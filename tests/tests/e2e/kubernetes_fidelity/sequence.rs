@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::canonical::Transcript;
 use super::edits::{self, Kind};
-use super::server::{JSON, JSON_PATCH, MERGE, STRATEGIC, Server};
+use crate::api_server::{JSON, JSON_PATCH, MERGE, STRATEGIC, Server};
 
 /// The object whose creation tells a watch that it has seen everything.
 const LAST: &str = "last";

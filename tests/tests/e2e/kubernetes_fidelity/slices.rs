@@ -6,7 +6,7 @@ use http::Method;
 use lbsim_fakecloud::control_plane::{ControlPlane, Options};
 use serde_json::{Value, json};
 
-use super::server::{JSON, MERGE, Server};
+use crate::api_server::{JSON, MERGE, Server};
 
 const SERVICES: &str = "/api/v1/namespaces/default/services";
 const PODS: &str = "/api/v1/namespaces/default/pods";
@@ -61,7 +61,7 @@ fn story() -> Vec<Write> {
         edit(SERVICES, "dual", json!({"spec": {"ipFamilyPolicy": "SingleStack"}})),
         edit(PODS, "b", json!({"metadata": {"labels": {"app": "other"}}})),
         (Method::DELETE, format!("{PODS}/a"), Value::Null),
-        edit(PODS, "c/status", json!({"status": {"phase": "Succeeded"}})),
+        edit(PODS, "c/status", json!({"status": {"phase": "Succeeded", "conditions": []}})),
         (Method::DELETE, format!("{SERVICES}/plain"), Value::Null),
     ]
 }

@@ -9,7 +9,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::control_plane::ControlPlane;
-use lbsim_fakecloud::kubernetes::{ApiServer, Options};
+use lbsim_fakecloud::kubernetes::{ApiServer, Observer, Options};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -40,8 +40,12 @@ impl Server {
     }
 
     pub async fn fake(version: &str) -> Self {
+        Self::observed(version, None).await
+    }
+
+    pub async fn observed(version: &str, observer: Option<Observer>) -> Self {
         let clock = Clock::starting_at("2030-01-01T00:00:00Z".parse().expect("a date"));
-        let server = ApiServer::new(Options { version: version.into(), seed: 0, clock, observer: None });
+        let server = ApiServer::new(Options { version: version.into(), seed: 0, clock, observer });
         Self(Client::new(server.router(), "default")).with_widgets().await
     }
 
