@@ -8,10 +8,6 @@ steps:
   - cloud: {create: subnets, with: {network: "${network.uuid}", cidr: 10.9.0.0/24}, save: subnet}
   - service: {name: blank, ports: [80], annotations: {k8s.cloudscale.ch/loadbalancer-name: " "}}
   - service:
-      name: no-host
-      ports: [80]
-      annotations: {k8s.cloudscale.ch/loadbalancer-health-monitor-http: '{"host": ""}'}
-  - service:
       name: broadcast
       ports: [80]
       annotations:

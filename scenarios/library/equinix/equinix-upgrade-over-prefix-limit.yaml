@@ -9,6 +9,25 @@ steps:
   - controller: stop
   - cloud: {create: ips, with: {type: public_ipv4, quantity: 1, metro: da}, save: a}
   - cloud: {create: ips, with: {type: public_ipv4, quantity: 1, metro: da}, save: b}
+  # MetalLB shows an address only while a pool has it.
+  - apply:
+      apiVersion: metallb.io/v1beta1
+      kind: IPAddressPool
+      metadata:
+        namespace: metallb-system
+        name: default.a
+        labels: {cloud-provider: equinix-metal, service-a: namespace-default}
+      spec: {addresses: ["${a.address}/32"], autoAssign: false}
+  - hand-over: ipaddresspool/metallb-system/default.a
+  - apply:
+      apiVersion: metallb.io/v1beta1
+      kind: IPAddressPool
+      metadata:
+        namespace: metallb-system
+        name: default.b
+        labels: {cloud-provider: equinix-metal, service-b: namespace-default}
+      spec: {addresses: ["${b.address}/32"], autoAssign: false}
+  - hand-over: ipaddresspool/metallb-system/default.b
   - service: {name: a, ports: [80], pods: [node-1], spec: {externalTrafficPolicy: Local, loadBalancerIP: "${a.address}"}}
   - service: {name: b, ports: [80], pods: [node-2], spec: {externalTrafficPolicy: Local, loadBalancerIP: "${b.address}"}}
   - patch: {object: service/a, merge: {status: {loadBalancer: {ingress: [{ip: "${a.address}"}]}}}}

@@ -5,6 +5,8 @@ tags: [handover]
 provider: equinix
 controller:
   env: {METAL_LOAD_BALANCER: "metallb:///?crdConfiguration=true"}
+# Upstream writes no multihop peers, which only the native backend can do without.
+cloud: {metallb-backend: native}
 steps:
   - controller: use-other
   - settle

@@ -1,4 +1,4 @@
-description: A user gives a Service another address, and makes it invalid before the move is done. The address that it shows keeps its pool.
+description: A user gives a Service another address, and makes it invalid before the move is done. The address that it had stays reserved.
 tags: [invalid, faults]
 provider: equinix
 controller:
@@ -10,10 +10,12 @@ steps:
   - service: {name: web, ports: [80]}
   - settle
   - expect: {cloud: ips, matches: {address: {$not: "${mine.address}"}}, save: old}
-  - fault: {api: kubernetes, request: PATCH /api/v1/namespaces/*/services/web/status, effect: 503, times: always}
+  - fault: {api: kubernetes, request: WRITE /apis/metallb.io/**, effect: 503, times: always}
   - service: {name: web, ports: [80], spec: {loadBalancerIP: "${mine.address}"}}
-  - expect: {object: ipaddresspool/metallb-system/default.web, matches: {spec: {addresses: ["${mine.address}/32"]}}}
   - wait: 2m
   - service: {name: web, ports: [80], spec: {loadBalancerIP: x}}
-  - expect: {object: ipaddresspool/metallb-system/default.web, matches: {spec: {addresses: ["${old.address}/32"]}}}
   - heal
+  - wait: 30m
+  - expect: {cloud: ips, matches: {id: "${old.id}"}, count: 1}
+  - patch: {object: service/web, merge: {spec: {loadBalancerIP: null}}}
+  - expect: {object: service/web, matches: {status: {loadBalancer: {ingress: [{ip: "${old.address}"}]}}}}

@@ -6,11 +6,12 @@ provider: equinix
 controller: {env: {METAL_LOAD_BALANCER: "metallb:///?crdConfiguration=true"}}
 cloud: {metallb-backend: frr-0.15}
 requires: [lbsim-controller]
-nodes: 2
+nodes: 1
 steps:
   - service: {name: web, ports: [80]}
   - settle
   - controller: stop
+  - node: {add: node-2}
   - delete: bgppeer/metallb-system/node-1-0
   - delete: bgppeer/metallb-system/node-1-1
   - apply:

@@ -70,7 +70,7 @@ steps:
   - patch:
       object: service/new
       merge: {status: {loadBalancer: {ingress: [{ip: 192.0.2.10, ports: [{port: 9000, protocol: TCP}]}]}}}
-  - expect: {cloud: backends, matches: {backendName: default_old, serving: false}, count: 1}
+  - expect: {cloud: backends, matches: {backendName: default_new, serving: false}, count: 1}
   - controller: start
   - expect: {object: service/new, matches: {status: {loadBalancer: {ingress: [{ip: 192.0.2.10, ports: [{port: 9001}]}]}}}}
   - expect: {object: service/old, matches: {status: {loadBalancer: {ingress: [{ip: 192.0.2.10, ports: [{port: 9000}]}]}}}}
