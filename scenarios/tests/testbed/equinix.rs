@@ -207,7 +207,7 @@ fn served_catches_what_is_missing_for_bgp() {
         let selectors = json!([{ "matchLabels": { "kubernetes.io/hostname": "a" } }]);
         let peer = json!({
             "apiVersion": "metallb.io/v1beta2", "kind": "BGPPeer", "metadata": { "name": "extra" },
-            "spec": { "myASN": 1, "peerASN": 2, "peerAddress": "192.0.2.253", "nodeSelectors": selectors },
+            "spec": { "myASN": 65000, "peerASN": 2, "peerAddress": "192.0.2.253", "nodeSelectors": selectors },
         });
         send(&context, Method::POST, "/apis/metallb.io/v1beta2/namespaces/metallb-system/bgppeers", peer)
             .await;
@@ -216,7 +216,11 @@ fn served_catches_what_is_missing_for_bgp() {
     assert_caught(
         "served",
         [
-            ("in its status", never(Method::PATCH, "/web/status"), scenario("", &[WEB])),
+            (
+                "in its status",
+                never(Method::PATCH, "/web/status"),
+                scenario("METAL_LOAD_BALANCER: 'empty://'", &[WEB]),
+            ),
             ("one MetalLB pool", set_to("METAL_LOAD_BALANCER", "empty://"), scenario("", &[WEB])),
             (
                 "has a BGP session",

@@ -9,6 +9,7 @@ mod determinism;
 mod equinix;
 mod equinix_dry_run;
 mod explore;
+mod fields;
 mod known_failures;
 mod nodeport;
 mod other;

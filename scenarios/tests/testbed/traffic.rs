@@ -107,7 +107,9 @@ fn no_outage_catches_a_gap_that_is_repaired_later_also_for_an_invalid_service() 
 fn no_outage_catches_a_withdrawn_announcement() {
     let empties = sabotaged(|context| async move {
         let path = "/api/v1/namespaces/metallb-system/configmaps/config";
-        send(&context, Method::PATCH, path, json!({ "data": { "config": "" } })).await;
+        // MetalLB would refuse a text without the pool.
+        let config = "address-pools: [{name: all, protocol: bgp, addresses: [198.51.100.0/24]}]";
+        send(&context, Method::PATCH, path, json!({ "data": { "config": config } })).await;
     });
     assert_caught(
         "no-outage",
