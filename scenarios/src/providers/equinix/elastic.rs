@@ -137,7 +137,16 @@ fn why_unannounced(audit: &Audit, service: &Service, unusable: Option<&Reason>) 
     let review =
         audit.is_bgp_under_review().then(|| Reason::new("the project's BGP awaits review", ["review"]));
     let closed = restriction(service, audit.view).reason_to_close();
-    [review, about_nodes, closed, unusable.cloned()].into_iter().flatten().collect()
+    let is_assigned = |address: &IpAddr| {
+        audit
+            .cloud
+            .reservation_of(*address)
+            .is_some_and(|own| own.assignments.iter().any(|it| it.address == *address))
+    };
+    let bypassed = service.addresses().find(is_assigned);
+    let bypassed =
+        bypassed.map(|own| Reason::new(format_args!("{own} is assigned to a device"), ["assigned to"]));
+    [review, about_nodes, bypassed, closed, unusable.cloned()].into_iter().flatten().collect()
 }
 
 /// kube-proxy is the filter, and admits every IPv4 client unless a range is for IPv4.
