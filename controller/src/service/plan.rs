@@ -110,8 +110,7 @@ impl<A: Action> Plan<A> {
 
     /// Writes only a status that differs. An empty one withdraws the address.
     pub fn publish(&mut self, service: &Service, ingress: Vec<Ingress>) {
-        let is_planned = matches!(self.steps.last(), Some(Step::Publish(last)) if *last == ingress);
-        self.steps.extend((!is_planned && !service.shows(&ingress)).then_some(Step::Publish(ingress)));
+        self.steps.extend((!service.shows(&ingress)).then_some(Step::Publish(ingress)));
     }
 
     /// Warns of something that keeps the Service from being served just as it asks.

@@ -150,6 +150,7 @@ impl LoadBalancers for Equinix<'_> {
         observed.idle.iter().for_each(|why| plan.warn(why));
         if let Goal::Release(service) = &desired.goal
             && observed.balancers.is_some()
+            && observed.addresses.is_none()
         {
             plan.publish(service, Vec::new());
         }

@@ -50,6 +50,7 @@ pub enum Action {
     /// MetalLB has kept it.
     ForgetSeed,
     /// Takes an address that the Service no longer claims out of MetalLB's configuration.
+    /// It drops the claim too, which until then tells a later plan that this is still to do.
     Withdraw(Claim),
     /// Does nothing while another Service still has the address.
     Release(Reservation),

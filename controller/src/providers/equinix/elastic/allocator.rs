@@ -254,7 +254,8 @@ impl<'a> AddressAllocator<'a> {
             let Some(address) = published(service).or_else(requested) else { continue };
             let (uid, claim) =
                 (&service.metadata.uid, Claim::new(service, Some(address), is_assigned(service)));
-            if !scope.wants(service) {
+            // One that is leaving keeps its pool for as long as it shows the address.
+            if !scope.wants(service) && published(service).is_none() {
                 self.remember(&claim);
                 continue;
             }

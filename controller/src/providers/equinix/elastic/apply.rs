@@ -57,6 +57,7 @@ impl Elastic<'_> {
             }
             Action::ForgetSeed => self.allocator.set_seeded(&desired.owner, None),
             Action::Withdraw(claim) => {
+                self.allocator.leave(&desired.owner);
                 self.allocator.remember(&claim);
                 self.sync().await?;
             }
