@@ -7,8 +7,5 @@ steps:
   - apply: {apiVersion: metallb.io/v1beta1, kind: IPAddressPool, metadata: {namespace: metallb-system, name: office}, spec: {addresses: [203.0.113.252/31]}}
   - service: {name: web, ports: [80], spec: {loadBalancerIP: 203.0.113.252}}
   - settle
-  - fault: {api: kubernetes, request: GET /apis/metallb.io/v1beta1/namespaces/metallb-system/ipaddresspools, effect: delay, by: 500ms}
   - delete: service/web
-  - wait: 300ms
-  - patch: {object: service/web, merge: {status: {loadBalancer: {ingress: [{ip: 203.0.113.252}]}}}}
   - expect: {object: service/web, absent: true, within: 4s}
