@@ -212,6 +212,10 @@ fn served_catches_what_is_missing_for_bgp() {
         send(&context, Method::POST, "/apis/metallb.io/v1beta2/namespaces/metallb-system/bgppeers", peer)
             .await;
     });
+    // With MetalLB's controller down, nothing takes away an address that has no pool.
+    let poolless =
+        set_to("METAL_LOAD_BALANCER", "empty://").run(&with_cloud("speakers-only: true", "", &[WEB]), 1);
+    assert!(poolless.failure().is_some_and(|it| it.message.contains("one MetalLB pool")), "{poolless}");
     let two = [WEB, "{service: {name: api, ports: [80]}}"];
     assert_caught(
         "served",
@@ -221,7 +225,7 @@ fn served_catches_what_is_missing_for_bgp() {
                 never(Method::PATCH, "/web/status"),
                 scenario("METAL_LOAD_BALANCER: 'empty://'", &[WEB]),
             ),
-            ("one MetalLB pool", set_to("METAL_LOAD_BALANCER", "empty://"), scenario("", &[WEB])),
+            ("in its status", set_to("METAL_LOAD_BALANCER", "empty://"), scenario("", &[WEB])),
             (
                 "has a BGP session",
                 never(Method::POST, "/bgp/sessions"),

@@ -100,11 +100,12 @@ impl Setup {
 }
 
 fn cloudscale() -> Setup {
+    let nodes = json!([{"name": "node-1", "private-networks": 2}, "node-2", "node-3"]);
     let steps = json!([
         {"cloud": {"create": "floating-ips", "with": {"ip_version": 4, "region": "rma"}, "save": "own"}},
-        {"expect": {"cloud": "subnets", "matches": {}, "save": "subnet"}},
+        {"expect": {"cloud": "subnets", "matches": {"cidr": "198.19.0.0/21"}, "save": "subnet"}},
     ]);
-    Setup { head: json!({"provider": "cloudscale"}), steps }
+    Setup { head: json!({"provider": "cloudscale", "nodes": nodes}), steps }
 }
 
 #[test]

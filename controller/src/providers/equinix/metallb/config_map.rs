@@ -281,7 +281,7 @@ address-pools:
             (&json!("10.0.0.3"), 2)
         );
         assert_eq!(edited("", &text, &services), None);
-        let record = [(POOLS_KEY.into(), "default/a,default/b".into())];
+        let record = [(POOLS_KEY.into(), "default/a,default/b=192.0.2.1".into())];
         let map = Meta { annotations: record.into_iter().collect(), ..Meta::default() };
         assert_eq!(edit(&map, &text, &wanted(&self::config(""), &[])).unwrap().text.unwrap(), USERS);
     }
