@@ -5,9 +5,10 @@ use crate::node::Node;
 use crate::providers::{cloudscale, equinix, nodeport, paperlb};
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
+use crate::runtime::cluster::Cluster;
 use crate::runtime::context::Context;
 use crate::runtime::leader::{self, LeaseLost};
-use crate::service::{self, LoadBalancers, Services};
+use crate::service::{self, LoadBalancers, Services, pre_delete};
 
 /// Why a program ended without being asked to.
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +22,8 @@ pub enum Error {
     /// A dry run could not read what it needs.
     #[error("the dry run is incomplete: {0}")]
     DryRun(String),
+    #[error(transparent)]
+    PreDelete(#[from] pre_delete::Error),
 }
 
 impl Error {
@@ -59,8 +62,25 @@ pub async fn run(program: &str, host: Host) -> Result<(), Error> {
         "equinix" => Box::pin(equinix::run(host)).await,
         "paperlb" => Box::pin(paperlb::run(host)).await,
         "nodeport" => Box::pin(nodeport::run(host)).await,
+        "pre-delete" => Box::pin(stop_in_order(host)).await,
         _ => Err(Error::Usage(format!(
             "unknown program {program:?}: expected cloudscale, equinix, paperlb or nodeport"
         ))),
+    }
+}
+
+async fn stop_in_order(host: Host) -> Result<(), Error> {
+    let (options, cluster) =
+        (pre_delete::Options::parse(&host.args).map_err(Error::usage)?, Cluster::new(&host));
+    let namespace = host.kube.default_namespace();
+    match options.program.as_str() {
+        "cloudscale" | "equinix" => {
+            let unreleased = || pre_delete::unreleased(&cluster, options.class.clone());
+            Ok(pre_delete::run(&cluster, namespace, &options, unreleased).await?)
+        }
+        "paperlb" => {
+            Ok(pre_delete::run(&cluster, namespace, &options, || paperlb::unreleased(&cluster)).await?)
+        }
+        _ => Err(Error::usage("--program must be cloudscale, equinix or paperlb")),
     }
 }

@@ -74,6 +74,9 @@ kind: auto
 controlPlaneOnly: auto
 hostNetwork: auto
 priorityClassName: auto
+# Where cloudscale and equinix reach the API server if its Service does not answer at the start, as on a new Node,
+# whose kube-proxy waits for them. `auto` means https://127.0.0.1:6443 on the control plane's host network, else none.
+fallbackMaster: auto
 # For a Deployment. `auto` means 2, or 1 for nodeport.
 replicas: auto
 nodeSelector: {}

@@ -2,22 +2,31 @@
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use http::Uri;
 use kube::client::{AuthError, ClientBuilder};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
+use tokio::time::timeout;
 use tower::util::MapErrLayer;
+use tracing::info;
 
 use super::proxy::Proxies;
 use super::{Env, Failure, variable};
 use crate::host::{BoxError, LeaseThread};
 use crate::runtime::rest::AGENT;
 
+/// The name that an API server's certificate has on every cluster, whatever address it is reached at.
+const API_SERVER_NAME: &str = "kubernetes.default.svc";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
 pub struct Settings {
     pub kubeconfig: Option<PathBuf>,
     /// Overrides the API server's address.
     pub server: Option<Uri>,
+    pub fallback: Option<Uri>,
 }
 
 /// Never falls back to `~/.kube/config`: a controller must not act on whichever cluster is current.
@@ -39,7 +48,27 @@ pub async fn config(settings: &Settings, proxies: &Proxies, env: &Env) -> Result
     }
     config.default_retry = false;
     config.headers.push((http::header::USER_AGENT, AGENT));
-    Ok(config)
+    match &settings.fallback {
+        Some(fallback) => or_fallback(config, fallback).await,
+        None => Ok(config),
+    }
+}
+
+/// A pod reaches the API server through kube-proxy, which on a new Node waits for the addresses that this controller
+/// has yet to give it. Credentials go to `fallback` only if the cluster's own authority vouches for it.
+async fn or_fallback(usual: Config, fallback: &Uri) -> Result<Config, Failure> {
+    let answers = async |config: &Config| {
+        let reply = timeout(PROBE_TIMEOUT, client(config.clone())?.apiserver_version()).await;
+        Ok::<_, Failure>(matches!(reply, Ok(Ok(_) | Err(kube::Error::Api(_)))))
+    };
+    let mut other = usual.clone();
+    (other.cluster_url, other.proxy_url) = (fallback.clone(), None);
+    (other.tls_server_name, other.accept_invalid_certs) = (Some(API_SERVER_NAME.into()), false);
+    if answers(&usual).await? || !answers(&other).await? {
+        return Ok(usual);
+    }
+    info!(usual = %usual.cluster_url, %fallback, "the API server answers only at the fallback address");
+    Ok(other)
 }
 
 /// The current runtime drives it.

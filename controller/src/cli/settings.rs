@@ -10,7 +10,8 @@ use super::{Failure, VERSION, cluster, endpoints, logging};
 use crate::providers::equinix::config::flags as equinix;
 use crate::providers::{nodeport, paperlb};
 use crate::runtime::ccm::{self, table};
-use crate::runtime::flags::FlagSet;
+use crate::runtime::flags::{FlagSet, Values};
+use crate::service::pre_delete;
 
 struct Program {
     name: &'static str,
@@ -49,6 +50,13 @@ const PROGRAMS: &[Program] = &[
         flags: nodeport::options::FLAGS,
         environment: "",
         settings: nodeport,
+    },
+    Program {
+        name: "pre-delete",
+        about: "The chart's uninstall hook: lets deletions finish, then stops the controller's pods",
+        flags: pre_delete::FLAGS,
+        environment: "",
+        settings: pre_delete,
     },
 ];
 
@@ -123,6 +131,7 @@ fn cloud_controller_manager(flags: &FlagSet, name: &str, args: &[String]) -> Res
         cluster: cluster::Settings {
             kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
             server: values.optional(table::MASTER).map(master).transpose()?,
+            fallback: values.optional(table::FALLBACK_MASTER).map(fallback_master).transpose()?,
         },
         elects: options.leader.is_some(),
         endpoints: secure_serving(&values)?.into_iter().filter(|_| serves).collect(),
@@ -164,10 +173,7 @@ fn paperlb(name: &str, args: &[String]) -> Result<Command, Failure> {
     Ok(Command::Run(Box::new(Settings {
         program: name.to_owned(),
         args: args.to_vec(),
-        cluster: cluster::Settings {
-            kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
-            server: None,
-        },
+        cluster: by_kubeconfig(&values),
         elects,
         endpoints: split_serving(health, metrics, values.boolean(options::METRICS_SECURE)),
         logging: logging::Settings { verbosity, json },
@@ -188,10 +194,7 @@ fn nodeport(name: &str, args: &[String]) -> Result<Command, Failure> {
     Ok(Command::Run(Box::new(Settings {
         program: name.to_owned(),
         args: args.to_vec(),
-        cluster: cluster::Settings {
-            kubeconfig: values.optional(table::KUBECONFIG).map(PathBuf::from),
-            server: None,
-        },
+        cluster: by_kubeconfig(&values),
         elects: false,
         endpoints: split_serving(address, address, false),
         logging: logging::Settings {
@@ -199,6 +202,31 @@ fn nodeport(name: &str, args: &[String]) -> Result<Command, Failure> {
             json,
         },
     })))
+}
+
+fn pre_delete(name: &str, args: &[String]) -> Result<Command, Failure> {
+    pre_delete::Options::parse(args)?;
+    Ok(Command::Run(Box::new(Settings {
+        program: name.to_owned(),
+        args: args.to_vec(),
+        cluster: by_kubeconfig(&pre_delete::FLAGS.parse(args)?),
+        elects: false,
+        endpoints: Vec::new(),
+        logging: logging::Settings { verbosity: 0, json: false },
+    })))
+}
+
+fn by_kubeconfig(values: &Values) -> cluster::Settings {
+    let kubeconfig = values.optional(table::KUBECONFIG).map(PathBuf::from);
+    cluster::Settings { kubeconfig, ..cluster::Settings::default() }
+}
+
+fn fallback_master(text: &str) -> Result<Uri, Failure> {
+    let problem = "--fallback-master must be an https:// URL without a user or password";
+    master(text)
+        .ok()
+        .filter(|url| url.scheme_str() == Some("https"))
+        .ok_or_else(|| Failure::Config(problem.into()))
 }
 
 fn master(text: &str) -> Result<Uri, Failure> {

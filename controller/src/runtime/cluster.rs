@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
-use super::gate::{Gate, Unanswered, excerpt};
+use super::gate::{Gate, Unanswered, excerpt, with_causes};
 use super::object::{Object, Version};
 use super::rest::{decode, encode};
 use crate::host::Host;
@@ -320,8 +320,8 @@ fn typed<T: Object>(mut object: Value) -> Value {
     object
 }
 
-fn unsent(error: &impl ToString) -> Cause {
-    Cause::Unanswered(Unanswered::Transport(error.to_string()))
+fn unsent(error: &(dyn std::error::Error + 'static)) -> Cause {
+    Cause::Unanswered(Unanswered::Transport(with_causes(error)))
 }
 
 impl From<kube::Error> for Cause {

@@ -99,7 +99,7 @@ impl Gate {
 }
 
 /// Transport errors tend to keep the useful part, such as "connection refused", in their sources.
-fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| cause.source()).take(8) {
         let cause = cause.to_string();

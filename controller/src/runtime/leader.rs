@@ -20,6 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{debug, info, warn};
 
 use self::lease::{Api, Lease, Record};
+use super::gate::with_causes;
 use super::lock::Lock;
 use crate::host::{Clock, Host, LeaseThread};
 
@@ -113,7 +114,7 @@ enum Failure {
     Stale,
     #[error("the API server did not answer in time")]
     TimedOut,
-    #[error(transparent)]
+    #[error("{}", with_causes(.0))]
     Request(kube::Error),
 }
 

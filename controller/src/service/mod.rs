@@ -13,6 +13,7 @@ mod operation;
 mod orphans;
 mod plan;
 mod planner;
+pub mod pre_delete;
 mod provider;
 mod reconcile;
 mod reconciler;

@@ -148,6 +148,7 @@ async fn bad_arguments_exit_2_and_name_the_cause() {
         ("--tls-cert-file=x", "go together"),
         ("--secure-port=1 --tls-cert-file=config --tls-private-key-file=config", "no valid PEM certificate"),
         ("--master=https://me:hunter2@127.0.0.1:1", "without a user or password"),
+        ("--fallback-master=http://127.0.0.1:1", "must be an https:// URL"),
         ("--kubeconfig=missing", "kubeconfig missing: No such file"),
         ("--kubeconfig=", "pass --kubeconfig"),
     ] {
@@ -170,6 +171,47 @@ async fn a_bad_kubeconfig_is_not_quoted() {
     ] {
         Launch::without_cluster().kubeconfig(&config).start("").end().await.assert(2, cause);
     }
+}
+
+#[tokio::test]
+async fn a_failed_connection_to_the_api_server_says_why() {
+    for args in ["", "--leader-elect=false"] {
+        let running = Launch::without_cluster().start(args);
+        sleep(Duration::from_secs(2)).await;
+        let log = running.stop(Signal::TERM).await.log;
+        let failures = Vec::from_iter(log.lines().filter(|line| line.contains("(Connect)")));
+        assert!(!failures.is_empty() && failures.iter().all(|line| line.contains("refused")), "{log}");
+    }
+}
+
+#[tokio::test]
+async fn the_fallback_is_used_only_if_it_alone_answers_and_is_the_api_server() {
+    for (name, usual_answers, is_used) in
+        [("kubernetes.default.svc", false, true), ("kubernetes.default.svc", true, false), ("127.0.0.1", false, false)]
+    {
+        let identity = Identity::new(name);
+        let fallback = Server::start(Some(&identity), reply(403, "")).await;
+        let usual = if usual_answers { Server::start(None, reply(403, "")).await.address } else { free_address() };
+        let cluster = json!({"server": format!("http://{usual}"), "certificate-authority": identity.path("cert.pem")});
+        let launch = Launch::without_cluster().kubeconfig(&kubeconfig(cluster, json!({"token": SECRET})));
+        let ended = launch.start(&format!("--dry-run --fallback-master=https://{}", fallback.address)).end().await;
+        ended.assert(1, "the dry run is incomplete");
+        assert_eq!(fallback.requests().len().min(2), if is_used { 2 } else { 0 }, "{name}: {}", ended.log);
+    }
+}
+
+#[tokio::test]
+async fn pre_delete_leaves_the_controller_running_while_a_service_waits_for_it() {
+    let metadata = json!({
+        "name": "web", "namespace": "shop", "uid": "u", "resourceVersion": "1",
+        "deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["service.kubernetes.io/load-balancer-cleanup"],
+    });
+    let list = json!({"metadata": {"resourceVersion": "1"}, "items": [{"metadata": metadata}]});
+    let server = Server::start(None, reply(200, list.to_string())).await;
+    let launch = Launch::of(&["pre-delete"], &format!("http://{}", server.address));
+    let ended = launch.start("--program=cloudscale --workload=daemonsets/lbsim --timeout=1s").end().await;
+    ended.assert(1, "has yet to clean up after Service shop/web");
+    assert!(server.requests().iter().all(|request| request.uri().path() == "/api/v1/services"));
 }
 
 #[tokio::test]

@@ -17,6 +17,13 @@ cloud-controller-manager
 {{- with .Values.loadBalancerClass }}
 - --load-balancer-class={{ . }}
 {{- end }}
+{{- $fallback := .Values.fallbackMaster }}
+{{- if eq $fallback "auto" }}
+{{- $fallback = ternary "https://127.0.0.1:6443" "" (and .own.hostNetwork .own.controlPlaneOnly) }}
+{{- end }}
+{{- with $fallback }}
+- {{ printf "--fallback-master=%s" . | quote }}
+{{- end }}
 - --resync-period={{ .Values.resyncPeriod }}
 - --leader-elect-resource-namespace={{ .own.leaseNamespace }}
 - --leader-elect-resource-name={{ include "lbsim.leaseName" . }}

@@ -23,47 +23,13 @@ spec:
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ .Release.Name | quote }}
-      hostNetwork: {{ $program.hostNetwork }}
-      enableServiceLinks: false
-      {{- with $program.priorityClassName }}
-      priorityClassName: {{ . | quote }}
-      {{- end }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      nodeSelector:
-        kubernetes.io/os: linux
-        {{- if $program.controlPlaneOnly }}
-        node-role.kubernetes.io/control-plane: ""
-        {{- end }}
-        {{- with .Values.nodeSelector }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+      {{- include "lbsim.podSpec" . | nindent 6 }}
       {{- with .Values.affinity }}
       affinity: {{- toYaml . | nindent 8 }}
       {{- end }}
-      tolerations:
-        {{- if or $program.isCloud $program.controlPlaneOnly }}
-        - {key: CriticalAddonsOnly, operator: Exists}
-        - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
-        {{- end }}
-        {{- if $program.manageNodes }}
-        - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule}
-        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
-        {{- end }}
-        {{- with .Values.extraTolerations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: controller
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "lbsim.container" . | nindent 10 }}
           args:
             - {{ .Values.provider }}
             {{- concat $program.args .Values.extraArgs | toYaml | nindent 12 }}
@@ -74,12 +40,6 @@ spec:
             - {name: {{ $program.scheme }}, containerPort: {{ .Values.port }}}
           livenessProbe: {{- include "lbsim.probe" $program | nindent 12 }}
           readinessProbe: {{- include "lbsim.probe" $program | nindent 12 }}
-          terminationMessagePolicy: FallbackToLogsOnError
-          resources: {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           {{- with concat ($program.volumeMounts | default list) .Values.extraVolumeMounts }}
           volumeMounts: {{- toYaml . | nindent 12 }}
           {{- end }}

@@ -22,15 +22,20 @@ mod stores;
 mod targets;
 pub mod updater;
 
+use std::collections::BTreeSet;
+
 use futures::FutureExt;
 
 use self::backends::Backends;
 use self::options::Options;
+use self::resources::Balancer;
+use self::service::Service;
 use self::services::Services;
 use self::stores::Stores;
 use self::updater::Client;
 use crate::host::Host;
 use crate::program::{Error, lead};
+use crate::runtime::cluster::{self, Cluster, Selection};
 use crate::runtime::context::Context;
 
 pub(crate) async fn run(host: Host) -> Result<(), Error> {
@@ -46,4 +51,18 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
             .await;
     };
     lead(&host, options.leader.as_ref(), work).await
+}
+
+/// The objects whose backends have yet to be deleted: those that are going, and those whose Service has gone.
+pub(crate) async fn unreleased(cluster: &Cluster) -> Result<Vec<String>, cluster::Error> {
+    let balancers = cluster.list::<Balancer>(&Selection::default()).await?.items;
+    let services = cluster.list::<Service>(&Selection::default()).await?.items;
+    let owners = BTreeSet::from_iter(
+        services.iter().filter(|service| service.wants_serving()).map(|own| &own.metadata.uid),
+    );
+    let is_leaving = |object: &&Balancer| {
+        object.metadata.is_deleting() || object.owner().is_some_and(|uid| !owners.contains(uid))
+    };
+    let leaving = balancers.iter().filter(|object| object.has_finalizer()).filter(is_leaving);
+    Ok(leaving.map(|object| format!("LoadBalancer {}", object.metadata)).collect())
 }

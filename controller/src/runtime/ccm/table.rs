@@ -62,6 +62,12 @@ pub const KUBECONFIG: Flag =
     Flag::value("kubeconfig", "FILE", "", "How to reach the cluster; without it, the pod's service account");
 pub const MASTER: Flag =
     Flag::value("master", "URL", "", "The API server's address, overriding the kubeconfig");
+pub const FALLBACK_MASTER: Flag = Flag::value(
+    "fallback-master",
+    "URL",
+    "",
+    "Another https:// address of the API server, used if at the start only that one answers",
+);
 pub const BIND_ADDRESS: Flag = Flag::value("bind-address", "IP", "0.0.0.0", "Where --secure-port listens");
 pub const SECURE_PORT: Flag =
     Flag::value("secure-port", "PORT", "10258", "The HTTPS port for /healthz and /metrics; 0 turns it off");
@@ -108,6 +114,7 @@ pub const FLAGS: FlagSet = FlagSet {
         RETRY_PERIOD,
         KUBECONFIG,
         MASTER,
+        FALLBACK_MASTER,
         BIND_ADDRESS,
         SECURE_PORT,
         OPEN_PATHS,
