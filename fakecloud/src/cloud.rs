@@ -8,6 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::layout::Layout;
+
 /// Who caused a change. A fake reads it from the request's extensions; without one it is the `Controller`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -132,4 +134,6 @@ pub trait Cloud: Send + Sync {
     }
     /// Those at one address, or at all, whether or not a Service publishes them.
     fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward>;
+    /// The machines and load balancers, for real proxies to play.
+    fn layout(&self) -> Layout;
 }

@@ -59,12 +59,20 @@ pub struct ServiceSpec {
     pub external_ips: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServicePort {
+    pub name: String,
     pub port: u16,
     pub protocol: String,
     pub node_port: Option<u16>,
+}
+
+/// A new name asks nothing new of a load balancer.
+impl PartialEq for ServicePort {
+    fn eq(&self, other: &Self) -> bool {
+        (self.port, &self.protocol, self.node_port) == (other.port, &other.protocol, other.node_port)
+    }
 }
 
 impl ServicePort {

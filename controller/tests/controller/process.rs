@@ -186,15 +186,20 @@ async fn a_failed_connection_to_the_api_server_says_why() {
 
 #[tokio::test]
 async fn the_fallback_is_used_only_if_it_alone_answers_and_is_the_api_server() {
-    for (name, usual_answers, is_used) in
-        [("kubernetes.default.svc", false, true), ("kubernetes.default.svc", true, false), ("127.0.0.1", false, false)]
-    {
+    for (name, usual_answers, is_used) in [
+        ("kubernetes.default.svc", false, true),
+        ("kubernetes.default.svc", true, false),
+        ("127.0.0.1", false, false),
+    ] {
         let identity = Identity::new(name);
         let fallback = Server::start(Some(&identity), reply(403, "")).await;
-        let usual = if usual_answers { Server::start(None, reply(403, "")).await.address } else { free_address() };
-        let cluster = json!({"server": format!("http://{usual}"), "certificate-authority": identity.path("cert.pem")});
+        let usual =
+            if usual_answers { Server::start(None, reply(403, "")).await.address } else { free_address() };
+        let cluster =
+            json!({"server": format!("http://{usual}"), "certificate-authority": identity.path("cert.pem")});
         let launch = Launch::without_cluster().kubeconfig(&kubeconfig(cluster, json!({"token": SECRET})));
-        let ended = launch.start(&format!("--dry-run --fallback-master=https://{}", fallback.address)).end().await;
+        let ended =
+            launch.start(&format!("--dry-run --fallback-master=https://{}", fallback.address)).end().await;
         ended.assert(1, "the dry run is incomplete");
         assert_eq!(fallback.requests().len().min(2), if is_used { 2 } else { 0 }, "{name}: {}", ended.log);
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::error::{ApiError, Result};
 use super::fields::{self, Fields, Object, Parsed};
+use crate::layout::HttpRequest;
 
 const METHODS: &[&str] = &["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
 
@@ -47,6 +48,11 @@ impl HttpCheck {
             return Err(ApiError::field("version", "This field cannot be changed."));
         }
         Ok(patched)
+    }
+
+    pub fn as_request(&self) -> HttpRequest {
+        let Self { expected_codes: statuses, method, url_path: path, version, host } = self.clone();
+        HttpRequest { method: method.into(), path, version: version.into(), host, statuses }
     }
 
     pub fn expects(&self, status: u16) -> bool {

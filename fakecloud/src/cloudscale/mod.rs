@@ -13,6 +13,7 @@ mod fields;
 mod floating_ips;
 mod health;
 mod http_check;
+mod layout;
 mod listeners;
 mod members;
 mod monitors;
@@ -39,6 +40,7 @@ use crate::clock::Clock;
 use crate::cloud::{
     Actor, Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec, Settings,
 };
+use crate::layout::Layout;
 use crate::network::Network;
 
 pub const TOKEN: &str = "lbsim-cloudscale-token";
@@ -142,5 +144,9 @@ impl Cloud for Cloudscale {
 
     fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
         self.state().forwards(at)
+    }
+
+    fn layout(&self) -> Layout {
+        self.state().layout()
     }
 }

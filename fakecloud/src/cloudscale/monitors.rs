@@ -13,6 +13,7 @@ use super::resource::{Meta, Resource, View};
 use super::state::State;
 use crate::cloud::{Actor, Protocol};
 use crate::later::Later;
+use crate::layout::HealthCheck;
 use crate::network::Answer;
 
 const TYPES: &[&str] = &["ping", "tcp", "http", "https", "tls-hello", "udp-connect"];
@@ -65,6 +66,17 @@ impl Timing {
 impl Monitor {
     pub fn transport(&self) -> Protocol {
         if self.kind == "udp-connect" { Protocol::Udp } else { Protocol::Tcp }
+    }
+
+    /// `None` for the types that a proxy cannot run against a plain listener.
+    pub fn as_check(&self) -> Option<HealthCheck> {
+        matches!(self.kind, "tcp" | "http").then(|| HealthCheck {
+            interval_seconds: self.timing.delay_s,
+            timeout_seconds: self.timing.timeout_s,
+            rise: self.timing.up_threshold,
+            fall: self.timing.down_threshold,
+            http: self.http.as_ref().map(HttpCheck::as_request),
+        })
     }
 
     /// Whether a probe that gets this answer succeeds. Pods are taken to speak whatever they are probed with.

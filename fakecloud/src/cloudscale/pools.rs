@@ -23,7 +23,7 @@ const PROTOCOLS: &[&str] = &["tcp", "proxy", "proxyv2", "udp"];
 pub struct Pool {
     pub name: String,
     pub algorithm: &'static str,
-    protocol: &'static str,
+    pub protocol: &'static str,
     #[serde(skip)]
     pub meta: Meta,
     #[serde(skip)]

@@ -51,6 +51,8 @@ pub fn controller_manager(options: Options) -> Vec<String> {
     vec![
         format!("--kubeconfig={KUBECONFIG}"),
         format!("--controllers={}", if options.all_controllers { "*" } else { FEW_CONTROLLERS }),
+        format!("--allocate-node-cidrs={}", options.all_controllers),
+        "--cluster-cidr=10.244.0.0/16".into(),
         format!("--root-ca-file={CA}"),
         format!("--service-account-private-key-file={SIGNING_KEY}"),
         // The default is under /usr, and is created if missing.

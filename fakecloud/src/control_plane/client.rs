@@ -21,7 +21,7 @@ use super::credentials::Credentials;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Client {
-    port: u16,
+    pub port: u16,
     authorization: String,
     tls: TlsConnector,
 }

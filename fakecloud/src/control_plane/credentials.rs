@@ -10,6 +10,7 @@ use rustls::pki_types::CertificateDer;
 use serde_json::{Value, json};
 
 use super::Error;
+use crate::process;
 
 pub const CA: &str = "ca.pem";
 pub const SERVER_CERTIFICATE: &str = "server.pem";
@@ -50,7 +51,7 @@ impl Credentials {
         ];
         for (name, content) in files {
             let path = directory.join(name);
-            fs::write(&path, content).map_err(Error::io(format!("write {}", path.display())))?;
+            fs::write(&path, content).map_err(process::Error::io(format!("write {}", path.display())))?;
         }
         Ok(credentials)
     }

@@ -4,9 +4,7 @@
 mod arguments;
 mod client;
 mod credentials;
-mod processes;
 mod programs;
-mod undertaker;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
@@ -19,9 +17,8 @@ use tokio::time::{Instant, sleep};
 
 use self::client::Client;
 use self::credentials::Credentials;
-use self::processes::Processes;
 use self::programs::{API_SERVER, CONTROLLER_MANAGER, ETCD, Programs};
-pub use self::undertaker::Undertaker;
+use crate::process::{self, Processes};
 
 const READY_WITHIN: Duration = Duration::from_secs(120);
 const POLL_PERIOD: Duration = Duration::from_millis(100);
@@ -29,8 +26,8 @@ const START_ATTEMPTS_MAX: u32 = 3;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Runs kube-controller-manager with its default controllers, as a full cluster does. Otherwise it only
-    /// collects garbage, empties namespaces and derives endpoints, and new Nodes get no `not-ready` taint.
+    /// Runs kube-controller-manager with its default controllers, and gives Nodes pod CIDRs, as kind
+    /// does. Otherwise it only collects garbage, empties namespaces and derives endpoints, and new Nodes get no `not-ready` taint.
     pub all_controllers: bool,
 }
 
@@ -42,20 +39,12 @@ pub enum Error {
         .0.join(", ")
     )]
     MissingPrograms(Vec<&'static str>),
-    #[error("{program} {problem}; the end of its log:\n{log}")]
-    Failed { program: &'static str, problem: String, log: String },
-    #[error("cannot {action}: {source}")]
-    Io { action: String, source: io::Error },
+    #[error(transparent)]
+    Process(#[from] process::Error),
     #[error("cannot make the control plane's certificates: {0}")]
     Certificates(#[from] rcgen::Error),
     #[error("cannot set up TLS to the API server: {0}")]
     Tls(#[from] rustls::Error),
-}
-
-impl Error {
-    fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
-        |source| Self::Io { action: action.into(), source }
-    }
 }
 
 /// Dropping it kills the processes and removes their directory. So does the death of this process.
@@ -72,7 +61,7 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Starts etcd and the API server, and returns once they are ready.
     pub async fn start(options: Options) -> Result<Self, Error> {
-        Self::start_programs(Programs::find(&programs::search_path())?, options).await
+        Self::start_programs(Programs::find(&process::search_path())?, options).await
     }
 
     /// Starts kube-controller-manager, and returns once it collects garbage. Install CRDs first: it takes
@@ -88,6 +77,10 @@ impl ControlPlane {
         self.poll(API_SERVER, Method::POST, CONFIG_MAPS, &orphan, StatusCode::CREATED).await?;
         let path = format!("{CONFIG_MAPS}/{PROBE}");
         self.poll(CONTROLLER_MANAGER, Method::GET, &path, "", StatusCode::NOT_FOUND).await
+    }
+
+    pub fn port(&self) -> u16 {
+        self.client.port
     }
 
     /// `https://127.0.0.1:PORT`
@@ -118,7 +111,7 @@ impl ControlPlane {
         loop {
             match Self::attempt(programs.clone(), options).await {
                 // Another process may take a port between our choosing it and the child's binding it.
-                Err(Error::Failed { log, .. })
+                Err(Error::Process(process::Error::Failed { log, .. }))
                     if log.contains("address already in use") && attempt < START_ATTEMPTS_MAX =>
                 {
                     attempt += 1;
@@ -130,8 +123,9 @@ impl ControlPlane {
 
     async fn attempt(programs: Programs, options: Options) -> Result<Self, Error> {
         let watch_cache = programs.etcd_supports_watch_cache().await;
-        let mut processes = Processes::new()?;
-        let [etcd_port, peer_port, port] = free_ports().map_err(Error::io("find free ports on loopback"))?;
+        let mut processes = Processes::new("lbsim-control-plane-")?;
+        let [etcd_port, peer_port, port] =
+            free_ports().map_err(process::Error::io("find free ports on loopback"))?;
         let url = format!("https://127.0.0.1:{port}");
         let credentials = Credentials::create(processes.directory(), &url)?;
         processes.spawn(ETCD, &programs.etcd, &arguments::etcd(etcd_port, peer_port))?;
@@ -168,7 +162,7 @@ impl ControlPlane {
             };
             if Instant::now() >= deadline {
                 let problem = format!("was not ready within {READY_WITHIN:?} ({method} {path}: {last})");
-                return Err(self.processes.failure(program, problem));
+                return Err(self.processes.failure(program, problem).into());
             }
             sleep(POLL_PERIOD).await;
         }

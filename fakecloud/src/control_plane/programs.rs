@@ -1,12 +1,11 @@
 //! Finding the programs.
 
-use std::env;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 
 use tokio::process::Command;
 
 use super::Error;
+use crate::process::locate;
 
 pub const ETCD: &str = "etcd";
 pub const API_SERVER: &str = "kube-apiserver";
@@ -19,26 +18,11 @@ pub struct Programs {
     pub controller_manager: PathBuf,
 }
 
-pub fn search_path() -> Vec<PathBuf> {
-    let assets = env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
-    assets.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap_or_default())).collect()
-}
-
 impl Programs {
     pub fn find(directories: &[PathBuf]) -> Result<Self, Error> {
-        // Absolute, because the children run in another directory.
-        let locate = |name| {
-            let mut candidates = directories.iter().filter_map(|directory| path::absolute(directory).ok());
-            candidates
-                .find_map(|directory| Some(directory.join(name)).filter(|path| is_executable(path)))
-                .ok_or(name)
-        };
-        match [ETCD, API_SERVER, CONTROLLER_MANAGER].map(locate) {
-            [Ok(etcd), Ok(api_server), Ok(controller_manager)] => {
-                Ok(Self { etcd, api_server, controller_manager })
-            }
-            found => Err(Error::MissingPrograms(found.into_iter().filter_map(Result::err).collect())),
-        }
+        let [etcd, api_server, controller_manager] =
+            locate([ETCD, API_SERVER, CONTROLLER_MANAGER], directories).map_err(Error::MissingPrograms)?;
+        Ok(Self { etcd, api_server, controller_manager })
     }
 
     /// The API server's watch cache relies on progress reports, which work from etcd 3.5.13.
@@ -50,8 +34,4 @@ impl Programs {
         let version = text.lines().find_map(|line| line.strip_prefix("etcd Version: ")).unwrap_or_default();
         version.split('.').map_while(|part| part.parse::<u32>().ok()).ge([3, 5, 13])
     }
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

@@ -41,6 +41,7 @@ use crate::cloud::{
     Actor, Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec, Settings,
 };
 use crate::kubernetes::ObjectChange;
+use crate::layout::Layout;
 use crate::network::Network;
 
 pub const API_KEY: &str = "lbsim-equinix-api-key";
@@ -179,5 +180,9 @@ impl Cloud for Equinix {
 
     fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
         self.state().forwards(at)
+    }
+
+    fn layout(&self) -> Layout {
+        self.state().layout()
     }
 }

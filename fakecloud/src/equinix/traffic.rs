@@ -9,6 +9,7 @@ use super::peering::Peering;
 use super::speakers::{Inventory, ServicePort};
 use super::state::State;
 use crate::cloud::{Connection, Forward, Protocol, Route};
+use crate::layout::{Frontend, Layout};
 use crate::network::{Port, show};
 
 type Delivery = Result<(String, u16), String>;
@@ -52,6 +53,30 @@ impl State {
             }
         }
         forwards
+    }
+
+    /// An Elastic IP that is only announced is left out, as no real router or speaker runs.
+    pub fn layout(&self) -> Layout {
+        let mut layout = Layout::default();
+        for assignment in self.assignments.iter() {
+            let Some(device) = self.devices.get(&assignment.device) else { continue };
+            layout.add_machine(&device.hostname, device.power == Power::Active, [assignment.address.addr()]);
+        }
+        for (&address, id) in &self.balancer_ids {
+            let balancer = self.balancers.get(id).filter(|balancer| balancer.is_provisioned);
+            for listener in balancer.into_iter().flat_map(|own| self.ports.each(&own.ports)) {
+                for protocol in [Protocol::Tcp, Protocol::Udp] {
+                    let pools = self.pools.each(&listener.pools).filter(|pool| pool.protocol == protocol);
+                    let origins =
+                        pools.flat_map(|pool| self.origins.each(&pool.origins)).filter(|it| it.is_active);
+                    let targets = origins.map(|origin| (origin.target, origin.port.get()).into());
+                    let frontend =
+                        Frontend::plain((address, listener.number.get()).into(), protocol, targets);
+                    layout.frontends.extend(Some(frontend).filter(|own| !own.pool.targets.is_empty()));
+                }
+            }
+        }
+        layout
     }
 
     pub fn running_node_at(&self, address: IpAddr) -> Result<&str, String> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use crate::cloud::{Server, ServerError, ServerSpec};
+use crate::layout::Layout;
 
 const PUBLIC: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 0);
 const PRIVATE: Ipv4Addr = Ipv4Addr::new(198, 19, 0, 0);
@@ -65,6 +66,22 @@ impl Hosts {
 
     pub fn runs(&self, node: &str) -> bool {
         self.ids.get(node).and_then(|id| self.machines.get(id)).is_some_and(|machine| machine.is_running)
+    }
+
+    pub fn lay_out(&self, layout: &mut Layout) {
+        for (address, id) in &self.addresses {
+            self.machines
+                .get(id)
+                .into_iter()
+                .for_each(|own| layout.add_machine(&own.node, own.is_running, [*address]));
+        }
+    }
+
+    /// As [`address_of`], but a node's name resolves to its first IPv4 address.
+    pub fn resolve(&self, host: &str) -> IpAddr {
+        let (address, is_name) = (address_of(host), host.trim_matches(['[', ']']).parse::<IpAddr>().is_err());
+        let id = self.addresses.get(&address).filter(|_| is_name);
+        self.addresses.iter().find(|(_, own)| Some(*own) == id).map_or(address, |(own, _)| *own)
     }
 
     /// Whether a machine has the address, running or not.

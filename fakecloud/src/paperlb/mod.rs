@@ -21,7 +21,8 @@ pub use self::hosts::address_of;
 use self::proxy::{Proxy, RELOAD};
 use crate::cloud::{Actor, Cloud, Connection, Forward, Observer, Route, Server, ServerError, ServerSpec};
 use crate::later::{Later, Pending};
-use crate::network::{Family, Network};
+use crate::layout::{Frontend, Layout};
+use crate::network::{Family, Network, Port};
 
 /// The one collection: each backend's last accepted request, with its `updater` and whether it is `serving`.
 pub const BACKENDS: &str = "backends";
@@ -116,13 +117,17 @@ impl State {
         }
     }
 
-    fn route(&self, Connection { to, port, protocol, .. }: Connection) -> Route {
+    fn listener(&self, to: IpAddr, (port, protocol): Port) -> Option<&Backend> {
         let behind = self.fronts.get(&to).map_or(&[][..], Vec::as_slice);
         let preferred = self.preferred.get(&(to, port)).filter(|name| behind.contains(name));
         let mut proxies =
             preferred.into_iter().chain(behind.iter().rev()).filter_map(|name| self.proxies.get(name));
+        proxies.find_map(|proxy| proxy.listener((port, protocol)))
+    }
+
+    fn route(&self, Connection { to, port, protocol, .. }: Connection) -> Route {
         let mut route = Route::default();
-        let Some(backend) = proxies.find_map(|proxy| proxy.listener((port, protocol))) else {
+        let Some(backend) = self.listener(to, (port, protocol)) else {
             route.failures.push(format!("no proxy at {to} listens on port {port}"));
             return route;
         };
@@ -149,6 +154,20 @@ impl State {
             }
         }
         forwards
+    }
+
+    fn layout(&self) -> Layout {
+        let mut layout = Layout { is_nginx: true, ..Layout::default() };
+        self.hosts.lay_out(&mut layout);
+        let ports = BTreeSet::from_iter(
+            self.forwards(None).into_iter().map(|own| (own.address, own.port, own.protocol)),
+        );
+        for (address, port, protocol) in ports {
+            let servers = self.listener(address, (port, protocol)).into_iter().flat_map(Backend::servers);
+            let targets = servers.map(|(host, port)| (self.hosts.resolve(host), port).into());
+            layout.frontends.push(Frontend::plain((address, port).into(), protocol, targets));
+        }
+        layout
     }
 }
 
@@ -187,5 +206,9 @@ impl Cloud for Paperlb {
 
     fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {
         self.state().forwards(at)
+    }
+
+    fn layout(&self) -> Layout {
+        self.state().layout()
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use lbsim_fakecloud::packets;
 
 use super::Error;
 use crate::checks::names::STEP;
-use crate::cluster::real::{Settings, Source};
+use crate::cluster::real::{KindOptions, Settings, Source};
 use crate::format::duration::{self, Human};
 use crate::format::{self, Vocabulary};
 use crate::launcher::{Program, Subject};
@@ -20,12 +21,21 @@ const RBAC_KINDS: [&str; 5] = ["ServiceAccount", "Role", "RoleBinding", "Cluster
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Where to run [default: sim; local with --controller or --nodeport-controller; kind with --context]
+    /// Where to run [default: sim; local with --packets or another controller; kind with --context or --kind-*]
     #[arg(long, value_enum)]
     cluster: Option<Cluster>,
     /// Use the existing kind cluster of this kubeconfig context
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     context: Option<String>,
+    /// The node image of the kind cluster that lbsim creates
+    #[arg(long, value_name = "IMAGE", conflicts_with = "context", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    kind_image: Option<String>,
+    /// kind's configuration file for the cluster that lbsim creates
+    #[arg(long, value_name = "FILE", conflicts_with = "context")]
+    kind_config: Option<PathBuf>,
+    /// Send real packets through haproxy, nginx and kube-proxy, in network namespaces; needs `local` and root
+    #[arg(long)]
+    packets: bool,
     /// On a real cluster, run the controller as the ServiceAccount in this manifest, with only its roles
     #[arg(long, value_name = "FILE")]
     rbac: Option<PathBuf>,
@@ -97,11 +107,19 @@ impl Args {
     pub fn open_keeping(&self, keeps_failed: bool) -> Result<Testbed, Error> {
         let usage = |text: &str| Err(Error::Usage(text.into()));
         let source = match (self.cluster(), &self.context) {
+            (Cluster::Sim | Cluster::Kind, _) if self.packets => {
+                return usage("--packets goes with --cluster local");
+            }
             (Cluster::Kind, _) if self.jobs() > 1 => {
                 return usage("a kind cluster takes one run at a time: drop --jobs");
             }
             (Cluster::Kind, Some(context)) => Source::Context(context.clone()),
-            (Cluster::Kind, None) => Source::Kind,
+            (Cluster::Kind, None) => {
+                Source::Kind(KindOptions { image: self.kind_image.clone(), config: self.kind_config.clone() })
+            }
+            _ if self.has_kind_options() => {
+                return usage("--kind-image and --kind-config go with --cluster kind");
+            }
             (_, Some(_)) => return usage("--context goes with --cluster kind"),
             (Cluster::Local, None) => Source::Local,
             (Cluster::Sim, None) if self.has_other() => {
@@ -112,6 +130,9 @@ impl Args {
             }
             (Cluster::Sim, None) => return Ok(Testbed::Simulated),
         };
+        if self.packets {
+            packets::Programs::find().map_err(|error| Error::Environment(error.to_string()))?;
+        }
         let settings = Settings { source, rbac: self.read_rbac()? };
         Testbed::real(settings, keeps_failed).map_err(|error| Error::Environment(error.to_string()))
     }
@@ -133,6 +154,7 @@ impl Args {
             updater: subject(&self.nodeport_controller),
             windows: Windows { settle: self.settle_window, quiet: self.quiet_window, within: self.within },
             waived,
+            sends_packets: self.packets,
         }
     }
 
@@ -144,6 +166,8 @@ impl Args {
         let flags = [
             ("cluster", cluster.map(|cluster| cluster.get_name().to_owned())),
             ("context", self.context.clone()),
+            ("kind-image", self.kind_image.clone()),
+            ("kind-config", self.kind_config.as_ref().map(|path| path.display().to_string())),
             ("rbac", self.rbac.as_ref().map(|path| path.display().to_string())),
             ("controller", typed(&self.controller)),
             ("nodeport-controller", typed(&self.nodeport_controller)),
@@ -152,15 +176,22 @@ impl Args {
             ("within", time(self.within)),
             ("waive", Some(self.waive.join(",")).filter(|checks| !checks.is_empty())),
         ];
-        flags.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", quoted(&value?)))).collect()
+        let flags =
+            flags.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", quoted(&value?))));
+        flags.chain(self.packets.then(|| " --packets".into())).collect()
     }
 
     fn cluster(&self) -> Cluster {
         self.cluster.unwrap_or(match self.context {
             Some(_) => Cluster::Kind,
-            None if self.has_other() => Cluster::Local,
+            None if self.has_kind_options() => Cluster::Kind,
+            None if self.has_other() || self.packets => Cluster::Local,
             None => Cluster::Sim,
         })
+    }
+
+    fn has_kind_options(&self) -> bool {
+        self.kind_image.is_some() || self.kind_config.is_some()
     }
 
     fn has_other(&self) -> bool {

@@ -10,7 +10,7 @@ use super::folder::Folder;
 use super::manifests::keyword;
 use super::output::{say, warn};
 use super::serving::{self, failed};
-use crate::cluster::real::{Settings, Source};
+use crate::cluster::real::{KindOptions, Settings, Source};
 use crate::demo::{Caller, Console, Demo, Servers};
 use crate::format::Provider;
 use crate::report::{printable, quoted};
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<(), Error> {
         warn("Starting the cluster...");
         let source = match cluster {
             Cluster::Local => Source::Local,
-            Cluster::Kind => Source::Kind,
+            Cluster::Kind => Source::Kind(KindOptions::default()),
         };
         Settings { source, rbac: None }
     });

@@ -4,6 +4,7 @@ mod client;
 mod editor;
 mod merge;
 mod neighbour;
+mod packets;
 mod pods;
 pub mod real;
 mod slices;
@@ -19,6 +20,7 @@ use lbsim_fakecloud::faults::{Api, backend};
 use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer, Reversal};
 use lbsim_fakecloud::network::Network;
 pub use neighbour::{Neighbour, behind_webhook};
+pub use packets::Packets;
 use pods::Pods;
 use serde_json::Value;
 

@@ -138,8 +138,23 @@ impl Pods {
     /// The Service and the nodes with a ready pod of it, if it is to have an EndpointSlice.
     pub(super) fn local_endpoints(&self, service: &ServiceName) -> Option<(Arc<Service>, Vec<String>)> {
         let service = self.services.get(service).filter(|service| has_slice(service))?;
+        Some((service.clone(), self.hosts_behind(service)))
+    }
+
+    /// The scenario's Nodes that exist.
+    pub fn joined(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.nodes.values().flatten()
+    }
+
+    /// Each Service that has a node port, with the nodes that have a ready pod of it.
+    pub fn placements(&self) -> Vec<(Arc<Service>, Vec<String>)> {
+        let exposed = self.services.values().filter(|service| node_ports(service).next().is_some());
+        exposed.map(|service| (service.clone(), self.hosts_behind(service))).collect()
+    }
+
+    fn hosts_behind(&self, service: &Service) -> Vec<String> {
         let everywhere = || self.ready().map(|node| node.metadata.name.clone()).collect();
-        Some((service.clone(), self.ready_nodes(service).map_or_else(everywhere, Vec::from_iter)))
+        self.ready_nodes(service).map_or_else(everywhere, Vec::from_iter)
     }
 
     pub fn take_in(&mut self, event: &Event) {

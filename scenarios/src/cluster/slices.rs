@@ -32,7 +32,7 @@ impl Cluster {
 
     async fn write_slice(&self, service: &ServiceName, wanted: Option<Value>) -> Result<(), ApiError> {
         let client = &self.editor.client;
-        let collection = format!("/apis/discovery.k8s.io/v1/namespaces/{}/endpointslices", service.namespace);
+        let collection = collection(&service.namespace);
         let path = format!("{collection}/{}{SUFFIX}", service.name);
         let content = |slice: &Value| {
             let endpoints = Vec::from_iter(super::items(&slice["endpoints"]).cloned());
@@ -68,12 +68,21 @@ fn slice(service: &Service, nodes: Vec<String>) -> Value {
     json!({
         "apiVersion": "discovery.k8s.io/v1",
         "kind": "EndpointSlice",
-        "metadata": {
-            "name": format!("{name}{SUFFIX}"),
-            "labels": { "kubernetes.io/service-name": name, "endpointslice.kubernetes.io/managed-by": "lbsim.dev" },
-            "ownerReferences": [{ "apiVersion": "v1", "kind": "Service", "name": name, "uid": service.metadata.uid }],
-        },
+        "metadata": metadata(service, &format!("{name}{SUFFIX}")),
         "addressType": family,
         "endpoints": Value::from_iter(nodes.into_iter().enumerate().map(endpoint)),
+    })
+}
+
+pub(super) fn collection(namespace: &str) -> String {
+    format!("/apis/discovery.k8s.io/v1/namespaces/{namespace}/endpointslices")
+}
+
+pub(super) fn metadata(service: &Service, name: &str) -> Value {
+    let owner = &service.metadata;
+    json!({
+        "name": name,
+        "labels": { "kubernetes.io/service-name": owner.name, "endpointslice.kubernetes.io/managed-by": "lbsim.dev" },
+        "ownerReferences": [{ "apiVersion": "v1", "kind": "Service", "name": owner.name, "uid": owner.uid }],
     })
 }

@@ -110,6 +110,10 @@ pub trait Provider: Sync {
     fn stray_destination(&self, _scenario: &Scenario) -> Option<String> {
         None
     }
+    /// Why real packets cannot play this scenario's data path, if so.
+    fn beyond_packets(&self, _scenario: &Scenario) -> Option<&'static str> {
+        None
+    }
     /// Whether a token stands for one project among others.
     fn has_projects(&self) -> bool {
         true

@@ -7,6 +7,7 @@ mod faults;
 mod nodes;
 mod outcome;
 mod pace;
+mod packets;
 mod parallel;
 mod probe;
 mod processes;
@@ -75,6 +76,12 @@ impl From<ApiError> for Halt {
 
 impl From<real::Error> for Halt {
     fn from(error: real::Error) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
+impl From<lbsim_fakecloud::packets::Error> for Halt {
+    fn from(error: lbsim_fakecloud::packets::Error) -> Self {
         Self::Broken(error.to_string())
     }
 }

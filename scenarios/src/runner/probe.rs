@@ -8,20 +8,20 @@ use crate::checks::Violation;
 use crate::checks::names::STEP;
 use crate::checks::traffic::{Delivery, client_of};
 use crate::format::{self, Address, Connect, Probe};
-use crate::journal::View;
+use crate::journal::{Event, View};
 use crate::objects::listed;
 
 impl World<'_> {
     pub async fn connect(&self, Connect { probe, reaches, timing }: &Connect) -> Result<(), Halt> {
         let look = async || {
             self.cluster.catch_up().await?;
-            let delivery = self.follow(probe);
+            let (delivery, account) = self.observe(probe).await?;
             let found = match self.journal.view(|view| why_unknown(probe, view)) {
                 Some(unknown) => unknown,
                 None if delivery.nodes == *reaches
                     && (reaches.is_empty() || delivery.failures.is_empty()) =>
                 {
-                    return Ok(Ok(()));
+                    return Ok(Ok(account));
                 }
                 None if delivery.failures.is_empty() => listed(&delivery.nodes),
                 None if delivery.nodes.is_empty() => format!("none: {}", delivery.why()),
@@ -29,7 +29,9 @@ impl World<'_> {
             };
             Ok(Err(unreached(STEP, probe, &listed(reaches), &found)))
         };
-        self.until(*timing, look).await
+        let account = self.until(*timing, look).await?;
+        account.into_iter().for_each(|account| self.journal.record(Event::Note(account)));
+        Ok(())
     }
 
     pub fn follow(&self, probe: &Probe) -> Delivery {
@@ -46,7 +48,7 @@ impl World<'_> {
     }
 
     /// With `to`, the address is tried even if its Service is gone.
-    fn dial(&self, probe: &Probe, view: &View) -> Result<(Connection, Option<u16>), String> {
+    pub(super) fn dial(&self, probe: &Probe, view: &View) -> Result<(Connection, Option<u16>), String> {
         let service = view.services.get(&probe.service);
         let from = probe.from.as_ref().and_then(Address::ip);
         let to = match probe.to.as_ref().and_then(Address::ip) {

@@ -1,5 +1,7 @@
 //! What is under test and on what terms, which decides whether a scenario can be run at all.
 
+use lbsim_fakecloud::packets;
+
 use super::restore::NEEDS_MEMORY;
 use super::{Pace, Windows};
 use crate::format::{Process, ProcessAction, Requirement, Scenario, Step};
@@ -14,6 +16,7 @@ pub struct Setup {
     pub updater: Subject,
     pub windows: Windows,
     pub waived: Vec<&'static str>,
+    pub sends_packets: bool,
 }
 
 impl Setup {
@@ -46,6 +49,7 @@ impl Setup {
         let reason = unmet
             .or((takes_snapshot && !pace.is_in_memory).then_some(NEEDS_MEMORY))
             .or(lacks_other.then_some("it hands over to another controller, and there is none"))
+            .or(self.sends_packets.then(|| beyond_packets(scenario)).flatten())
             .or(cannot_fail.then_some("it expects a check to fail that is waived"));
         reason.map(String::from).or_else(|| {
             let stray = self.stray_destination(scenario)?;
@@ -64,4 +68,10 @@ impl Setup {
         let url = given.find(has_url).map(|text| format!("the URL in `{text}`"));
         url.or_else(|| providers::find(scenario.provider).stray_destination(scenario).filter(|_| controller))
     }
+}
+
+fn beyond_packets(scenario: &Scenario) -> Option<&'static str> {
+    let is_too_large = scenario.nodes.len() > packets::NODES_MAX;
+    let too_large = is_too_large.then_some("it has too many nodes to give each a kube-proxy");
+    too_large.or(providers::find(scenario.provider).beyond_packets(scenario))
 }

@@ -56,7 +56,10 @@ impl World<'_> {
             Step::Fault(fault) => self.arm(fault)?,
             Step::Heal => self.heal(),
             Step::Wait(duration) => tokio::time::sleep(*duration).await,
-            Step::Settle { within } => self.settle(*within).await?,
+            Step::Settle { within } => {
+                self.settle(*within).await?;
+                self.compare_model_with_packets().await?;
+            }
             Step::Mark(name) => {
                 self.memory.borrow_mut().marks.insert(name.clone(), self.journal.entries(<[_]>::len));
             }

@@ -7,9 +7,9 @@ use super::probe::unreached;
 use super::world::World;
 use crate::checks::Violation;
 use crate::checks::names::{STEP, UNINTERRUPTED};
-use crate::checks::traffic::{DataPath, Health, Meter};
+use crate::checks::traffic::{DataPath, Delivery, Health, Meter};
 use crate::format::duration::Human;
-use crate::format::{Keep, Timing};
+use crate::format::{Keep, Probe, Timing};
 use crate::journal::View;
 
 /// A `keep` that is in force.
@@ -55,7 +55,7 @@ impl World<'_> {
     /// It takes effect once the connection first works, and with no dead target if that has a budget.
     pub async fn keep(&self, keep: &Keep) -> Result<(), Halt> {
         let look = async || {
-            let delivery = self.follow(&keep.probe);
+            let (delivery, _) = self.observe(&keep.probe).await?;
             Ok(match delivery.health() {
                 health @ Health::Degraded if keep.degraded.is_none() => Ok(health),
                 Health::Up => Ok(Health::Up),
@@ -83,7 +83,8 @@ impl World<'_> {
             let standing = self
                 .journal
                 .view(|view| self.traffic.borrow_mut().look(&self.data_path(view), now, step_may_show));
-            let mut violations = self.measure_keeps(now).into_iter().chain(standing);
+            let modelled = |probe: &Probe| self.packets.is_none().then(|| self.follow(probe));
+            let mut violations = self.measure_keeps(now, modelled).into_iter().chain(standing);
             if let Some(violation) = violations.find_map(|violation| self.waivers.excuse(violation).err()) {
                 return violation;
             }
@@ -96,11 +97,19 @@ impl World<'_> {
         }
     }
 
-    /// A `keep` that is broken ends.
-    fn measure_keeps(&self, now: Duration) -> Vec<Violation> {
+    pub(super) fn kept_probes(&self) -> Vec<Probe> {
+        self.memory.borrow().keeps.iter().map(|kept| kept.keep.probe.clone()).collect()
+    }
+
+    /// Records what was `found`, where anything was. A `keep` that is broken ends.
+    pub(super) fn measure_keeps(
+        &self,
+        now: Duration,
+        found: impl Fn(&Probe) -> Option<Delivery>,
+    ) -> Vec<Violation> {
         let (mut keeps, mut violations) = (std::mem::take(&mut self.memory.borrow_mut().keeps), Vec::new());
         keeps.retain_mut(|kept| {
-            let delivery = self.follow(&kept.keep.probe);
+            let Some(delivery) = found(&kept.keep.probe) else { return true };
             kept.meter.record(Some(delivery.health()), now);
             if delivery.health() != Health::Up {
                 kept.why = delivery.why();

@@ -22,7 +22,7 @@ use super::{Halt, Measurements, Pace, PortLoss, Run, Snapshot, processes};
 use crate::checks::traffic::{Changes, Watch};
 use crate::checks::{self, Exemptions, Waivers};
 use crate::cluster::real::RealCluster;
-use crate::cluster::{Audience, Backup, Cluster, Neighbour, behind_webhook};
+use crate::cluster::{Audience, Backup, Cluster, Neighbour, Packets, behind_webhook};
 use crate::format::{Process, Project, Scenario, Variables};
 use crate::journal::{Event, Journal};
 use crate::launcher::{Blueprint, Supervisor};
@@ -50,6 +50,8 @@ pub struct World<'a> {
     pub cloud_url: String,
     _lasting_door: Option<FrontDoor>,
     pub cluster: Cluster,
+    /// With it, `connect` and `keep` open real connections.
+    pub packets: Option<Packets>,
     neighbour: Option<Arc<dyn Neighbour>>,
     pub controller: Supervisor,
     pub updater: Option<Supervisor>,
@@ -133,6 +135,12 @@ impl<'a> World<'a> {
             }
         };
 
+        let packets = match stage {
+            Stage::Real(real) if run.setup.sends_packets => {
+                real.api_server().map(Packets::start).transpose()?
+            }
+            _ => None,
+        };
         let server = neighbour.iter().cloned().fold(server, behind_webhook);
         let (launch, ours) = processes::launches(run, Process::Controller, &pace, journal);
         let blueprint = Blueprint {
@@ -174,6 +182,7 @@ impl<'a> World<'a> {
             cloud_url,
             _lasting_door: lasting_door,
             cluster,
+            packets,
             neighbour,
             controller,
             updater,
@@ -218,6 +227,7 @@ impl<'a> World<'a> {
         tokio::select! { biased;
             violation = self.watch_traffic() => violation.into(),
             halt = self.notice_settling() => halt,
+            Err(halt) = self.drive_packets() => halt,
         }
     }
 
@@ -277,6 +287,7 @@ impl<'a> World<'a> {
         self.check_faults_fired().or_else(|violation| self.waivers.excuse(violation))?;
         self.processes().for_each(Supervisor::start);
         self.settle(None).await?;
+        self.compare_model_with_packets().await?;
         self.stay_quiet().await?;
         Ok(self.release()?)
     }

@@ -1,9 +1,13 @@
 //! `--cluster kind`, with a stand-in `kind` that hands back a local control plane. Real kind needs privileged
-//! containers; the `kind` workflow is for that.
+//! containers; `.ci/kind` is for that.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::Command;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
 
 use lbsim_fakecloud::control_plane::{ControlPlane, Options};
 use rustix::process::Signal;
@@ -16,14 +20,46 @@ provider: cloudscale
 steps:
   - service: {name: shop/web, ports: [80]}
   - connect: {service: shop/web, port: 80, reaches: [node-1, node-2, node-3], for: 65s}
+  # kindnet would panic over a route to it.
+  - expect: {object: node/node-1, matches: {spec: {podCIDR: null}}, within: 0s}
 ";
 
+/// As kind's: Ready, and open to load balancers.
 const OWN_NODE: &str = "
 apiVersion: v1
 kind: Node
-metadata: {name: kind-control-plane}
+metadata: {name: kind-control-plane, labels: {node-role.kubernetes.io/control-plane: ''}}
 spec: {providerID: kind://docker/kind/kind-control-plane}
+status:
+  addresses: [{type: InternalIP, address: 198.18.255.2}]
+  conditions: [{type: Ready, status: 'True'}]
+  nodeInfo: {kubeletVersion: v1.34.3}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: kind-control-plane, namespace: kube-node-lease}
 ";
+
+/// Each goes wrong if the controller sees that Node.
+const COUNT_THEIR_NODES: &str = "lookups-fail node-port-change paperlb-create-refused paperlb-life-cycle paperlb-local-policy paperlb-no-targets";
+
+/// A kubelet's heartbeat, until it is dropped.
+fn heartbeat(kubeconfig: &Path) -> Sender<()> {
+    let (kubeconfig, (stop, stopped)) = (kubeconfig.to_owned(), mpsc::channel());
+    thread::spawn(move || {
+        for beat in 1.. {
+            let renewal = format!(r#"{{"spec": {{"renewTime": "2100-01-01T00:00:00.{beat:06}Z"}}}}"#);
+            let mut kubectl = Command::new("kubectl");
+            kubectl.env("KUBECONFIG", &kubeconfig).env("HOME", kubeconfig.parent().unwrap());
+            kubectl.args("patch lease kind-control-plane -n kube-node-lease --type merge -p".split(' '));
+            kubectl.arg(renewal).output().unwrap();
+            if stopped.recv_timeout(Duration::from_secs(10)) == Err(RecvTimeoutError::Disconnected) {
+                return;
+            }
+        }
+    });
+    stop
+}
 
 /// `create` is what the stand-in does for `kind create cluster --name $4 --kubeconfig $6`.
 fn with_stand_in(sandbox: &Sandbox, create: &str, args: &str) -> Command {
@@ -49,9 +85,10 @@ fn assert_created_and_deleted(sandbox: &Sandbox) {
 #[test]
 fn a_cluster_that_fails_to_start_is_deleted() {
     let sandbox = Sandbox::new();
-    let mut command =
-        with_stand_in(&sandbox, "echo no privileges >&2; exit 1", "run reference drift --cluster kind");
-    assert!(printed(command.output().unwrap(), 3).contains("no privileges"));
+    let args = "run reference drift --kind-image node:1 --kind-config kind.yaml";
+    let mut command = with_stand_in(&sandbox, r#"echo "no privileges for $*" >&2; exit 1"#, args);
+    let text = printed(command.output().unwrap(), 3);
+    assert!(text.contains("no privileges") && text.contains("--image node:1 --config kind.yaml"), "{text}");
     assert_created_and_deleted(&sandbox);
 }
 
@@ -77,6 +114,10 @@ fn only_a_named_context_on_this_machine_is_used() {
     );
     let run = |args| printed(sandbox.lbsim(args).env("KUBECONFIG", "config").output().unwrap(), 3);
     assert!(run("run reference --context prod").contains("is not on loopback"));
+    let closed = "{clusters: [{name: c, cluster: {server: 'http://127.0.0.1:1'}}], contexts: [{name: c, context: {cluster: c}}]}";
+    sandbox.write("closed", closed);
+    let refused = sandbox.lbsim("run reference --context c").env("KUBECONFIG", "closed").output().unwrap();
+    assert!(printed(refused, 3).contains("Connection refused"));
     assert!(run("run reference --context other").contains("no context `other`"));
 }
 
@@ -96,7 +137,8 @@ async fn a_full_cluster_is_left_as_it_was_found() {
     };
     sandbox.write("node.yaml", OWN_NODE);
     kubectl("create -f node.yaml");
-    let inventory = || kubectl("get nodes,services,deployments,crds -A -o name");
+    let _heartbeat = heartbeat(plane.kubeconfig_path());
+    let inventory = || kubectl("get nodes,services,deployments,crds,validatingadmissionpolicies -A -o name");
     let before = inventory();
 
     sandbox.write("long.yaml", OUTLASTS_THE_GRACE_PERIOD);
@@ -106,8 +148,11 @@ async fn a_full_cluster_is_left_as_it_was_found() {
         let mut command = sandbox.lbsim(&format!("run {args} --context {}", context.trim()));
         command.env("KUBECONFIG", plane.kubeconfig_path()).output().unwrap()
     };
-    assert!(printed(borrowing("long.yaml node-life-cycle manifest"), 0).contains("3 passed"));
-    assert!(printed(borrowing("meddles.yaml"), 1).contains("was in the cluster before the scenario"));
+    let text = printed(borrowing(&format!("{COUNT_THEIR_NODES} long.yaml manifest meddles.yaml")), 1);
+    assert!(text.contains("8 passed") && text.contains("was in the cluster before the scenario"), "{text}");
+    let own =
+        kubectl("get node/kind-control-plane -o jsonpath={.status.conditions[0].status},{.spec.podCIDR}");
+    assert_eq!(own, "True,10.244.0.0/24");
     assert!(
         eventually(|| inventory() == before && !kubectl("get namespaces").contains("shop")),
         "{}",

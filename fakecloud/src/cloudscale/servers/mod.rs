@@ -20,7 +20,7 @@ use crate::cloud::{self, Actor, ServerError, ServerSpec};
 
 #[derive(Serialize)]
 pub struct Server {
-    name: String,
+    pub name: String,
     pub zone: Zone,
     flavor: ServerFlavor,
     image: Image,
@@ -39,7 +39,7 @@ pub struct Links {
 }
 
 impl Links {
-    fn private_leases(&self) -> impl Iterator<Item = Lease> {
+    pub fn private_leases(&self) -> impl Iterator<Item = Lease> {
         self.private.iter().filter_map(|interface| interface.lease)
     }
 }

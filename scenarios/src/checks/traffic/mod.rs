@@ -34,7 +34,7 @@ pub struct DataPath<'a> {
 }
 
 /// A route, as one port of one Service experiences it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Delivery {
     /// Those that would answer for this port.
     pub nodes: BTreeSet<String>,

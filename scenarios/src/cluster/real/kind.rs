@@ -20,6 +20,13 @@ pub enum Error {
     Failed(String),
 }
 
+/// What replaces kind's own defaults.
+#[derive(Clone, Default)]
+pub struct KindOptions {
+    pub image: Option<String>,
+    pub config: Option<PathBuf>,
+}
+
 /// Deleted when dropped, also if creating it failed or was interrupted halfway.
 pub struct KindCluster {
     name: String,
@@ -30,11 +37,17 @@ pub struct KindCluster {
 }
 
 impl KindCluster {
-    pub async fn create() -> Result<Self, Error> {
+    pub async fn create(options: &KindOptions) -> Result<Self, Error> {
         let directory = tempfile::Builder::new().prefix("lbsim-").tempdir()?;
         let name = directory.path().file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let mut cluster = Self { name, directory, creating: None, is_kept: false };
         let mut create = tokio::process::Command::from(cluster.command("create"));
+        if let Some(image) = &options.image {
+            create.arg("--image").arg(image);
+        }
+        if let Some(config) = &options.config {
+            create.arg("--config").arg(config);
+        }
         let child =
             create.args(["--wait", "5m"]).stderr(Stdio::piped()).spawn().map_err(|error| {
                 match error.kind() {

@@ -1,6 +1,7 @@
 //! A real Kubernetes cluster that serves one run after another, each starting clean.
 
 mod connection;
+mod full_cluster;
 mod heartbeat;
 mod kind;
 mod mirror;
@@ -13,9 +14,11 @@ use std::time::Duration;
 use connection::Connection;
 use http::{Method, StatusCode};
 use kind::KindCluster;
+pub use kind::KindOptions;
 use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::control_plane::{self, ControlPlane};
 use lbsim_fakecloud::faults::Backend;
+use lbsim_fakecloud::packets::ApiServer;
 pub use mirror::Mirror;
 use serde_json::{Value, json};
 
@@ -41,7 +44,7 @@ pub struct Settings {
 #[derive(Clone)]
 pub enum Source {
     Local,
-    Kind,
+    Kind(KindOptions),
     /// A cluster that exists already, by its name in the user's kubeconfig.
     Context(String),
 }
@@ -60,6 +63,8 @@ pub enum Error {
         "the cluster already has LoadBalancer Services ({0}), which the controller under test would take over"
     )]
     InUse(String),
+    #[error("the cluster collects no garbage; is its kube-controller-manager running?")]
+    NoCollector,
 }
 
 enum Host {
@@ -80,14 +85,14 @@ pub struct RealCluster {
 
 impl RealCluster {
     pub async fn open(settings: &Settings) -> Result<Self, Error> {
-        let (host, connection) = match &settings.source {
+        let (host, mut connection) = match &settings.source {
             Source::Local => {
                 let plane = ControlPlane::start(control_plane::Options::default()).await?;
                 let connection = Connection::from_file(plane.kubeconfig_path()).await?;
                 (Host::Local(plane.into()), connection)
             }
-            Source::Kind => {
-                let cluster = KindCluster::create().await?;
+            Source::Kind(options) => {
+                let cluster = KindCluster::create(options).await?;
                 let connection = Connection::from_file(&cluster.kubeconfig()).await?;
                 (Host::Kind(cluster), connection)
             }
@@ -95,6 +100,8 @@ impl RealCluster {
         };
         let client = Client::new(connection.backend(None)?);
         refuse_if_in_use(&client).await?;
+        let own_nodes = client.call(Method::GET, connection::NODES, None).await?;
+        connection.hide_nodes(items(&own_nodes["items"]).map(|node| text(&node["metadata"]["name"])));
         let version = client.call(Method::GET, "/version", None).await?;
         let minor = text(&version["minor"]).trim_end_matches('+').parse().unwrap_or_default();
         let mut cluster = Self { connection, host, minor, controller_user: None, lasting: BTreeSet::new() };
@@ -109,7 +116,16 @@ impl RealCluster {
 
     async fn prepare(&mut self, rbac: &[Value], client: Client) -> Result<(), Error> {
         let editor = Editor::new(client, Journal::default(), Some(&self.lasting));
-        for object in definitions().chain(rbac) {
+        let for_full_cluster = match self.host {
+            Host::Local(_) => Vec::new(),
+            // Admission policies came with 1.30.
+            _ if self.minor < 30 => vec![full_cluster::probe_definition()],
+            _ => full_cluster::pod_cidr_policy()
+                .into_iter()
+                .chain([full_cluster::probe_definition()])
+                .collect(),
+        };
+        for object in definitions().chain(rbac).chain(&for_full_cluster) {
             let applied = editor.apply(object).await;
             self.lasting.extend(editor.made());
             match applied {
@@ -123,11 +139,17 @@ impl RealCluster {
             format!("system:serviceaccount:{namespace}:{}", text(&account["metadata"]["name"]))
         });
         tokio::time::sleep(INSTALL_LAG).await;
-        // Started any sooner, its garbage collector would learn of the CRDs only half a minute later.
-        if let Host::Local(plane) = &mut self.host {
-            plane.start_controller_manager().await?;
+        match &mut self.host {
+            // Started any sooner, its garbage collector would learn of the CRDs only half a minute later.
+            Host::Local(plane) => Ok(plane.start_controller_manager().await?),
+            _ => full_cluster::await_collector(&editor.client).await,
         }
-        Ok(())
+    }
+
+    /// For the nodes' kube-proxies. Only a local control plane is lent to them.
+    pub fn api_server(&self) -> Option<ApiServer> {
+        let Host::Local(plane) = &self.host else { return None };
+        Some(ApiServer { port: plane.port(), kubeconfig: plane.kubeconfig_path().into() })
     }
 
     /// The cluster as one run sees it, and the server that its controller talks to.

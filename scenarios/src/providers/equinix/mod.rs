@@ -70,6 +70,14 @@ impl Provider for Equinix {
             || host.parse::<IpAddr>().is_ok_and(|ip| !ip.is_loopback())
     }
 
+    fn beyond_packets(&self, scenario: &Scenario) -> Option<&'static str> {
+        let settings = Settings::read(scenario);
+        let serves_control_plane = settings.eip_tag.is_some() || settings.control_plane_balancer.is_some();
+        (settings.mode.uses_bgp().then_some("BGP is only modelled, and carries no packets"))
+            .or(serves_control_plane
+                .then_some("the nodes' API servers are only modelled, and answer no packets"))
+    }
+
     fn start_cloud(&self, setup: CloudSetup<'_>) -> StartedCloud {
         let CloudSetup { scenario, seed, clock, settings, network, observer } = setup;
         let own = Settings::read(scenario);
