@@ -16,6 +16,7 @@ use crate::layout::{Frontend, Layout};
 use crate::process::{Error, Processes};
 
 const RELOAD_WITHIN: Duration = Duration::from_secs(30);
+const SIGNAL_PERIOD: Duration = Duration::from_millis(300);
 const POLL_PERIOD: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,10 +82,15 @@ impl Proxy {
         (self.loaded, self.reloads) = (wanted, self.reloads + 1);
         let (admin, question) =
             if self.kind == Kind::Nginx { (nginx::ADMIN, "") } else { (haproxy::ADMIN, "show info\n") };
-        let deadline = Instant::now() + RELOAD_WITHIN;
+        let (deadline, mut signalled) = (Instant::now() + RELOAD_WITHIN, Instant::now());
         while !ask(host, admin, question).await.contains(&marker) {
             if Instant::now() > deadline || !processes.is_running(name) {
                 return Err(processes.failure(name, "did not take its configuration".into()));
+            }
+            // haproxy ignores a signal that comes while it finishes the last reload. One at its start would kill it.
+            if self.reloads > 1 && signalled.elapsed() > SIGNAL_PERIOD {
+                processes.signal(name, reload)?;
+                signalled = Instant::now();
             }
             sleep(POLL_PERIOD).await;
         }

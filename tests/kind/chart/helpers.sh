@@ -25,6 +25,7 @@ fetch() {
 
 # Removes what a stage that failed has left, and starts an empty cloud.
 start_afresh() {
+    has_cluster || stage_cluster
     helm uninstall lbsim --namespace "$namespace" --no-hooks --ignore-not-found --wait
     local left
     for left in $(kubectl get services --selector suite --output name); do

@@ -11,5 +11,6 @@ mod kubectl;
 mod kubernetes_fidelity;
 mod nodeport;
 mod other_controller;
+mod packets;
 mod real_clusters;
 mod real_metallb;
