@@ -4,15 +4,18 @@
 //! change in any release. The stable interface is the `lbsim-controller` binary.
 #![doc(hidden)]
 
-mod cli;
-mod host;
-mod node;
-mod program;
-pub mod providers;
+// In layers: each imports only from those above it.
 mod runtime;
+
+mod node;
+
 mod service;
 
-pub use cli::{main, provider_transport};
-pub use host::{AnyCertificate, BoxError, Clock, Host, HttpService, Output};
-pub use program::{Error, run};
+pub mod providers;
+
+mod cli;
+
+pub use cli::{main, program_at, provider_transport, run};
+pub use runtime::host::{AnyCertificate, BoxError, Clock, Host, HttpService, Output};
 pub use runtime::metrics::Metrics;
+pub use runtime::program::Error;

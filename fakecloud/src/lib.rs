@@ -3,22 +3,17 @@
 //! **This library is internal** and may change in any release. The stable interface is the `lbsim` crate.
 #![doc(hidden)]
 
-pub mod admin;
-pub mod clock;
-pub mod cloud;
-pub mod cloudscale;
-pub mod control_plane;
-pub mod equinix;
+// In layers: each imports only from those above it.
+pub mod model;
+
 pub mod faults;
-pub mod front_door;
+
 pub mod kubernetes;
-mod later;
-pub mod layout;
-pub mod network;
-pub mod packets;
-pub mod paperlb;
-pub mod process;
-mod random;
-mod rest;
-mod table;
-mod timeline;
+
+pub mod providers;
+
+pub mod proxy;
+
+pub mod standalone;
+
+pub mod real;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::model::cloud::Protocol;
 use serde::Deserialize;
 
 use crate::format::{Port, ServiceName};

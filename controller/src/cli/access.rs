@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use tracing::warn;
 
 use crate::runtime::cluster::{Cluster, Error};
-
-pub const METRICS_PATH: &str = "/metrics";
+use crate::runtime::serving::METRICS_PATH;
 
 /// A group and a kind.
 const TOKEN_REVIEW: (&str, &str) = ("authentication.k8s.io", "TokenReview");

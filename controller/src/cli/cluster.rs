@@ -1,7 +1,7 @@
 //! The Kubernetes client.
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use http::Uri;
@@ -14,23 +14,16 @@ use tracing::info;
 
 use super::proxy::Proxies;
 use super::{Env, Failure, variable};
-use crate::host::{BoxError, LeaseThread};
+use crate::runtime::host::{BoxError, LeaseThread};
+use crate::runtime::program::ClusterAccess;
 use crate::runtime::rest::AGENT;
 
 /// The name that an API server's certificate has on every cluster, whatever address it is reached at.
 const API_SERVER_NAME: &str = "kubernetes.default.svc";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
-#[derive(Default)]
-pub struct Settings {
-    pub kubeconfig: Option<PathBuf>,
-    /// Overrides the API server's address.
-    pub server: Option<Uri>,
-    pub fallback: Option<Uri>,
-}
-
 /// Never falls back to `~/.kube/config`: a controller must not act on whichever cluster is current.
-pub async fn config(settings: &Settings, proxies: &Proxies, env: &Env) -> Result<Config, Failure> {
+pub async fn config(settings: &ClusterAccess, proxies: &Proxies, env: &Env) -> Result<Config, Failure> {
     let in_pod = variable(env, "KUBERNETES_SERVICE_HOST").is_some();
     let (mut config, names_proxy) = match (&settings.kubeconfig, &settings.server) {
         (Some(path), _) => from_file(path).await.map_err(|error| unusable(path, error))?,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,41 +25,21 @@ use tokio_util::either::Either;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
-use super::access::{METRICS_PATH, Reviewer};
+use super::access::Reviewer;
 use super::{Failure, crypto};
-use crate::host::BoxError;
+use crate::runtime::host::BoxError;
 use crate::runtime::metrics::Metrics;
+use crate::runtime::serving::{Identity, Listener, METRICS_PATH, Tls};
 
 /// Beyond this the oldest connection is closed, so idle clients can neither use up descriptors nor block a probe.
 const CONNECTIONS_MAX: usize = 128;
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(10);
 
-pub struct Settings {
-    pub address: SocketAddr,
-    pub serves_health: bool,
-    pub serves_metrics: bool,
-    /// Whether the API server is asked about each reader of the metrics.
-    pub reviews_readers: bool,
-    /// Without it, plain HTTP.
-    pub tls: Option<Tls>,
-}
-
-pub struct Tls {
-    /// Without one, the certificate is self-signed.
-    pub identity: Option<Identity>,
-    pub allow_tls12: bool,
-}
-
-pub struct Identity {
-    pub chain: PathBuf,
-    pub key: PathBuf,
-}
-
 type Credentials = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
 
 /// Binds the port, and returns the server to run on it.
 pub async fn listen(
-    settings: &Settings,
+    settings: &Listener,
     metrics: Metrics,
     reviewer: Reviewer,
 ) -> Result<impl Future<Output = ()> + use<>, Failure> {

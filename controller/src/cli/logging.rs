@@ -9,13 +9,9 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use super::Env;
+use crate::runtime::program::Logging;
 
-pub struct Settings {
-    pub verbosity: u8,
-    pub json: bool,
-}
-
-pub fn install(settings: &Settings, env: &Env) {
+pub fn install(settings: &Logging, env: &Env) {
     let format = tracing_subscriber::fmt::layer().with_target(false).with_writer(Arc::new(Masked::new(env)));
     let format = if settings.json { format.json().flatten_event(true).boxed() } else { format.boxed() };
     let subscriber = tracing_subscriber::registry().with(format).with(targets(settings.verbosity));

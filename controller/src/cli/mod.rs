@@ -1,13 +1,13 @@
 //! Runs a program as an operating system process: builds the real [`Host`], and maps its end to an exit status.
 
 mod access;
+mod arguments;
 mod cluster;
 mod endpoints;
 mod logging;
+mod pre_delete;
 mod proxy;
 mod roots;
-mod serving;
-mod settings;
 mod signals;
 mod transport;
 mod unverified;
@@ -22,15 +22,14 @@ use tokio_util::sync::CancellationToken;
 use tracing::{error, info};
 
 use self::access::Reviewer;
+pub use self::arguments::program_at;
 use self::proxy::Proxies;
-use self::settings::{Command, Settings};
 use self::signals::Signals;
 pub use self::transport::provider_transport;
-use crate::host::{Clock, Host};
-use crate::program;
 use crate::runtime::cluster::Cluster;
-use crate::runtime::flags;
+use crate::runtime::host::{Clock, Host};
 use crate::runtime::metrics::Metrics;
+use crate::runtime::program::{self, Command, Settings};
 
 /// The exit status of a replica that lost its Lease, which is no fault of its own.
 const EXIT_LEASE_LOST: u8 = 3;
@@ -44,8 +43,6 @@ type Env = BTreeMap<String, String>;
 /// Why the process failed. No message holds a token or password.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    #[error(transparent)]
-    Flags(#[from] flags::Error),
     /// Bad arguments, environment or files.
     #[error("{0}")]
     Config(String),
@@ -62,17 +59,17 @@ pub enum Failure {
 impl Failure {
     fn exit_code(&self) -> ExitCode {
         ExitCode::from(match self {
-            Self::Flags(_) | Self::Config(_) | Self::Program(program::Error::Usage(_)) => EXIT_USAGE,
+            Self::Config(_) | Self::Program(program::Error::Usage(_)) => EXIT_USAGE,
             Self::Program(program::Error::LeaseLost) => EXIT_LEASE_LOST,
             _ => EXIT_FAILURE,
         })
     }
 }
 
-/// The whole of `lbsim-controller`. `args` start with the name of a program, such as `cloudscale`.
+/// The whole of `lbsim-controller`. `args` start with the name of a program.
 pub fn main(args: Vec<String>) -> ExitCode {
-    let settings = match Command::parse(args) {
-        Ok(Command::Run(settings)) => *settings,
+    let settings = match arguments::parse(&args).map_err(Failure::from) {
+        Ok(Command::Run(settings)) => settings,
         Ok(Command::Print(text)) => {
             return match writeln!(io::stdout(), "{}", text.trim_end()) {
                 Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -89,7 +86,7 @@ pub fn main(args: Vec<String>) -> ExitCode {
     };
     let env = environment();
     logging::install(&settings.logging, &env);
-    match block_on(serve(settings, env)) {
+    match block_on(serve(&args[0], &args[1..], settings, env)) {
         Ok(()) => {
             info!("stopped");
             ExitCode::SUCCESS
@@ -113,24 +110,29 @@ fn block_on(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failu
     result
 }
 
-async fn serve(settings: Settings, env: Env) -> Result<(), Failure> {
+/// Runs the program of this name until `host.shutdown` is cancelled. Dropping the future stops all of its work.
+pub async fn run(program: &str, host: Host) -> Result<(), program::Error> {
+    (arguments::find(program)?.run)(host).await
+}
+
+async fn serve(program: &str, args: &[String], settings: Settings, env: Env) -> Result<(), Failure> {
     let signals = Signals::listen().map_err(|error| Failure::System("handle signals", error))?;
-    let host = host(&settings, env).await?;
-    for endpoints in &settings.endpoints {
+    let host = host(&settings, args, env).await?;
+    for endpoints in &settings.listeners {
         tokio::spawn(
             endpoints::listen(endpoints, host.metrics.clone(), Reviewer::new(Cluster::new(&host))).await?,
         );
     }
-    info!(program = settings.program, version = VERSION, "starting");
+    info!(program, version = VERSION, "starting");
     let shutdown = host.shutdown.clone();
     tokio::select! { biased;
         reason = signals.supervise(shutdown) => Err(Failure::Unfinished(reason)),
-        result = program::run(&settings.program, host) => Ok(result?),
+        result = run(program, host) => Ok(result?),
     }
 }
 
 #[expect(clippy::disallowed_methods, reason = "this is where the real clock and randomness come in")]
-async fn host(settings: &Settings, env: Env) -> Result<Host, Failure> {
+async fn host(settings: &Settings, args: &[String], env: Env) -> Result<Host, Failure> {
     let hostname = hostname::get().map_err(|error| Failure::System("read the host name", error))?;
     let config = cluster::config(&settings.cluster, &Proxies::from_env(&env)?, &env).await?;
     Ok(Host {
@@ -140,7 +142,7 @@ async fn host(settings: &Settings, env: Env) -> Result<Host, Failure> {
         clock: Clock::new(jiff::Timestamp::now),
         seed: rand::random(),
         hostname: hostname.to_string_lossy().into_owned(),
-        args: settings.args.clone(),
+        args: args.to_vec(),
         env,
         output: Arc::new(print_line),
         shutdown: CancellationToken::new(),

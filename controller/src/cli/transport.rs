@@ -23,7 +23,7 @@ use tower::{ServiceExt, service_fn};
 use super::proxy::{Proxies, is_https};
 use super::unverified::Unverified;
 use super::{Env, Failure, crypto, roots};
-use crate::host::{AnyCertificate, BoxError, HttpService};
+use crate::runtime::host::{AnyCertificate, BoxError, HttpService};
 use crate::runtime::rest::AGENT;
 
 const REPLY_MIB_MAX: usize = 32;

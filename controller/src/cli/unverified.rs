@@ -1,4 +1,4 @@
-//! TLS that takes any certificate, for requests marked [`AnyCertificate`](crate::host::AnyCertificate).
+//! TLS that takes any certificate, for requests marked [`AnyCertificate`](crate::runtime::host::AnyCertificate).
 
 use std::sync::Arc;
 

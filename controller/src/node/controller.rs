@@ -8,12 +8,12 @@ use tokio::time::Instant;
 
 use super::object::{Node, SHUTDOWN};
 use super::{Instance, Instances, ProjectError, patches};
-use crate::host::BoxError;
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
 use crate::runtime::cluster::{self, Part};
 use crate::runtime::context::Context;
 use crate::runtime::events::Event;
+use crate::runtime::host::BoxError;
 use crate::runtime::lock::Lock;
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Uid;

@@ -9,9 +9,9 @@ use std::net::IpAddr;
 
 pub use controller::Controller;
 pub use object::{Node, PROVIDED_IP};
-pub use project::{ProjectError, ProjectGuard};
+pub use project::ProjectError;
 
-use crate::host::BoxError;
+use crate::runtime::host::BoxError;
 use crate::runtime::moment::Moment;
 
 /// The machine behind a Node.

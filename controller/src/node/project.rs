@@ -1,10 +1,11 @@
 //! Whether the credentials are for the cluster's own project. In any other, everything looks deleted.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use super::{Instances, Node};
-use crate::host::BoxError;
 use crate::runtime::cache::Cache;
+use crate::runtime::context::ProjectGuard;
+use crate::runtime::host::BoxError;
 use crate::runtime::moment::Moment;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,10 +20,6 @@ pub enum ProjectError {
     #[error(transparent)]
     Provider(BoxError),
 }
-
-/// Credentials are read once, so what has been proven holds until the program ends.
-#[derive(Default)]
-pub struct ProjectGuard(AtomicBool);
 
 impl ProjectGuard {
     /// Passes once the server of one Node has been seen.

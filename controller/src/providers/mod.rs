@@ -1,6 +1,11 @@
-//! One folder for each program. None of them imports another.
+//! The registry. Each program is one folder, which imports no other.
 
 pub mod cloudscale;
 pub mod equinix;
-pub mod nodeport;
+mod nodeport;
 pub mod paperlb;
+
+use crate::runtime::program::Program;
+
+pub(crate) const PROGRAMS: &[Program] =
+    &[cloudscale::PROGRAM, equinix::PROGRAM, paperlb::PROGRAM, nodeport::PROGRAM];

@@ -16,7 +16,7 @@ use url::form_urlencoded::byte_serialize;
 use super::gate::{Gate, Unanswered, excerpt, with_causes};
 use super::object::{Object, Version};
 use super::rest::{decode, encode};
-use crate::host::Host;
+use crate::runtime::host::Host;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const MOST_IN_FLIGHT: usize = 64;

@@ -1,6 +1,7 @@
 //! What the loops of one program share, and how they run together.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -12,8 +13,7 @@ use super::backoff::Backoff;
 use super::cluster::Cluster;
 use super::events::Recorder;
 use super::metrics::Metrics;
-use crate::host::{Clock, Host};
-use crate::node::ProjectGuard;
+use crate::runtime::host::{Clock, Host};
 
 /// How long running work may take to finish at shutdown. Kubernetes allows a pod 30 seconds.
 const GRACE: Duration = Duration::from_secs(20);
@@ -64,3 +64,8 @@ impl Context {
         all.next().await;
     }
 }
+
+/// Whether the credentials are known to be for the cluster's own project.
+/// They are read once, so what has been proven holds until the program ends.
+#[derive(Default)]
+pub struct ProjectGuard(pub AtomicBool);

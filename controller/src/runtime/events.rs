@@ -16,7 +16,7 @@ use super::cluster::{Cluster, Error};
 use super::lock::Lock;
 use super::object::{Object, Uid};
 use super::queue::Queue;
-use crate::host::Clock;
+use crate::runtime::host::Clock;
 
 /// Enough that one namespace whose requests hang does not occupy them all. The client bounds the requests.
 const SENDERS: usize = 1024;

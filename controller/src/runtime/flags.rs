@@ -181,32 +181,8 @@ pub fn parse_bool(text: &str) -> Option<bool> {
 }
 
 /// Reads a duration as Go's `time.ParseDuration` does, except that it cannot be negative.
-pub fn parse_duration(text: &str) -> Option<Duration> {
-    let mut rest = text.strip_prefix('+').unwrap_or(text);
-    if rest == "0" {
-        return Some(Duration::ZERO);
-    }
-    let in_number = |c: char| c.is_ascii_digit() || c == '.';
-    let mut total = Duration::ZERO;
-    loop {
-        let (number, tail) = rest.split_at(rest.find(|c| !in_number(c))?);
-        let (unit, tail) = tail.split_at(tail.find(in_number).unwrap_or(tail.len()));
-        let unit_seconds = match unit {
-            "ns" => 1e-9,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1e-6,
-            "ms" => 1e-3,
-            "s" => 1.0,
-            "m" => 60.0,
-            "h" => 3600.0,
-            _ => return None,
-        };
-        let seconds = number.parse::<f64>().ok()? * unit_seconds;
-        total = total.checked_add(Duration::try_from_secs_f64(seconds).ok()?)?;
-        if tail.is_empty() {
-            return Some(total);
-        }
-        rest = tail;
-    }
+fn parse_duration(text: &str) -> Option<Duration> {
+    text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative()).map(Duration::from)
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::limit::Limit;
 use super::lock::Lock;
-use crate::host::{BoxError, Clock};
+use crate::runtime::host::{BoxError, Clock};
 
 /// A server cannot silence the controller for longer than this with one reply.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);

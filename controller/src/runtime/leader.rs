@@ -22,7 +22,7 @@ use tracing::{debug, info, warn};
 use self::lease::{Api, Lease, Record};
 use super::gate::with_causes;
 use super::lock::Lock;
-use crate::host::{Clock, Host, LeaseThread};
+use crate::runtime::host::{Clock, Host, LeaseThread};
 
 /// A candidate waits between one retry period and this many, so that candidates fall out of step.
 pub const JITTER: f64 = 1.2;

@@ -15,7 +15,7 @@ use url::Url;
 
 use super::gate::{Gate, Unanswered, excerpt};
 use super::metrics::Metrics;
-use crate::host::{Clock, HttpService};
+use crate::runtime::host::{Clock, HttpService};
 
 const MOST_IN_FLIGHT: usize = 128;
 const JSON: HeaderValue = HeaderValue::from_static("application/json");

@@ -6,16 +6,17 @@ use std::sync::Arc;
 use super::orphans::Orphans;
 use super::planner::Planner;
 use super::{Action, Candidates, Desired, Failure, Goal, LoadBalancers, Risk, Services, Step};
-use crate::host::Output;
 use crate::node::Node;
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
 use crate::runtime::context::Context;
+use crate::runtime::host::{Host, Output};
 use crate::runtime::moment::Moment;
 use crate::runtime::object::Uid;
+use crate::runtime::program;
 
 /// Prints a block for each Service, and for each orphan. Stops at the first request that fails.
-pub async fn dry_run<P: LoadBalancers>(
+async fn dry_run<P: LoadBalancers>(
     context: &Context,
     options: &Options,
     services: &Services,
@@ -77,4 +78,18 @@ pub async fn dry_run<P: LoadBalancers>(
 fn print(output: &Output, title: &str, steps: &[String]) {
     output(&format!("{title}:{}", if steps.is_empty() { " no change" } else { "" }));
     steps.iter().for_each(|step| output(&format!("  {step}")));
+}
+
+/// Prints what `provider` would do, unless shutdown comes first.
+pub async fn print_plans(
+    host: &Host,
+    context: &Context,
+    options: &Options,
+    services: &Services,
+    nodes: &Cache<Node>,
+    provider: &impl LoadBalancers,
+) -> Result<(), program::Error> {
+    let plans = dry_run(context, options, services, nodes, provider, &host.output);
+    let outcome = host.shutdown.run_until_cancelled(plans).await.transpose();
+    outcome.map(drop).map_err(|failure| program::Error::DryRun(failure.to_string()))
 }

@@ -13,7 +13,6 @@ mod operation;
 mod orphans;
 mod plan;
 mod planner;
-pub mod pre_delete;
 mod provider;
 mod reconcile;
 mod reconciler;
@@ -23,18 +22,19 @@ mod services;
 mod status;
 
 pub use candidates::Candidates;
-pub use dry_run::dry_run;
+pub use dry_run::print_plans;
 pub use object::{Ingress, Port, PortStatus, SOURCE_RANGES, Service};
 pub use orphans::{ORPHAN_TAG, Orphan, OrphanMark};
 pub use plan::{Action, Next, Plan, Risk, Step};
 pub use provider::{Desired, Goal, LoadBalancers};
 pub use reconciler::Reconciler;
 pub use restriction::{Restriction, misspelling, parse_network};
+pub use scope::unreleased;
 pub use services::Services;
 pub use status::LastStatus;
 use tokio::time::Instant;
 
-use crate::host::BoxError;
+use crate::runtime::host::BoxError;
 use crate::runtime::{cluster, rest};
 
 /// The reason of a Warning about anything that keeps a Service from being served as it asks.

@@ -63,7 +63,7 @@ pub struct Ingress {
     pub hostname: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_mode: Option<String>,
-    /// Written for kube-vip, and never read.
+    /// Written for announcers that need it, and never read.
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
     pub ports: Vec<PortStatus>,
 }

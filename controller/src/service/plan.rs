@@ -46,7 +46,7 @@ pub enum Step<A> {
     Patch(Value),
     /// Sets the Service's status, unless that is another controller's by now.
     Publish(Vec<Ingress>),
-    /// Empties the status, unless an earlier write to the Service has failed. MetalLB or kube-vip would fill it again
+    /// Empties the status, unless an earlier write to the Service has failed. An announcer would fill it again
     /// for as long as the Service asks for the address.
     Withdraw,
     /// The same for an address of ours that is to be released, even if the Service is another controller's by now.

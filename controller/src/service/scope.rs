@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Service;
+use crate::runtime::cluster::{self, Cluster, Selection};
 use crate::runtime::lock::Lock;
 use crate::runtime::names::fnv1a;
 use crate::runtime::object::Uid;
@@ -71,8 +72,8 @@ impl Scope {
         service.metadata.finalizers.contains(&self.finalizer) && !self.is_bound(service)
     }
 
-    /// One that has lost our finalizer while another's holds it is still released, or it would go on asking MetalLB
-    /// or kube-vip for an address that is gone.
+    /// One that has lost our finalizer while another's holds it is still released, or it would go on asking an
+    /// announcer for an address that is gone.
     pub fn covers(&self, service: &Service) -> bool {
         let meta = &service.metadata;
         let is_held_by_others = meta.is_deleting()
@@ -81,6 +82,13 @@ impl Scope {
             && !self.is_foreign(service);
         if self.wants(service) { !self.only_releases } else { self.is_bound(service) || is_held_by_others }
     }
+}
+
+/// The Services that the shared life cycle has yet to release.
+pub async fn unreleased(cluster: &Cluster, class: Option<String>) -> Result<Vec<String>, cluster::Error> {
+    let (scope, services) = (Scope::new(class, ""), cluster.list::<Service>(&Selection::default()).await?);
+    let leaving = services.items.iter().filter(|service| scope.is_bound(service) && !scope.wants(service));
+    Ok(leaving.map(|service| format!("Service {}", service.metadata)).collect())
 }
 
 #[cfg(test)]

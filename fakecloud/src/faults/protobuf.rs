@@ -4,7 +4,7 @@ use bytes::{BufMut, Bytes};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 
-use crate::rest;
+use crate::model::rest;
 
 const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
 const MAGIC: &[u8] = b"k8s\0";

@@ -19,8 +19,8 @@ use super::rules::{self, Part, definition, metadata, schema};
 use super::slices::Outdated;
 use super::store::{Store, Stored, key};
 use super::{Options, strict};
-use crate::clock::Clock;
-use crate::random::random_uuid;
+use crate::model::clock::Clock;
+use crate::model::random::random_uuid;
 
 const PERMANENT_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
 

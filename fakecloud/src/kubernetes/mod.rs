@@ -38,7 +38,7 @@ pub(crate) use self::rules::names::{LABEL_VALUE, QUALIFIED_NAME};
 pub use self::selector::LabelSelector;
 pub use self::snapshot::{Reversal, Snapshot};
 pub use self::wire::route_patterns;
-use crate::clock::Clock;
+use crate::model::clock::Clock;
 
 /// Hears of every stored change, in order, before the request that made it is answered.
 pub type Observer = Arc<dyn Fn(ObjectChange) + Send + Sync>;

@@ -35,7 +35,7 @@ impl Stored {
     }
 
     pub fn encoded(&self) -> &Bytes {
-        self.encoded.get_or_init(|| crate::rest::encode(&self.object).into())
+        self.encoded.get_or_init(|| crate::model::rest::encode(&self.object).into())
     }
 
     fn at_revision(mut object: Value, revision: u64) -> Arc<Self> {

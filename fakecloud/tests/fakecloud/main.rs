@@ -4,6 +4,6 @@
 mod cloudscale;
 mod equinix;
 mod faults;
-mod front_door;
 mod kubernetes;
 mod paperlb;
+mod proxy;

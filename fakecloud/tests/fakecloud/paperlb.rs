@@ -2,9 +2,9 @@
 
 use axum::body::{Body, to_bytes};
 use http::Request;
-use lbsim_fakecloud::cloud::{Cloud, Connection, Protocol, ServerSpec};
-use lbsim_fakecloud::network::Network;
-use lbsim_fakecloud::paperlb::{BACKENDS, Paperlb, address_of};
+use lbsim_fakecloud::model::cloud::{Cloud, Connection, Protocol, ServerSpec};
+use lbsim_fakecloud::model::network::Network;
+use lbsim_fakecloud::providers::paperlb::{BACKENDS, Paperlb, address_of};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 

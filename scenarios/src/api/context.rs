@@ -9,8 +9,8 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use http::{Request, Response};
-use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::Backend;
+use lbsim_fakecloud::model::clock::Clock;
 use tower::ServiceExt;
 
 /// Any error. From a [`Transport`] it stands for a broken connection.

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::Actor;
 use lbsim_fakecloud::faults::Api;
+use lbsim_fakecloud::model::cloud::Actor;
 use serde::Serialize;
 
 use super::{Phase, Span};

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::model::cloud::Protocol;
 use serde::Serialize;
 
 use crate::format::{

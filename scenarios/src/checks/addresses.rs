@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use lbsim_fakecloud::cloud::{Actor, Change};
+use lbsim_fakecloud::model::cloud::{Actor, Change};
 use serde::Deserialize;
 use serde_json::Value;
 

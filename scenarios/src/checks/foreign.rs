@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use http::Method;
-use lbsim_fakecloud::cloud::Change;
+use lbsim_fakecloud::model::cloud::Change;
 
 use super::names::FOREIGN_UNTOUCHED;
 use super::{Check, Violation};

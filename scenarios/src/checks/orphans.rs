@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use lbsim_fakecloud::cloud::{Actor, Change};
+use lbsim_fakecloud::model::cloud::{Actor, Change};
 
 use super::names::ORPHANS_KEPT;
 use super::{Check, Violation};

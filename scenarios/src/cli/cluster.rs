@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use lbsim_fakecloud::packets;
+use lbsim_fakecloud::real::packets;
 
 use super::Error;
 use crate::checks::names::STEP;

@@ -4,11 +4,11 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lbsim_fakecloud::admin::{self, Standalone};
-use lbsim_fakecloud::clock::Clock;
-use lbsim_fakecloud::cloud::Settings;
 use lbsim_fakecloud::faults;
-use lbsim_fakecloud::front_door::FrontDoor;
+use lbsim_fakecloud::model::clock::Clock;
+use lbsim_fakecloud::model::cloud::Settings;
+use lbsim_fakecloud::proxy::Proxy;
+use lbsim_fakecloud::standalone::{self, Standalone};
 use miette::Diagnostic;
 use serde_json::{Value, json};
 
@@ -62,11 +62,11 @@ pub fn run(args: Args) -> Result<(), Error> {
     Ok(())
 }
 
-async fn open(args: &Args) -> Result<FrontDoor, Error> {
+async fn open(args: &Args) -> Result<Proxy, Error> {
     let listener = serving::listen(args.listen).await?;
     #[allow(clippy::disallowed_methods, reason = "this command runs only in real time")]
     let clock = Clock::starting_at(jiff::Timestamp::now());
-    let fakes = Standalone::new(admin::Options {
+    let fakes = Standalone::new(standalone::Options {
         address: listener.local_addr().map_err(failed("tell the listener's address"))?,
         seed: args.seed,
         clock,
@@ -80,7 +80,7 @@ async fn open(args: &Args) -> Result<FrontDoor, Error> {
         read_fault,
     });
     let routes = fakes.map_err(failed("create the servers"))?.into_routes();
-    FrontDoor::open(listener, routes).map_err(failed("serve"))
+    Proxy::open(listener, routes).map_err(failed("serve"))
 }
 
 fn loopback(text: &str) -> Result<SocketAddr, String> {

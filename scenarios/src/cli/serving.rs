@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::net::SocketAddr;
 
-use lbsim_fakecloud::{cloudscale, equinix, paperlb};
+use lbsim_fakecloud::providers::{cloudscale, equinix, paperlb};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};

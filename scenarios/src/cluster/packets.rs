@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Method, StatusCode};
-use lbsim_fakecloud::cloud::{Cloud, Connection, Route};
-use lbsim_fakecloud::packets::{ApiServer, DataPath, Error, Findings, Member, PodPort};
+use lbsim_fakecloud::model::cloud::{Cloud, Connection, Route};
+use lbsim_fakecloud::real::packets::{ApiServer, DataPath, Error, Findings, Member, PodPort};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::Instant;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lbsim_fakecloud::cloud::Protocol;
-use lbsim_fakecloud::network::{Family, Network, NodePort, ReadyOn, Role};
+use lbsim_fakecloud::model::cloud::Protocol;
+use lbsim_fakecloud::model::network::{Family, Network, NodePort, ReadyOn, Role};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Notify;

@@ -25,7 +25,7 @@ use std::thread;
 
 pub use calls::{Caller, Calls};
 use jiff::Timestamp;
-use lbsim_fakecloud::clock::Clock;
+use lbsim_fakecloud::model::clock::Clock;
 use plan::Plan;
 pub use servers::Servers;
 use session::Session;

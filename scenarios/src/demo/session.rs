@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::future::pending;
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::{Actor, Protocol};
+use lbsim_fakecloud::model::cloud::{Actor, Protocol};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::calls::{Call, Calls};

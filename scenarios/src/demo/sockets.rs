@@ -8,10 +8,10 @@ use std::time::Duration;
 use axum::Router;
 use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
-use lbsim_fakecloud::admin::Guard;
-use lbsim_fakecloud::cloud::Route;
 use lbsim_fakecloud::faults::{BoxError, backend};
-use lbsim_fakecloud::front_door::Listening;
+use lbsim_fakecloud::model::cloud::Route;
+use lbsim_fakecloud::proxy::Listening;
+use lbsim_fakecloud::standalone::Guard;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep};
 

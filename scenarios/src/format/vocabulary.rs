@@ -64,12 +64,13 @@ impl Vocabulary {
 fn of_provider(name: Provider) -> ProviderVocabulary {
     let (collections, reserved_env) = match name {
         Provider::Cloudscale => {
-            (lbsim_fakecloud::cloudscale::COLLECTIONS.to_vec(), vec!["CLOUDSCALE_API_URL"])
+            (lbsim_fakecloud::providers::cloudscale::COLLECTIONS.to_vec(), vec!["CLOUDSCALE_API_URL"])
         }
-        Provider::Paperlb => (vec![lbsim_fakecloud::paperlb::BACKENDS], Vec::new()),
-        Provider::Equinix => {
-            (lbsim_fakecloud::equinix::COLLECTIONS.to_vec(), providers::equinix::URL_VARIABLES.to_vec())
-        }
+        Provider::Paperlb => (vec![lbsim_fakecloud::providers::paperlb::BACKENDS], Vec::new()),
+        Provider::Equinix => (
+            lbsim_fakecloud::providers::equinix::COLLECTIONS.to_vec(),
+            providers::equinix::URL_VARIABLES.to_vec(),
+        ),
     };
     let provider = providers::find(name);
     ProviderVocabulary {

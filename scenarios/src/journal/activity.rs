@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::Actor;
+use lbsim_fakecloud::model::cloud::Actor;
 
 use super::{Entry, Event, Life, Start};
 use crate::format::{self, Project};

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, StatusCode, Uri};
-use lbsim_fakecloud::cloud::Change;
 use lbsim_fakecloud::faults::{Api, Effect, WatchEffect};
 use lbsim_fakecloud::kubernetes::{ObjectChange, Reversal};
+use lbsim_fakecloud::model::cloud::Change;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -13,8 +13,8 @@ use std::time::Duration;
 use bytes::Bytes;
 pub use entry::{Entry, Event, Life, Reading, Request, Start};
 use http::StatusCode;
-use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::Sent;
+use lbsim_fakecloud::model::clock::Clock;
 use tokio::sync::Notify;
 pub use view::{Origin, View, Warning, finalizers};
 

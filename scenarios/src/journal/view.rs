@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Method;
-use lbsim_fakecloud::cloud::{Actor, Change};
 use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::model::cloud::{Actor, Change};
 use serde_json::Value;
 
 use super::activity::Activity;

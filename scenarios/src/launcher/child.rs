@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use axum::response::IntoResponse;
 pub use lbsim_controller::main;
-use lbsim_fakecloud::admin::{Denial, Guard};
-use lbsim_fakecloud::front_door::{FrontDoor, Listening};
-use lbsim_fakecloud::process::Undertaker;
+use lbsim_fakecloud::proxy::{Listening, Proxy};
+use lbsim_fakecloud::real::process::CleanupGuard;
+use lbsim_fakecloud::standalone::{Denial, Guard};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 use tempfile::TempDir;
@@ -65,11 +65,11 @@ pub async fn run_other(
 /// All that one start has: a process group, a directory, and listeners of its own, so that the journal knows who
 /// sent what. Dropping it kills the group. So does the death of this process.
 struct Home {
-    killer: Undertaker,
+    killer: CleanupGuard,
     directory: TempDir,
-    _sweeper: Undertaker,
+    _sweeper: CleanupGuard,
     cluster: Listening,
-    front_door: FrontDoor,
+    front_door: Proxy,
 }
 
 impl Home {
@@ -84,9 +84,10 @@ impl Home {
         let refuse = |denial: Denial| denial.status().into_response();
         let cluster = Listening::tls(proxy, guard.protect(context.kubernetes.clone(), refuse))?;
         let cloud = context.cloud.clone();
-        let front_door = FrontDoor::open(listener().await?, move |_: &str| Some(cloud.clone()))?;
-        let directory = Undertaker::private_directory("lbsim-controller-")?;
-        let (killer, _sweeper) = (Undertaker::of_its_group()?, Undertaker::of_directory(directory.path())?);
+        let front_door = Proxy::open(listener().await?, move |_: &str| Some(cloud.clone()))?;
+        let directory = CleanupGuard::private_directory("lbsim-controller-")?;
+        let (killer, _sweeper) =
+            (CleanupGuard::of_its_group()?, CleanupGuard::of_directory(directory.path())?);
         let home = Self { killer, directory, _sweeper, cluster, front_door };
 
         let (server, cluster_ca) = (home.cluster.url(), home.file("cluster.pem"));

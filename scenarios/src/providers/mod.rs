@@ -12,9 +12,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use http::Method;
-use lbsim_fakecloud::clock::Clock;
-use lbsim_fakecloud::cloud::{self, Cloud};
-use lbsim_fakecloud::network::Network;
+use lbsim_fakecloud::model::clock::Clock;
+use lbsim_fakecloud::model::cloud::{self, Cloud};
+use lbsim_fakecloud::model::network::Network;
 use serde_json::Value;
 
 use crate::checks::settled::Assessment;

@@ -1,8 +1,8 @@
 //! What another user of the provider's API does: foreign resources, and drift.
 
 use http::{Request, StatusCode, header};
-use lbsim_fakecloud::cloud::Actor;
 use lbsim_fakecloud::faults::backend;
+use lbsim_fakecloud::model::cloud::Actor;
 use serde_json::Value;
 
 use super::Halt;

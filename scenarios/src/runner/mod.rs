@@ -80,8 +80,8 @@ impl From<real::Error> for Halt {
     }
 }
 
-impl From<lbsim_fakecloud::packets::Error> for Halt {
-    fn from(error: lbsim_fakecloud::packets::Error) -> Self {
+impl From<lbsim_fakecloud::real::packets::Error> for Halt {
+    fn from(error: lbsim_fakecloud::real::packets::Error) -> Self {
         Self::Broken(error.to_string())
     }
 }

@@ -1,6 +1,6 @@
 //! A scenario's nodes: a Node object as a kubelet would register it, and a fake server behind it.
 
-use lbsim_fakecloud::cloud::{ServerError, ServerSpec};
+use lbsim_fakecloud::model::cloud::{ServerError, ServerSpec};
 use serde_json::{Map, Value, json};
 
 use super::Halt;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud;
+use lbsim_fakecloud::model::cloud;
 
 use super::Setup;
 use crate::format::{Scenario, duration};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use lbsim_fakecloud::cloud::Connection;
+use lbsim_fakecloud::model::cloud::Connection;
 use tokio::time::{Instant, sleep};
 
 use super::Halt;

@@ -1,6 +1,6 @@
 //! `connect`: where a new connection to a Service would end up.
 
-use lbsim_fakecloud::cloud::{Connection, Route};
+use lbsim_fakecloud::model::cloud::{Connection, Route};
 
 use super::Halt;
 use super::world::World;

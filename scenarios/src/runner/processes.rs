@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use lbsim_fakecloud::cloud::{Actor, Change};
 use lbsim_fakecloud::faults::{BoxError, Faults};
-use lbsim_fakecloud::front_door::FrontDoor;
-use lbsim_fakecloud::network::Network;
+use lbsim_fakecloud::model::cloud::{Actor, Change};
+use lbsim_fakecloud::model::network::Network;
+use lbsim_fakecloud::proxy::Proxy;
 use tokio::net::TcpListener;
 
 use super::world::{World, front_door};
@@ -64,7 +64,7 @@ pub fn updater(run: &Run, pace: &Pace, cluster: &Cluster, controller: &Blueprint
 }
 
 /// A loopback URL for the cloud that lasts the whole run, if another binary is to find one in the cluster.
-pub async fn lasting_door(run: &Run, controller: &Supervisor) -> Result<Option<FrontDoor>, Halt> {
+pub async fn lasting_door(run: &Run, controller: &Supervisor) -> Result<Option<Proxy>, Halt> {
     let provider = providers::find(run.loaded.scenario.provider);
     if !(run.setup.controller.is_command() && provider.keeps_urls_in_cluster()) {
         return Ok(None);
@@ -72,7 +72,7 @@ pub async fn lasting_door(run: &Run, controller: &Supervisor) -> Result<Option<F
     let cloud = controller.shared_cloud();
     let open = async {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        Ok::<_, BoxError>(FrontDoor::open(listener, move |_: &str| Some(cloud.clone()))?)
+        Ok::<_, BoxError>(Proxy::open(listener, move |_: &str| Some(cloud.clone()))?)
     };
     open.await.map(Some).map_err(|error| Halt::Broken(format!("cannot listen on loopback: {error}")))
 }

@@ -1,6 +1,6 @@
 //! What is under test and on what terms, which decides whether a scenario can be run at all.
 
-use lbsim_fakecloud::packets;
+use lbsim_fakecloud::real::packets;
 
 use super::restore::NEEDS_MEMORY;
 use super::{Pace, Windows};

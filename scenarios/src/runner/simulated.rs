@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use lbsim_fakecloud::clock::Clock;
+use lbsim_fakecloud::model::clock::Clock;
 use tokio_util::sync::CancellationToken;
 
 use super::world::{Stage, World};

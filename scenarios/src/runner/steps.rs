@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::model::cloud::Protocol;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use axum::body::Body;
 use http::Request;
-use lbsim_fakecloud::clock::Clock;
-use lbsim_fakecloud::cloud::{Cloud, Server};
 use lbsim_fakecloud::faults::{Backend, BoxError, FaultId, Faults, Latency, backend};
-use lbsim_fakecloud::front_door::FrontDoor;
-use lbsim_fakecloud::network::Network;
+use lbsim_fakecloud::model::clock::Clock;
+use lbsim_fakecloud::model::cloud::{Cloud, Server};
+use lbsim_fakecloud::model::network::Network;
+use lbsim_fakecloud::proxy::Proxy;
 use serde_json::json;
 use tokio::sync::Notify;
 use tower::{ServiceExt, service_fn};
@@ -48,7 +48,7 @@ pub struct World<'a> {
     pub network: Network,
     /// What `${cloud.url}` stands for.
     pub cloud_url: String,
-    _lasting_door: Option<FrontDoor>,
+    _lasting_door: Option<Proxy>,
     pub cluster: Cluster,
     /// With it, `connect` and `keep` open real connections.
     pub packets: Option<Packets>,
@@ -166,7 +166,7 @@ impl<'a> World<'a> {
         let updater = processes::updater(run, &pace, &cluster, &blueprint);
         let controller = Supervisor::new(blueprint, scenario.controller.replicas);
         let lasting_door = processes::lasting_door(run, &controller).await?;
-        let cloud_url = lasting_door.as_ref().map_or(provider.url(), FrontDoor::url).to_owned();
+        let cloud_url = lasting_door.as_ref().map_or(provider.url(), Proxy::url).to_owned();
         let mut memory = Memory::default();
         memory.variables.set("cloud", json!({ "url": cloud_url }));
         let (journal, memory, snapshots) = (journal.clone(), memory.into(), RefCell::default());

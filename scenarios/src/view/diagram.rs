@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::{Cloud, Connection};
 use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::model::cloud::{Cloud, Connection};
 use serde_json::{Value, json};
 
 use super::front::{Front, Health, Listener, Painter};

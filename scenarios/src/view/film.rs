@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::{Actor, Cloud};
+use lbsim_fakecloud::model::cloud::{Actor, Cloud};
 use serde::Serialize;
 use serde_json::{Value, json};
 

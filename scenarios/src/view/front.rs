@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::model::cloud::Protocol;
 use serde::Serialize;
 
 use crate::journal::{Entry, View};

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{Method, Request};
 use http_body_util::{BodyExt, Full};
 use lbsim::{Context, Scenario, Simulation};
-use lbsim_fakecloud::equinix::{API_KEY, LBAAS_PROVIDER, PROJECT_ID, lbaas_location};
+use lbsim_fakecloud::providers::equinix::{API_KEY, LBAAS_PROVIDER, PROJECT_ID, lbaas_location};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 

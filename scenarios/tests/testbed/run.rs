@@ -101,7 +101,7 @@ fn a_trace_is_the_same_for_any_process_verbosity_and_number_of_jobs() {
     assert!(first == second);
     let head: Value = serde_json::from_str(first.lines().next().unwrap()).unwrap();
     assert_eq!(head, json!({ "type": "run", "version": 1, "scenario": "reference", "seed": 0 }));
-    assert!(!first.contains(lbsim_fakecloud::cloudscale::TOKEN));
+    assert!(!first.contains(lbsim_fakecloud::providers::cloudscale::TOKEN));
 }
 
 #[test]

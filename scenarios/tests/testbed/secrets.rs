@@ -12,7 +12,8 @@ use crate::authoring::lbsim;
 
 const MARKER: &str = "Marker7Q2x";
 /// The fakes take only these.
-const TOKENS: [&str; 2] = [lbsim_fakecloud::cloudscale::TOKEN, lbsim_fakecloud::equinix::API_KEY];
+const TOKENS: [&str; 2] =
+    [lbsim_fakecloud::providers::cloudscale::TOKEN, lbsim_fakecloud::providers::equinix::API_KEY];
 const HIDDEN: &str = "REDACTED";
 
 /// Each has a tenant, meets errors, and ends in a failure that quotes what holds the secret.

@@ -7,9 +7,9 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
-use lbsim_fakecloud::clock::Clock;
-use lbsim_fakecloud::control_plane::ControlPlane;
 use lbsim_fakecloud::kubernetes::{ApiServer, Observer, Options};
+use lbsim_fakecloud::model::clock::Clock;
+use lbsim_fakecloud::real::control_plane::ControlPlane;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 

@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
 
-use lbsim_fakecloud::control_plane::{ControlPlane, Options};
+use lbsim_fakecloud::real::control_plane::{ControlPlane, Options};
 
 /// Both output streams, whether or not the command succeeds.
 pub fn kubectl(plane: &ControlPlane, arguments: &str) -> String {

@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use lbsim_fakecloud::control_plane::{ControlPlane, Options};
+use lbsim_fakecloud::real::control_plane::{ControlPlane, Options};
 use rustix::process::Signal;
 
 use crate::real_clusters::{Sandbox, eventually, printed, signal};

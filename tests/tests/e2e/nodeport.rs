@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use http::{Method, Request};
 use kube::config::Kubeconfig;
-use lbsim_fakecloud::control_plane::{ControlPlane, Options};
+use lbsim_fakecloud::real::control_plane::{ControlPlane, Options};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -114,7 +114,9 @@ fn the_smoke_scenarios_pass_under_the_charts_rbac() {
     let text = printed(sandbox.lbsim(args).output().unwrap(), 0);
     assert!(text.contains("ok    leader-killed") && text.contains(" 0 skipped"), "{text}");
     let trace = fs::read_to_string(sandbox.path().join("trace.jsonl")).unwrap();
-    assert!(trace.contains(r#""type":"log""#) && !trace.contains(lbsim_fakecloud::cloudscale::TOKEN));
+    assert!(
+        trace.contains(r#""type":"log""#) && !trace.contains(lbsim_fakecloud::providers::cloudscale::TOKEN)
+    );
     sandbox.assert_clean();
 }
 

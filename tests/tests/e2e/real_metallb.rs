@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use http::Method;
-use lbsim_fakecloud::control_plane::{ControlPlane, Options};
-use lbsim_fakecloud::equinix::{Announcer, Setup, Speakers, StatusWrite};
+use lbsim_fakecloud::providers::equinix::{Announcer, Setup, Speakers, StatusWrite};
+use lbsim_fakecloud::real::control_plane::{ControlPlane, Options};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;

@@ -11,7 +11,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::host::{Clock, HttpService};
+use crate::runtime::host::{Clock, HttpService};
 use crate::runtime::metrics::Metrics;
 pub use crate::runtime::rest::Error;
 use crate::runtime::rest::{self, Credential, Reader, Target, acknowledged, decode};

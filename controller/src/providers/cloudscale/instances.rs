@@ -9,8 +9,8 @@ use uuid::Uuid;
 use super::api::Collection;
 use super::inventory::Inventory;
 use super::wire::Server;
-use crate::host::BoxError;
 use crate::node::{Instance, InstanceAddress, Instances, Node};
+use crate::runtime::host::BoxError;
 use crate::runtime::moment::Moment;
 
 #[derive(Clone, Default)]

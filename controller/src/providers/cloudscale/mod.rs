@@ -22,15 +22,26 @@ use futures::FutureExt;
 use self::api::Api;
 use self::inventory::Inventory;
 use self::provider::Cloudscale;
-use crate::host::Host;
-use crate::program::{Error, lead, print_plans};
+use crate::node;
 use crate::runtime::cache::Cache;
-use crate::runtime::ccm::Options;
+use crate::runtime::ccm::{Options, table};
 use crate::runtime::context::Context;
-use crate::service::{LoadBalancers, Services};
-use crate::{node, service};
+use crate::runtime::host::Host;
+use crate::runtime::program::{Error, Program, lead, parse_cloud_controller_manager};
+use crate::service::{self, LoadBalancers, Services, print_plans};
 
-pub(crate) async fn run(host: Host) -> Result<(), Error> {
+pub(crate) const PROGRAM: Program = Program {
+    name: "cloudscale",
+    alias: None,
+    about: "The cloud controller manager for cloudscale.ch",
+    flags: table::FLAGS,
+    environment: "CLOUDSCALE_ACCESS_TOKEN (required), CLOUDSCALE_API_URL, CLOUDSCALE_API_TIMEOUT",
+    parse: |args| parse_cloud_controller_manager(&table::FLAGS, args),
+    run: |host| run(host).boxed(),
+    unreleased: Some(|cluster, class| service::unreleased(cluster, class).boxed()),
+};
+
+async fn run(host: Host) -> Result<(), Error> {
     let options = Options::parse(&host.args).map_err(Error::usage)?;
     let api = Api::new(&host.env, host.http.clone(), host.clock.clone(), host.metrics.clone());
     let inventory = Inventory::new(api.map_err(Error::usage)?);

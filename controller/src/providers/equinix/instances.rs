@@ -8,8 +8,8 @@ use uuid::Uuid;
 use super::api::metal::Device;
 use super::config::{PROFILES, Profile};
 use super::project::Project;
-use crate::host::BoxError;
 use crate::node::{Instance, InstanceAddress, Instances, Node, PROVIDED_IP};
+use crate::runtime::host::BoxError;
 use crate::runtime::moment::Moment;
 
 pub struct Devices(BTreeMap<Uuid, Device>);

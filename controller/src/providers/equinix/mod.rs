@@ -35,19 +35,31 @@ use self::emlb::Managed;
 use self::metallb::Announcer;
 use self::project::Project;
 use self::provider::Equinix;
-use crate::host::Host;
 use crate::node::{self, Node};
-use crate::program::{Error, lead, print_plans};
 use crate::runtime::cache::Cache;
 use crate::runtime::ccm::Options;
 use crate::runtime::context::Context;
-use crate::service::{Failure, Reconciler, Services};
+use crate::runtime::host::Host;
+use crate::runtime::program::{Error, Program, lead, parse_cloud_controller_manager};
+use crate::service::{self, Failure, Reconciler, Services, print_plans};
 
 const STAMP: (&str, &str) = ("lbsim.dev/equinix", "1");
 
 type Loops<'a> = Vec<BoxFuture<'a, ()>>;
 
-pub(crate) async fn run(host: Host) -> Result<(), Error> {
+pub(crate) const PROGRAM: Program = Program {
+    name: "equinix",
+    alias: None,
+    about: "The cloud controller manager for Equinix Metal",
+    flags: config::flags::FLAGS,
+    environment: "METAL_API_KEY, METAL_PROJECT_ID, METAL_LOAD_BALANCER and upstream's other METAL_ and PACKET_ \
+                  variables\n  METAL_API_URL, METAL_LBAAS_URL, METAL_IAM_URL",
+    parse: |args| parse_cloud_controller_manager(&config::flags::FLAGS, args),
+    run: |host| run(host).boxed(),
+    unreleased: Some(|cluster, class| service::unreleased(cluster, class).boxed()),
+};
+
+async fn run(host: Host) -> Result<(), Error> {
     let values = config::flags::FLAGS.parse(&host.args).map_err(Error::usage)?;
     let options = Options::read(&values).map_err(Error::usage)?;
     let config = Config::load(&values, &host.env).map_err(Error::usage)?;
@@ -59,7 +71,7 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
     }
     let nodes = &Cache::new(context.cluster.clone());
     let project = Project::new(&config, &context, &services, nodes, metal.map_err(Error::usage)?);
-    let program = Program { host: &host, options: &options, project: &project, nodes };
+    let program = Parts { host: &host, options: &options, project: &project, nodes };
     match options.controllers.service {
         true => program.serve().boxed().await,
         false if options.dry_run => {
@@ -75,14 +87,14 @@ fn refusal(error: api::Error) -> Failure {
     if error.is_refusal() { Failure::Refused(error.to_string()) } else { error.into() }
 }
 
-struct Program<'a> {
+struct Parts<'a> {
     host: &'a Host,
     options: &'a Options,
     project: &'a Project<'a>,
     nodes: &'a Cache<Node>,
 }
 
-impl Program<'_> {
+impl Parts<'_> {
     async fn serve(&self) -> Result<(), Error> {
         let Self { host, options, project, nodes } = *self;
         let Project { config, context, services, .. } = *project;

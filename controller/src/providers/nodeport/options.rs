@@ -4,6 +4,8 @@ use crate::runtime::ccm::table::KUBECONFIG;
 use crate::runtime::flags::{Error, Flag, FlagSet, Values};
 use crate::runtime::names::is_label;
 use crate::runtime::object::Meta;
+use crate::runtime::program::{self, ClusterAccess, Command, Logging, Settings};
+use crate::runtime::serving::{plain_address, split_serving};
 
 const LB_NAME: Flag =
     Flag::value("lb-name", "NAME", "nodeport-lb", "The front Service, which is never created");
@@ -101,4 +103,21 @@ fn listeners(values: &Values) -> Result<Vec<Listener>, Error> {
         listeners.extend((port != 0).then_some(Listener { name, port }));
     }
     Ok(listeners)
+}
+
+pub fn parse_command(args: &[String]) -> Result<Command, program::Error> {
+    Options::parse(args)?;
+    let values = FLAGS.parse(args)?;
+    let json = match values.text(LOG_FORMAT).to_ascii_lowercase().as_str() {
+        "console" => false,
+        "json" => true,
+        _ => return Err(values.invalid(LOG_FORMAT, "JSON or Console").into()),
+    };
+    let address = plain_address(&values, METRICS_ADDRESS)?;
+    Ok(Command::Run(Settings {
+        cluster: ClusterAccess::by_kubeconfig(&values),
+        elects: false,
+        listeners: split_serving(address, address, false),
+        logging: Logging { verbosity: if values.boolean(LOG_DEBUG) { 4 } else { 0 }, json },
+    }))
 }

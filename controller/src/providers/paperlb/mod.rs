@@ -7,11 +7,11 @@ mod allocator;
 mod attempts;
 mod backend;
 mod backends;
-pub(crate) mod crds;
+mod crds;
 mod credentials;
 #[cfg(test)]
 mod fixtures;
-pub(crate) mod options;
+mod options;
 mod pacer;
 mod place;
 mod range;
@@ -33,12 +33,23 @@ use self::service::Service;
 use self::services::Services;
 use self::stores::Stores;
 use self::updater::Client;
-use crate::host::Host;
-use crate::program::{Error, lead};
 use crate::runtime::cluster::{self, Cluster, Selection};
 use crate::runtime::context::Context;
+use crate::runtime::host::Host;
+use crate::runtime::program::{Error, Program, lead};
 
-pub(crate) async fn run(host: Host) -> Result<(), Error> {
+pub(crate) const PROGRAM: Program = Program {
+    name: "paperlb",
+    alias: None,
+    about: "Gives Services ports on a proxy that is programmed over HTTP",
+    flags: options::FLAGS,
+    environment: "",
+    parse: options::parse_command,
+    run: |host| run(host).boxed(),
+    unreleased: Some(|cluster, _| unreleased(cluster).boxed()),
+};
+
+async fn run(host: Host) -> Result<(), Error> {
     let options = Options::parse(&host.args, host.kube.default_namespace()).map_err(Error::usage)?;
     let context = Context::new(&host, options.resync_period);
     let client = Client::new(host.http.clone(), host.clock.clone(), host.metrics.clone());
@@ -54,7 +65,7 @@ pub(crate) async fn run(host: Host) -> Result<(), Error> {
 }
 
 /// The objects whose backends have yet to be deleted: those that are going, and those whose Service has gone.
-pub(crate) async fn unreleased(cluster: &Cluster) -> Result<Vec<String>, cluster::Error> {
+async fn unreleased(cluster: &Cluster) -> Result<Vec<String>, cluster::Error> {
     let balancers = cluster.list::<Balancer>(&Selection::default()).await?.items;
     let services = cluster.list::<Service>(&Selection::default()).await?.items;
     let owners = BTreeSet::from_iter(

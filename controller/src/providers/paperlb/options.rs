@@ -5,6 +5,8 @@ use std::time::Duration;
 use crate::runtime::ccm::{self, table};
 use crate::runtime::flags::{Error, Flag, FlagSet};
 use crate::runtime::leader;
+use crate::runtime::program::{self, ClusterAccess, Command, Logging, Settings};
+use crate::runtime::serving::{plain_address, split_serving};
 
 const LEASE_NAME: &str = "ccd53c55.paperlb.com";
 
@@ -77,6 +79,38 @@ impl Options {
             leader: values.boolean(LEADER_ELECT).then(lease).transpose()?,
         })
     }
+}
+
+pub fn parse_command(args: &[String]) -> Result<Command, program::Error> {
+    // Only the program knows its own namespace.
+    let elects = Options::parse(args, "default")?.leader.is_some();
+    let values = FLAGS.parse(args)?;
+    if values.boolean(PRINT_CRDS) {
+        return super::crds::yaml()
+            .map(Command::Print)
+            .map_err(|error| program::Error::Usage(error.to_string()));
+    }
+    let verbosity = match values.text(LOG_LEVEL).to_ascii_lowercase().as_str() {
+        "info" | "error" | "panic" => 0,
+        "debug" => 4,
+        _ => values
+            .parsed::<std::num::NonZeroU8>(LOG_LEVEL, "debug, info, error or a number from 1")?
+            .get()
+            .saturating_add(3),
+    };
+    let json = match values.text(LOG_ENCODER) {
+        "console" => false,
+        "json" => true,
+        _ => return Err(values.invalid(LOG_ENCODER, "console or json").into()),
+    };
+    let (health, metrics) =
+        (plain_address(&values, PROBE_ADDRESS)?, plain_address(&values, METRICS_ADDRESS)?);
+    Ok(Command::Run(Settings {
+        cluster: ClusterAccess::by_kubeconfig(&values),
+        elects,
+        listeners: split_serving(health, metrics, values.boolean(METRICS_SECURE)),
+        logging: Logging { verbosity, json },
+    }))
 }
 
 #[cfg(test)]

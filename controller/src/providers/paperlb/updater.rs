@@ -19,8 +19,8 @@ use tower::ServiceExt;
 use url::{Position, Url};
 
 use super::pacer::Turn;
-use crate::host::{Clock, HttpService};
 use crate::runtime::gate::{Gate, Unanswered, excerpt};
+use crate::runtime::host::{Clock, HttpService};
 use crate::runtime::lock::Lock;
 use crate::runtime::metrics::Metrics;
 use crate::runtime::rest::AGENT;

@@ -8,11 +8,11 @@ use http::header::ACCEPT;
 use serde_json::{Value, json};
 
 use super::query::Query;
-use crate::clock::Clock;
 use crate::kubernetes::error::{ApiError, Result};
 use crate::kubernetes::kinds::Kind;
 use crate::kubernetes::store::Stored;
 use crate::kubernetes::table::{self, Include};
+use crate::model::clock::Clock;
 
 #[derive(Clone, Copy)]
 pub enum Form {

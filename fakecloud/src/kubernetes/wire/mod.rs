@@ -34,7 +34,7 @@ use super::patch::PatchType;
 use super::rules::Part;
 use super::store::Stored;
 use super::{ApiServer, table};
-use crate::rest;
+use crate::model::rest;
 
 const BODY_BYTES_MAX: usize = 3 * 1024 * 1024;
 const JSON: &str = "application/json";

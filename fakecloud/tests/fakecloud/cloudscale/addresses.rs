@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use lbsim_fakecloud::cloud::{Cloud, ServerError, ServerSpec, Settings};
+use lbsim_fakecloud::model::cloud::{Cloud, ServerError, ServerSpec, Settings};
 use serde_json::json;
 
 use super::project::*;

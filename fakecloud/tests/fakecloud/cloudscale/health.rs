@@ -1,8 +1,8 @@
 //! Member health, the status that follows from it, and where a connection goes.
 
-use lbsim_fakecloud::cloud::Protocol::{Tcp, Udp};
-use lbsim_fakecloud::cloud::{Cloud, Route};
-use lbsim_fakecloud::network::Role::{HealthCheck, Traffic};
+use lbsim_fakecloud::model::cloud::Protocol::{Tcp, Udp};
+use lbsim_fakecloud::model::cloud::{Cloud, Route};
+use lbsim_fakecloud::model::network::Role::{HealthCheck, Traffic};
 use serde_json::{Value, json};
 
 use super::project::*;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::{Actor, Cloud, Settings};
+use lbsim_fakecloud::model::cloud::{Actor, Cloud, Settings};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use axum::body::Body;
 use http::{Request, request};
-use lbsim_fakecloud::clock::Clock;
-use lbsim_fakecloud::cloud::{Change, Cloud, Connection, Protocol, Route, Server, ServerSpec, Settings};
-use lbsim_fakecloud::cloudscale::{Cloudscale, Options, TOKEN};
-use lbsim_fakecloud::network::{Network, NodePort, ReadyOn, Role};
+use lbsim_fakecloud::model::clock::Clock;
+use lbsim_fakecloud::model::cloud::{
+    Change, Cloud, Connection, Protocol, Route, Server, ServerSpec, Settings,
+};
+use lbsim_fakecloud::model::network::{Network, NodePort, ReadyOn, Role};
+use lbsim_fakecloud::providers::cloudscale::{Cloudscale, Options, TOKEN};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 

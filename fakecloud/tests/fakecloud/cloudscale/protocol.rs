@@ -1,8 +1,8 @@
 //! Tokens, hrefs, the shape of replies, and requests that make no sense.
 
 use http::Request;
-use lbsim_fakecloud::cloud::Cloud;
-use lbsim_fakecloud::cloudscale::{COLLECTIONS, READ_ONLY_TOKEN, TOKEN, route_patterns};
+use lbsim_fakecloud::model::cloud::Cloud;
+use lbsim_fakecloud::providers::cloudscale::{COLLECTIONS, READ_ONLY_TOKEN, TOKEN, route_patterns};
 use serde_json::{Value, json};
 
 use super::project::*;

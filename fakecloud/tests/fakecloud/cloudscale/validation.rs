@@ -1,7 +1,7 @@
 //! What the API refuses, and that a refusal changes nothing.
 
-use lbsim_fakecloud::cloud::Cloud;
-use lbsim_fakecloud::cloudscale::COLLECTIONS;
+use lbsim_fakecloud::model::cloud::Cloud;
+use lbsim_fakecloud::providers::cloudscale::COLLECTIONS;
 use serde_json::json;
 
 use super::project::*;

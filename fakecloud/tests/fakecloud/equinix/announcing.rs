@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
-use lbsim_fakecloud::cloud::Cloud;
-use lbsim_fakecloud::equinix::{Announcer, Backend, PeerAnnotations};
 use lbsim_fakecloud::kubernetes::ObjectChange;
-use lbsim_fakecloud::network::ReadyOn;
+use lbsim_fakecloud::model::cloud::Cloud;
+use lbsim_fakecloud::model::network::ReadyOn;
+use lbsim_fakecloud::providers::equinix::{Announcer, Backend, PeerAnnotations};
 use serde_json::{Value, json};
 
 use super::project::{

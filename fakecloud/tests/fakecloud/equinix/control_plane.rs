@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use lbsim_fakecloud::cloud::Cloud;
-use lbsim_fakecloud::equinix::Announcer;
+use lbsim_fakecloud::model::cloud::Cloud;
+use lbsim_fakecloud::providers::equinix::Announcer;
 use serde_json::json;
 
 use super::project::{Project, address, change, request};

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::Cloud;
-use lbsim_fakecloud::equinix::{API_KEY, Announcer, LBAAS_PROVIDER, lbaas_location};
+use lbsim_fakecloud::model::cloud::Cloud;
+use lbsim_fakecloud::providers::equinix::{API_KEY, Announcer, LBAAS_PROVIDER, lbaas_location};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -127,7 +127,7 @@ async fn a_dead_origin_is_a_failure_until_it_is_made_inactive() {
 async fn a_service_without_pods_is_served_by_its_own_endpoints() {
     let project = Project::new(Announcer::None);
     project.serving_stack().await;
-    project.pods_on(lbsim_fakecloud::network::ReadyOn::Only([].into()));
+    project.pods_on(lbsim_fakecloud::model::network::ReadyOn::Only([].into()));
     project.service("mirror", ADDRESS, json!({}));
     project.fails(ADDRESS, "refuses");
 

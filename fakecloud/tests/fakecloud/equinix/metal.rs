@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lbsim_fakecloud::cloud::{Actor, Cloud};
-use lbsim_fakecloud::equinix::Backend;
-use lbsim_fakecloud::equinix::{API_KEY, Announcer, route_patterns};
+use lbsim_fakecloud::model::cloud::{Actor, Cloud};
+use lbsim_fakecloud::providers::equinix::{API_KEY, Announcer, Backend, route_patterns};
 use serde_json::{Value, json};
 
 use super::project::{Project, address, id, request};

@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use lbsim_fakecloud::equinix::{Setup, Speakers};
 use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::providers::equinix::{Setup, Speakers};
 use serde_json::json;
 
 use super::project::{by_config_map, by_resources, change, config_map, resource};

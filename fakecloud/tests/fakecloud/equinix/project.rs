@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use axum::body::Body;
 use http::{Request, request};
-use lbsim_fakecloud::clock::Clock;
-use lbsim_fakecloud::cloud::{
+use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::model::clock::Clock;
+use lbsim_fakecloud::model::cloud::{
     Actor, Change, Cloud, Connection, Protocol, Route, Server, ServerSpec, Settings,
 };
-use lbsim_fakecloud::equinix::{API_KEY, Announcer, Backend, Equinix, Options, PEER_ASN, PROJECT_ID, Setup};
-use lbsim_fakecloud::kubernetes::ObjectChange;
-use lbsim_fakecloud::network::{Network, NodePort, ReadyOn, Role};
+use lbsim_fakecloud::model::network::{Network, NodePort, ReadyOn, Role};
+use lbsim_fakecloud::providers::equinix::{
+    API_KEY, Announcer, Backend, Equinix, Options, PEER_ASN, PROJECT_ID, Setup,
+};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 

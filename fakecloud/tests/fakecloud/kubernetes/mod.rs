@@ -11,8 +11,8 @@ use std::sync::{Arc, Mutex};
 
 use axum::body::Body;
 use http_body_util::BodyExt;
-use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::kubernetes::{ApiServer, ObjectChange, Options};
+use lbsim_fakecloud::model::clock::Clock;
 use serde_json::{Value, json};
 use tower::ServiceExt;
 

@@ -11,8 +11,8 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use lbsim_fakecloud::cloud::{Cloud, Connection, Forward, Route};
-use lbsim_fakecloud::network::{Answer, Network};
+use lbsim_fakecloud::model::cloud::{Cloud, Connection, Forward, Route};
+use lbsim_fakecloud::model::network::{Answer, Network};
 pub use meter::{Health, Loss, Meter};
 pub use restriction::{Restriction, client_of, misspelling};
 pub use watch::{Changes, Place, Watch, touched_by};

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use lbsim_fakecloud::cloud::{Connection, Forward, Route};
+use lbsim_fakecloud::model::cloud::{Connection, Forward, Route};
 
 use super::{DataPath, Delivery, Restriction};
 use crate::checks::Violation;

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use lbsim_fakecloud::cloud::Actor;
+use lbsim_fakecloud::model::cloud::Actor;
 
 use super::restricted::Trial;
 use super::{DataPath, Delivery, Health, Loss, Meter, Restriction, outage};

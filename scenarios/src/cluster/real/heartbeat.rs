@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use http::{Method, StatusCode};
-use lbsim_fakecloud::clock::Clock;
 use lbsim_fakecloud::faults::Backend;
+use lbsim_fakecloud::model::clock::Clock;
 use serde_json::json;
 
 use crate::cluster::client::Client;

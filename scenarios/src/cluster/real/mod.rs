@@ -15,10 +15,10 @@ use connection::Connection;
 use http::{Method, StatusCode};
 use kind::KindCluster;
 pub use kind::KindOptions;
-use lbsim_fakecloud::clock::Clock;
-use lbsim_fakecloud::control_plane::{self, ControlPlane};
 use lbsim_fakecloud::faults::Backend;
-use lbsim_fakecloud::packets::ApiServer;
+use lbsim_fakecloud::model::clock::Clock;
+use lbsim_fakecloud::real::control_plane::{self, ControlPlane};
+use lbsim_fakecloud::real::packets::ApiServer;
 pub use mirror::Mirror;
 use serde_json::{Value, json};
 

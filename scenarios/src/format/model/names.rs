@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use std::str::FromStr;
 
 use ipnet::IpNet;
-pub use lbsim_fakecloud::cloud::Protocol;
 pub use lbsim_fakecloud::faults::RequestPattern;
+pub use lbsim_fakecloud::model::cloud::Protocol;
 
 pub const DEFAULT_NAMESPACE: &str = "default";
 

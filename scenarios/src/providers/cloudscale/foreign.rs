@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
-use lbsim_fakecloud::cloud::{Actor, Change};
+use lbsim_fakecloud::model::cloud::{Actor, Change};
 use serde::Deserialize;
 use serde_json::Value;
 

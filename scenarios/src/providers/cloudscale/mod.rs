@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::Method;
-use lbsim_fakecloud::cloudscale as fake;
+use lbsim_fakecloud::providers::cloudscale as fake;
 use serde_json::{Value, json};
 
 use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud};

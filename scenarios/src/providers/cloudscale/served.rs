@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use ipnet::IpNet;
-use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::model::cloud::Protocol;
 use uuid::Uuid;
 
 use super::inventory::{Balancer, Inventory, Listener, Pool, publishes};

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use lbsim_fakecloud::cloud::Protocol;
 use lbsim_fakecloud::kubernetes::LabelSelector;
+use lbsim_fakecloud::model::cloud::Protocol;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use lbsim_fakecloud::cloud::Protocol;
-use lbsim_fakecloud::equinix::lbaas_location;
+use lbsim_fakecloud::model::cloud::Protocol;
+use lbsim_fakecloud::providers::equinix::lbaas_location;
 
 use super::audit::{Audit, leak, quota, trouble, unserved};
 use super::inventory::{Balancer, Made, Port};

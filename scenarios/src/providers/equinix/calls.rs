@@ -1,7 +1,7 @@
 //! The requests behind `cloud` steps.
 
 use http::Method;
-use lbsim_fakecloud::equinix::{LBAAS_PROVIDER, PROJECT_ID, lbaas_location};
+use lbsim_fakecloud::providers::equinix::{LBAAS_PROVIDER, PROJECT_ID, lbaas_location};
 use serde_json::{Value, json};
 
 use crate::cluster::{items, text};

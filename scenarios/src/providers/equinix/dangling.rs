@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use bytes::Bytes;
 use http::Method;
-use lbsim_fakecloud::cloud::{Actor, Change};
+use lbsim_fakecloud::model::cloud::{Actor, Change};
 use serde_json::Value;
 
 use super::history::History;

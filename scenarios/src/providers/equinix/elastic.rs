@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use lbsim_fakecloud::equinix::metro_of;
+use lbsim_fakecloud::providers::equinix::metro_of;
 
 use super::audit::{Audit, leak, quota, trouble, unserved};
 use super::inventory::{Code, Made, Reservation};

@@ -1,7 +1,7 @@
 //! `foreign-untouched`, for the cloud and for users' entries in MetalLB's configuration.
 
 use http::Method;
-use lbsim_fakecloud::cloud::{Actor, Change};
+use lbsim_fakecloud::model::cloud::{Actor, Change};
 use serde_json::Value;
 
 use super::history::History;

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use http::StatusCode;
-use lbsim_fakecloud::cloud::{Actor, Change};
-use lbsim_fakecloud::equinix::Speakers;
 use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::model::cloud::{Actor, Change};
+use lbsim_fakecloud::providers::equinix::Speakers;
 use serde::Deserialize;
 use serde_json::Value;
 

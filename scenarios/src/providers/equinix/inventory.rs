@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::ops::Deref;
 
 use ipnet::IpNet;
-use lbsim_fakecloud::cloud::Protocol;
+use lbsim_fakecloud::model::cloud::Protocol;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;

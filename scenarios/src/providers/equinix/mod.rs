@@ -33,7 +33,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use http::Method;
-use lbsim_fakecloud::equinix as fake;
+use lbsim_fakecloud::providers::equinix as fake;
 use serde_json::{Value, json};
 use settings::{Mode, Settings};
 

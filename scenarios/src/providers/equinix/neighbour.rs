@@ -1,7 +1,7 @@
 //! The fake's MetalLB or kube-vip, as a program in the cluster.
 
-use lbsim_fakecloud::equinix::{Equinix, StatusWrite};
 use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::providers::equinix::{Equinix, StatusWrite};
 use serde_json::Value;
 use tokio::sync::Notify;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use lbsim_fakecloud::equinix::Speakers;
+use lbsim_fakecloud::providers::equinix::Speakers;
 
 use super::balancers::ID_ANNOTATION;
 use super::inventory::{Balancer, Inventory, Made, Reservation};

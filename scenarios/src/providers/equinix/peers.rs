@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use lbsim_fakecloud::equinix::Backend;
+use lbsim_fakecloud::providers::equinix::Backend;
 
 use super::audit::{Audit, leak};
 use super::elastic::{Standing, Standings};

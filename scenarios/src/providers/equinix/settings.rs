@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 
-use lbsim_fakecloud::equinix::{self as fake, Announcer, PeerAnnotations};
+use lbsim_fakecloud::providers::equinix as fake;
+use lbsim_fakecloud::providers::equinix::{Announcer, PeerAnnotations};
 
 use lbsim_fakecloud::kubernetes::LabelSelector;
 

@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lbsim_fakecloud::cloud::{Actor, Change, Protocol};
-use lbsim_fakecloud::paperlb::Backend;
+use lbsim_fakecloud::model::cloud::{Actor, Change, Protocol};
+use lbsim_fakecloud::providers::paperlb::Backend;
 use serde::Deserialize;
 use serde_json::Value;
 

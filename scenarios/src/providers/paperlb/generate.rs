@@ -2,7 +2,7 @@
 //!
 //! Ranges are small and overlap, so that ports run out and collide.
 
-use lbsim_fakecloud::paperlb::BACKENDS;
+use lbsim_fakecloud::providers::paperlb::BACKENDS;
 use serde_json::{Value, json};
 
 use super::Paperlb;

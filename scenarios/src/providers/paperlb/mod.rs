@@ -16,7 +16,7 @@ use std::sync::{Arc, LazyLock};
 
 use http::Method;
 use lbsim_fakecloud::kubernetes::ObjectChange;
-use lbsim_fakecloud::paperlb as fake;
+use lbsim_fakecloud::providers::paperlb as fake;
 use serde_json::{Value, json};
 
 use self::objects::{BALANCER, CONFIG, NAMESPACE};

@@ -5,8 +5,8 @@ use std::fmt;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use lbsim_fakecloud::cloud::Protocol;
-use lbsim_fakecloud::paperlb as fake;
+use lbsim_fakecloud::model::cloud::Protocol;
+use lbsim_fakecloud::providers::paperlb as fake;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use lbsim_fakecloud::paperlb::{self as fake, address_of};
+use lbsim_fakecloud::providers::paperlb as fake;
+use lbsim_fakecloud::providers::paperlb::address_of;
 
 use super::objects::{BALANCER, Balancer};
 use super::world::World;

@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use lbsim_fakecloud::faults::{Api, Sent};
-use lbsim_fakecloud::paperlb::{self as fake, BACKENDS};
+use lbsim_fakecloud::providers::paperlb as fake;
+use lbsim_fakecloud::providers::paperlb::BACKENDS;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lbsim_fakecloud::paperlb::{self as fake, BACKENDS};
+use lbsim_fakecloud::providers::paperlb as fake;
+use lbsim_fakecloud::providers::paperlb::BACKENDS;
 use serde::Deserialize;
 
 use super::objects::{self, BALANCER, Balancer, CONFIG, Config, Offer, Wish};

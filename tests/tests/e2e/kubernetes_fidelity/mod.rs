@@ -11,7 +11,7 @@ mod slices;
 
 use std::cell::Cell;
 
-use lbsim_fakecloud::control_plane::{ControlPlane, Options};
+use lbsim_fakecloud::real::control_plane::{ControlPlane, Options};
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 use tokio::runtime::Runtime;
 

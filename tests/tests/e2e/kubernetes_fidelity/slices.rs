@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use http::Method;
-use lbsim_fakecloud::control_plane::{ControlPlane, Options};
+use lbsim_fakecloud::real::control_plane::{ControlPlane, Options};
 use serde_json::{Value, json};
 
 use crate::api_server::{JSON, MERGE, Server};

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 
 use super::token::Tokens;
 use super::{Error, TIMEOUT, api_key, at, nullable, readable, time, unless_not_found};
-use crate::host::{Clock, HttpService};
 use crate::providers::equinix::config::{self, Config};
+use crate::runtime::host::{Clock, HttpService};
 use crate::runtime::metrics::Metrics;
 use crate::runtime::rest::{self, Reader, Target, acknowledged, decode};
 

@@ -15,13 +15,13 @@ use uuid::Uuid;
 
 use super::Mirror;
 use super::objects::Ports;
-use crate::host::{AnyCertificate, HttpService};
 use crate::node::Node;
 use crate::providers::equinix::api::metal::{Device, Reservation};
 use crate::providers::equinix::instances::Devices;
 use crate::providers::equinix::project::Project;
 use crate::runtime::cache::Cache;
 use crate::runtime::events::Event;
+use crate::runtime::host::{AnyCertificate, HttpService};
 use crate::runtime::moment::Moment;
 use crate::service::Failure;
 

@@ -1,0 +1,11 @@
+//! What all fakes have in common: time, the face that they show a testbed, and the nodes behind them.
+
+pub mod clock;
+pub mod cloud;
+pub(crate) mod later;
+pub mod layout;
+pub mod network;
+pub(crate) mod random;
+pub(crate) mod rest;
+pub(crate) mod table;
+pub(crate) mod timeline;
