@@ -3,23 +3,30 @@
 // The demo shares a controller with the example, which names this crate as any user would.
 extern crate self as lbsim;
 
-mod api;
-mod bench;
-mod checks;
-mod cli;
-mod cluster;
-mod demo;
-mod explore;
+// In layers: each imports only from those above it.
+mod model;
+
 mod format;
 mod journal;
+
+mod checks;
+
+mod cluster;
 mod launcher;
-mod library;
-mod objects;
-mod providers;
-mod report;
+
 mod runner;
-mod seeds;
-mod view;
+
+mod bench;
+mod report;
+
+mod explore;
+
+mod providers;
+
+mod api;
+mod demo;
+
+mod cli;
 
 pub use api::{
     Body, BoxError, Context, Exploration, Failure, Finding, Outcome, Report, Scenario, ScenarioError,

@@ -9,7 +9,7 @@ export default [
   { rules: { eqeqeq: 'error', 'no-shadow': 'error', 'no-var': 'error', 'prefer-const': 'error' } },
   { files: ['tests/browser/*.js'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
-    files: ['scenarios/src/view/assets/*.js'],
+    files: ['scenarios/src/report/html/assets/*.js'],
     languageOptions: { globals: globals.browser },
     rules: {
       'no-restricted-properties': [

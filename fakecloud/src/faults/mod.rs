@@ -15,10 +15,12 @@ use std::time::Duration;
 pub use armed::{FaultId, Faults};
 pub use link::{Backend, BoxError, Latency, Link, Sent, Witness, backend};
 pub use pattern::{PatternError, RequestPattern};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, schemars::JsonSchema,
+)]
+#[serde(rename = "API", rename_all = "lowercase")]
 pub enum Api {
     Cloud,
     Kubernetes,
@@ -48,10 +50,10 @@ pub enum Trigger {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Effect {
     /// Not applied; answered with this status.
-    Status(http::StatusCode),
+    Status(#[serde(with = "http_serde::status_code")] http::StatusCode),
     LoseRequest,
     LoseReply,
     /// Applied, never answered.
@@ -72,7 +74,7 @@ pub enum Effect {
     Distort(Distortion),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Distortion {
     /// A list has no items, and a single resource no fields.
     Empty,
@@ -84,6 +86,47 @@ pub enum Distortion {
     NullFields,
     /// The same, but the fields are left out.
     MissingFields,
+}
+
+impl Effect {
+    pub const fn status(code: u16) -> Self {
+        Self::Status(match http::StatusCode::from_u16(code) {
+            Ok(status) => status,
+            Err(_) => http::StatusCode::INTERNAL_SERVER_ERROR,
+        })
+    }
+
+    /// All but the statuses. Those that take time take `by`.
+    pub fn named(by: Duration) -> impl Iterator<Item = Self> {
+        use Effect::*;
+        let plain = [
+            LoseRequest,
+            LoseReply,
+            Hang,
+            Garble,
+            Delay(by),
+            Late(by),
+            CrashBefore,
+            CrashAfter,
+            Html404,
+            RateLimit(by),
+        ];
+        plain.into_iter().chain(Distortion::ALL.map(Distort))
+    }
+
+    pub fn duration(self) -> Option<Duration> {
+        if let Self::Delay(by) | Self::Late(by) | Self::RateLimit(by) = self { Some(by) } else { None }
+    }
+}
+
+impl WatchEffect {
+    pub fn named(by: Duration) -> impl Iterator<Item = Self> {
+        [Self::Lag(by), Self::Drop, Self::Expire, Self::Silent].into_iter()
+    }
+
+    pub fn duration(self) -> Option<Duration> {
+        if let Self::Lag(by) = self { Some(by) } else { None }
+    }
 }
 
 impl Distortion {
@@ -100,7 +143,7 @@ impl Distortion {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum WatchEffect {
     Lag(Duration),
     Drop,

@@ -43,7 +43,7 @@ use crate::model::clock::Clock;
 /// Hears of every stored change, in order, before the request that made it is answered.
 pub type Observer = Arc<dyn Fn(ObjectChange) + Send + Sync>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct ObjectChange {
     pub kind: String,
     pub namespace: Option<String>,
@@ -85,7 +85,7 @@ impl ApiServer {
 
     /// What [`restore`](Self::restore) would do.
     pub fn reversals(&self, snapshot: &Snapshot) -> Vec<Reversal> {
-        self.lock().reversals(snapshot)
+        self.lock().reversals(snapshot).into_iter().map(|(_, reversal)| reversal).collect()
     }
 
     pub fn restore(&self, snapshot: &Snapshot) {

@@ -15,11 +15,10 @@ use super::store::Objects;
 pub struct Snapshot(BTreeMap<Arc<str>, (Arc<Kind>, Objects)>);
 
 /// What a restore does to one object. A namesake with another UID is two of these.
-#[derive(Clone)]
+#[derive(Clone, serde::Deserialize, serde::Serialize)]
 pub struct Reversal {
     pub now: Option<Arc<Value>>,
     pub then: Option<Arc<Value>>,
-    kind: Arc<Kind>,
 }
 
 impl Cluster {
@@ -34,7 +33,7 @@ impl Cluster {
     }
 
     /// Removals come first, so that what they held, such as a node port, is free for what comes back.
-    pub fn reversals(&self, then: &Snapshot) -> Vec<Reversal> {
+    pub fn reversals(&self, then: &Snapshot) -> Vec<(Arc<Kind>, Reversal)> {
         let by_uid = |snapshot: &Snapshot| -> BTreeMap<String, (Arc<Kind>, Arc<Value>)> {
             let all =
                 snapshot.0.values().flat_map(|(kind, objects)| objects.values().map(move |own| (kind, own)));
@@ -44,12 +43,12 @@ impl Cluster {
         for (uid, (kind, then)) in by_uid(then) {
             let now = now.remove(&uid).map(|(_, now)| now);
             if now.as_ref() != Some(&then) {
-                reversals.push(Reversal { now, then: Some(then), kind });
+                reversals.push((kind, Reversal { now, then: Some(then) }));
             }
         }
-        let vanished = now.into_values().map(|(kind, now)| Reversal { now: Some(now), then: None, kind });
+        let vanished = now.into_values().map(|(kind, now)| (kind, Reversal { now: Some(now), then: None }));
         reversals.splice(0..0, vanished);
-        reversals.sort_by_key(|reversal| (reversal.then.is_some(), reversal.now.is_none()));
+        reversals.sort_by_key(|(_, reversal)| (reversal.then.is_some(), reversal.now.is_none()));
         reversals
     }
 
@@ -57,7 +56,7 @@ impl Cluster {
     /// `--bump-revision` and `--mark-compacted`.
     pub fn restore(&mut self, snapshot: &Snapshot) {
         self.store.end_all_watches();
-        for Reversal { now, then, kind } in self.reversals(snapshot) {
+        for (kind, Reversal { now, then }) in self.reversals(snapshot) {
             let Some(object) = then.as_ref().or(now.as_ref()) else { continue };
             let target = Target::new(&kind, object.namespace(), object.name());
             match &then {

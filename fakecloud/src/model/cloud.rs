@@ -13,7 +13,7 @@ use crate::model::layout::Layout;
 use crate::model::network::Network;
 
 /// Who caused a change. A fake reads it from the request's extensions; without one it is the `Controller`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Actor {
     #[default]
@@ -25,9 +25,10 @@ pub enum Actor {
 }
 
 /// One resource was created, changed or removed. What a delete takes along is charged to whoever asked for it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Change {
-    pub collection: &'static str,
+    #[serde(deserialize_with = "super::names::intern")]
+    pub collection: super::names::Name,
     pub id: String,
     pub actor: Actor,
     /// The resource as a GET shows it now, or `None` once it is gone.

@@ -4,6 +4,7 @@ pub mod clock;
 pub mod cloud;
 pub(crate) mod later;
 pub mod layout;
+pub mod names;
 pub mod network;
 pub(crate) mod random;
 pub(crate) mod rest;

@@ -5,100 +5,23 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Failure, Scenario, Simulation};
-use crate::explore::{Cause, Findings, Recipe, Search, Trial};
-use crate::format::{self, Keyword, Loaded};
+use crate::explore::{Cause, Findings, Recipe, Search, Topic, Trial};
+use crate::model::{Keyword, Loaded, ProviderName};
+use crate::providers::Registry;
 use crate::report::{KnownFailures, Status, Summary};
 use crate::runner::{Testbed, default_jobs};
-
-/// Something that generated scenarios can be about. All of them create and delete Services, and use names again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Topic {
-    /// Ports are added, removed, renamed and renumbered, and may be UDP or SCTP.
-    Ports,
-    /// Valid, invalid and misspelt annotations, source ranges and traffic policies.
-    Settings,
-    /// Services change their type and class.
-    Types,
-    /// Finalizers, annotations and the status are edited by hand.
-    Tampering,
-    /// Nodes come, go and change. Without this they join initialised, and the controller can leave them alone.
-    Nodes,
-    /// Others create, change and delete things at the provider, and addresses run out.
-    Cloud,
-    /// Requests and watches fail, and the controller is killed and restarted.
-    Faults,
-    /// Several replicas run, and the leader is killed.
-    Replicas,
-    /// Servers answer wrongly: short, stale and odd lists, a proxy's 404, refused tokens, rate limits, silent watches,
-    /// and a token of another project.
-    WrongAnswers,
-    /// The cluster is put back to a snapshot, while the cloud stays as it is.
-    Restores,
-}
-
-impl Keyword for Topic {
-    const ALL: &'static [Self] = &[
-        Self::Ports,
-        Self::Settings,
-        Self::Types,
-        Self::Tampering,
-        Self::Nodes,
-        Self::Cloud,
-        Self::Faults,
-        Self::Replicas,
-        Self::WrongAnswers,
-        Self::Restores,
-    ];
-
-    fn word(self) -> &'static str {
-        match self {
-            Self::Ports => "ports",
-            Self::Settings => "settings",
-            Self::Types => "types",
-            Self::Tampering => "tampering",
-            Self::Nodes => "nodes",
-            Self::Cloud => "cloud",
-            Self::Faults => "faults",
-            Self::Replicas => "replicas",
-            Self::WrongAnswers => "wrong-answers",
-            Self::Restores => "restores",
-        }
-    }
-}
 
 /// Which scenarios to generate.
 #[derive(Clone, Debug)]
 pub struct Exploration {
-    provider: format::Provider,
-    topics: Vec<Topic>,
-    has_updater: bool,
+    pub(super) provider: ProviderName,
+    pub(super) topics: Vec<Topic>,
+    pub(super) has_companion: bool,
 }
 
 impl Exploration {
-    /// Scenarios for cloudscale, on every topic.
-    pub fn cloudscale() -> Self {
-        Self::of(format::Provider::Cloudscale)
-    }
-
-    /// Scenarios for Equinix Metal, in every mode and on every topic.
-    pub fn equinix() -> Self {
-        Self::of(format::Provider::Equinix)
-    }
-
-    /// Scenarios for PaperLB, on every topic.
-    pub fn paperlb() -> Self {
-        Self::of(format::Provider::Paperlb)
-    }
-
-    fn of(provider: format::Provider) -> Self {
-        Self { provider, topics: Topic::ALL.into(), has_updater: false }
-    }
-
-    /// Runs the nodeport updater too, and generates mostly what concerns it.
-    #[must_use]
-    pub fn with_nodeport(self) -> Self {
-        Self { has_updater: true, ..self }
+    pub(super) fn of(provider: ProviderName) -> Self {
+        Self { provider, topics: Topic::ALL.into(), has_companion: false }
     }
 
     /// Leaves out the other topics, for a controller that does not handle them.
@@ -137,8 +60,8 @@ impl Simulation {
     /// Generates and plays one scenario for each seed, on all cores, and shrinks what fails.
     pub fn explore(&self, exploration: &Exploration, seeds: Range<u64>) -> Report {
         self.search(|search, findings| {
-            let recipe = Recipe::new(exploration.provider, &exploration.topics, true);
-            let recipe = recipe.with_updater(exploration.has_updater);
+            let recipe =
+                Recipe::new(search, exploration.provider, &exploration.topics, exploration.has_companion);
             search.run(seeds, |seed| Trial::generated(&recipe, seed), findings, drop);
         })
     }
@@ -147,10 +70,10 @@ impl Simulation {
     /// the one without a fault does.
     pub fn sweep(&self, scenario: &Scenario, seed: u64) -> Report {
         self.search(|search, findings| {
-            for given in search.survey(std::slice::from_ref(&scenario.0), seed, findings) {
+            for baseline in search.survey(std::slice::from_ref(&scenario.0), seed, findings) {
                 search.run(
-                    given.additions(false).into_iter(),
-                    |(step, addition)| given.with(step, addition),
+                    baseline.additions(false).into_iter(),
+                    |(step, addition)| baseline.with(step, addition),
                     findings,
                     drop,
                 );
@@ -161,6 +84,7 @@ impl Simulation {
     fn search(&self, make_runs: impl FnOnce(&Search, &mut Findings)) -> Report {
         let (setup, jobs) = (self.setup.clone(), default_jobs());
         let search = Search {
+            catalog: &Registry,
             testbed: &Testbed::Simulated,
             setup,
             jobs,
@@ -181,7 +105,7 @@ impl Finding {
         let (count, repeats) = (cause.records.len(), cause.repeats());
         let Trial { name, seed, scenario, .. } = cause.trial;
         let yaml = scenario.to_yaml();
-        let scenario = Scenario(Arc::new(Loaded { path: name.clone(), name, scenario, lines: Vec::new() }));
+        let scenario = Scenario(Arc::new(Loaded::named(name, scenario)));
         Self { failure: Failure { check: cause.check.into(), message }, count, scenario, yaml, seed, repeats }
     }
 }

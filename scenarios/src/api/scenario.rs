@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::format::{self, Loaded, NoFiles, Vocabulary};
-use crate::library;
+use crate::format::{self, NoFiles, library};
+use crate::model::Loaded;
+use crate::providers;
 
 /// A story for a controller to live through, in the format that `lbsim run` reads.
 #[derive(Clone, Debug)]
@@ -26,18 +27,18 @@ impl fmt::Debug for ScenarioError {
 impl Scenario {
     /// Reads a scenario file, and the files that it applies.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ScenarioError> {
-        Self::new(format::load(path.as_ref(), &Vocabulary::of_this_build()))
+        Self::new(format::load(path.as_ref(), providers::vocabulary()))
     }
 
     /// Reads a scenario from text. It can apply objects, but no files.
     pub fn from_yaml(text: &str) -> Result<Self, ScenarioError> {
-        Self::new(format::parse("scenario", text.as_bytes(), &NoFiles, &Vocabulary::of_this_build()))
+        Self::new(format::parse("scenario", text.as_bytes(), &NoFiles, providers::vocabulary()))
     }
 
     /// The scenarios that `lbsim list` shows.
     pub fn library() -> Result<Vec<Self>, ScenarioError> {
-        let vocabulary = Vocabulary::of_this_build();
-        library::all().iter().map(|entry| Self::new(entry.load(&vocabulary))).collect()
+        let vocabulary = providers::vocabulary();
+        library::all().iter().map(|entry| Self::new(entry.load(vocabulary))).collect()
     }
 
     /// The name of its file, without folder and extension.

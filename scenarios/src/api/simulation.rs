@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use super::{BoxError, Context, Scenario};
-use crate::launcher::Subject;
+use super::Scenario;
+use crate::launcher::{BoxError, Context, Subject};
+use crate::providers::Registry;
 use crate::report;
 use crate::runner::{self, Run, Setup, Verdict};
 
 /// A controller in a simulated world.
 ///
 /// Each run has a paused single-thread tokio runtime of its own, on a thread of its own.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Simulation {
     pub(crate) setup: Setup,
 }
@@ -21,7 +22,7 @@ pub struct Simulation {
 impl Simulation {
     /// Simulates lbsim's own controller.
     pub fn new() -> Self {
-        Self::default()
+        Self { setup: Setup::new(&Registry) }
     }
 
     /// Simulates your controller. `start` is called for each replica, and again after each crash, so it must
@@ -32,23 +33,18 @@ impl Simulation {
         Running: Future<Output = Result<(), BoxError>> + Send + 'static,
     {
         let controller = Subject::Custom(Arc::new(move |context| start(context).boxed()));
-        Self { setup: Setup { controller, ..Setup::default() } }
-    }
-
-    /// Simulates your nodeport updater in place of lbsim's, in scenarios that have the key `nodeport`. `start` is
-    /// as for [`of`](Self::of), and is given the scenario's `nodeport.args`.
-    #[must_use]
-    pub fn with_nodeport<F, Running>(self, start: F) -> Self
-    where
-        F: Fn(Context) -> Running + Send + Sync + 'static,
-        Running: Future<Output = Result<(), BoxError>> + Send + 'static,
-    {
-        Self { setup: Setup { updater: Self::of(start).setup.controller, ..self.setup } }
+        Self { setup: Setup { controller, ..Setup::new(&Registry) } }
     }
 
     /// Plays `scenario` once. The same scenario and seed play the same way again.
     pub fn run(&self, scenario: &Scenario, seed: u64) -> Outcome {
         Outcome::new(runner::simulate(&Run::new(scenario.0.clone(), seed, self.setup.clone())))
+    }
+}
+
+impl Default for Simulation {
+    fn default() -> Self {
+        Self::new()
     }
 }
 
@@ -112,13 +108,13 @@ impl Outcome {
 
     /// The run as JSON Lines, as `--trace` writes it.
     pub fn trace(&self) -> String {
-        report::trace(&self.inner)
+        report::trace(&self.inner).collect()
     }
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} with seed {} ", self.inner.loaded.name, self.inner.seed)?;
+        write!(f, "{} with seed {} ", self.inner.run.loaded.name, self.inner.run.seed)?;
         match (&self.inner.verdict, &self.failure) {
             (_, Some(Failure { check, message })) => write!(f, "failed {check}:\n{message}"),
             (Verdict::Skipped(reason), _) => write!(f, "was skipped: {reason}"),

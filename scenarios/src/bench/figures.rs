@@ -7,9 +7,9 @@ use lbsim_fakecloud::faults::Api;
 use lbsim_fakecloud::model::cloud::Actor;
 use serde::Serialize;
 
-use super::{Phase, Span};
-use crate::format::Process;
-use crate::journal::{Entry, Event, Request};
+use super::Phase;
+use crate::journal::{Entry, Event, Request, Subscriber, View};
+use crate::model::Process;
 
 #[derive(Serialize)]
 pub struct Figures {
@@ -24,34 +24,66 @@ pub struct Figures {
     pub peak_bytes: Option<u64>,
 }
 
-impl Figures {
-    pub fn of(span: &Span, journal: &[Entry], process: Process) -> Self {
-        let entries = journal.get(span.entries.clone()).unwrap_or_default();
-        let requests =
-            || entries.iter().filter_map(Entry::request).filter(|request| request.from.process == process);
-        let to_provider = || requests().filter(|request| request.api == Api::Cloud);
-        let time = match span.phase {
-            Phase::Restart => time_to_look_at_everything(requests()),
-            Phase::Idle => between(entries.first(), entries.last()),
-            Phase::Serve | Phase::Node | Phase::Nodes => {
-                between(entries.first(), entries.iter().rfind(|entry| changes_the_outcome(entry)))
-            }
+/// Counts one process's requests during one phase.
+pub struct Tally {
+    process: Process,
+    figures: Figures,
+    began: Duration,
+    last_change: Duration,
+    pub last_to_provider: Option<Duration>,
+    restart: Restart,
+}
+
+impl Tally {
+    pub fn new(phase: Phase, process: Process, began: Duration) -> Self {
+        let figures = Figures {
+            phase,
+            seconds: 0.0,
+            provider_reads: 0,
+            provider_writes: 0,
+            overlapping_writes: None,
+            kubernetes_requests: 0,
+            cpu_seconds: None,
+            peak_bytes: None,
         };
         Self {
-            phase: span.phase,
-            seconds: time.as_secs_f64(),
-            provider_reads: to_provider().filter(|request| !request.is_write()).count(),
-            provider_writes: to_provider().filter(|request| request.is_write()).count(),
-            overlapping_writes: span.overlapping_writes,
-            kubernetes_requests: requests().filter(|request| request.api == Api::Kubernetes).count(),
-            cpu_seconds: span.usage.map(|usage| usage.cpu.as_secs_f64()),
-            peak_bytes: span.usage.map(|usage| usage.peak_bytes),
+            process,
+            figures,
+            began,
+            last_change: began,
+            last_to_provider: None,
+            restart: Restart::default(),
         }
+    }
+
+    pub fn figures(&self, now: Duration) -> Figures {
+        let time = match self.figures.phase {
+            Phase::Restart => self.restart.span.map_or(Duration::ZERO, |(first, last)| last - first),
+            Phase::Idle => now - self.began,
+            Phase::Serve | Phase::Node | Phase::Nodes => self.last_change - self.began,
+        };
+        Figures { seconds: time.as_secs_f64(), ..self.figures }
     }
 }
 
-fn between(first: Option<&Entry>, last: Option<&Entry>) -> Duration {
-    first.zip(last).map_or(Duration::ZERO, |(first, last)| last.at.saturating_sub(first.at))
+impl Subscriber for Tally {
+    fn observe(&mut self, entry: &Entry, _: &View) {
+        if changes_the_outcome(entry) {
+            self.last_change = entry.at;
+        }
+        let Some(request) = entry.request().filter(|own| own.from.process == self.process) else { return };
+        *match request.api {
+            Api::Kubernetes => &mut self.figures.kubernetes_requests,
+            Api::Cloud if request.is_write() => &mut self.figures.provider_writes,
+            Api::Cloud => &mut self.figures.provider_reads,
+        } += 1;
+        if request.api == Api::Cloud {
+            self.last_to_provider = Some(entry.at);
+        }
+        if self.figures.phase == Phase::Restart {
+            self.restart.take_in(request);
+        }
+    }
 }
 
 /// The settled checks hold at the end of each phase, so they have held since the last of these.
@@ -65,15 +97,23 @@ fn changes_the_outcome(entry: &Entry) -> bool {
 
 /// A restart changes nothing, so it is over with the last request that the new process had not made before. It
 /// begins with the first after it took the Lease, since waiting for a dead holder says nothing of the controller.
-fn time_to_look_at_everything<'a>(requests: impl Iterator<Item = &'a Request>) -> Duration {
-    let requests: Vec<_> = requests.collect();
-    let won = requests.iter().position(|request| request.is_for_lease() && request.is_write());
-    let mut seen = BTreeSet::new();
-    let mut working = requests[won.unwrap_or(0)..].iter().filter(|request| {
+#[derive(Default)]
+struct Restart {
+    has_won: bool,
+    seen: BTreeSet<String>,
+    span: Option<(Duration, Duration)>,
+}
+
+impl Restart {
+    fn take_in(&mut self, request: &Request) {
+        if request.is_for_lease() && request.is_write() && !self.has_won {
+            *self = Self { has_won: true, ..Self::default() };
+        }
         let is_event = request.kubernetes_target().is_some_and(|(kind, _)| kind == "events");
         // A query to Kubernetes holds a version or a timeout, and so differs each time.
         let target = if request.api == Api::Cloud { request.target() } else { request.uri.path() };
-        !is_event && !request.is_for_lease() && seen.insert((request.method.as_str(), target))
-    });
-    working.next().zip(working.last()).map_or(Duration::ZERO, |(first, last)| last.at - first.at)
+        if !is_event && !request.is_for_lease() && self.seen.insert(format!("{} {target}", request.method)) {
+            self.span = Some((self.span.map_or(request.at, |(first, _)| first), request.at));
+        }
+    }
 }

@@ -8,16 +8,13 @@ use clap::ValueEnum;
 use lbsim_fakecloud::model::cloud::Protocol;
 use serde::Serialize;
 
-use crate::format::{
+use crate::model::{
     DEFAULT_NAMESPACE, NodeAction, NodeSpec, Port, Process, ProcessAction, Scenario, ServiceName,
     ServiceStep, Step,
 };
-use crate::providers::{self, nodeport};
+use crate::runner::Provider;
 
 const BURST_NODES: usize = 20;
-/// With the nodeport updater, one Service in this many is exposed.
-const EXPOSED_EVERY: usize = 10;
-const FRONT: &str = "front";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -49,19 +46,22 @@ pub struct Workload {
     pub phases: Vec<Phase>,
     /// Whose work it is.
     pub process: Process,
+    /// In place of the controller's.
+    pub load: Option<&'static dyn CompanionLoad>,
+}
+
+/// What a benchmark gives the companion to do.
+pub trait CompanionLoad: Sync {
+    fn prepare(&self, scenario: &mut Scenario);
+    fn service(&self, name: String, index: usize) -> Step;
 }
 
 impl Workload {
     /// Adds what has to be there before the first Service.
-    pub fn prepare(&self, scenario: &mut Scenario) {
-        // Equinix Metal would otherwise let only ten of them be announced.
-        scenario.cloud.max_prefix = Some(self.services);
-        scenario.steps = vec![Step::Apply(providers::find(scenario.provider).users_config())];
-        if self.process == Process::Nodeport {
-            scenario.nodeport =
-                Some(vec![format!("-lb-namespace={DEFAULT_NAMESPACE}"), format!("-lb-name={FRONT}")]);
-            scenario.steps.push(service(FRONT.into(), &[443], "NodePort", BTreeMap::new()));
-        }
+    pub fn prepare(&self, scenario: &mut Scenario, provider: &dyn Provider) {
+        provider.make_room_for(self.services, &mut scenario.cloud);
+        scenario.steps = vec![Step::Apply(provider.users_config())];
+        self.load.iter().for_each(|load| load.prepare(scenario));
     }
 
     pub fn steps(&self, phase: Phase) -> Vec<Step> {
@@ -77,17 +77,14 @@ impl Workload {
 
     fn service(&self, index: usize) -> Step {
         let name = format!("web-{}", index + 1);
-        match self.process {
-            Process::Controller => service(name, &[80, 443], "LoadBalancer", BTreeMap::new()),
-            Process::Nodeport if index.is_multiple_of(EXPOSED_EVERY) => {
-                service(name, &[443], "NodePort", [(nodeport::DEFAULT_KEY.into(), "true".into())].into())
-            }
-            Process::Nodeport => service(name, &[80, 443], "ClusterIP", BTreeMap::new()),
+        match self.load {
+            Some(load) => load.service(name, index),
+            None => service(name, &[80, 443], "LoadBalancer", BTreeMap::new()),
         }
     }
 }
 
-fn service(name: String, ports: &[u16], kind: &str, annotations: BTreeMap<String, String>) -> Step {
+pub fn service(name: String, ports: &[u16], kind: &str, annotations: BTreeMap<String, String>) -> Step {
     let port = |number: &u16| Port { number: *number, protocol: Protocol::Tcp };
     Step::Service(ServiceStep {
         name: ServiceName { namespace: DEFAULT_NAMESPACE.into(), name },

@@ -8,12 +8,13 @@ use lbsim_fakecloud::model::cloud::{Actor, Change};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Check;
 use super::exemptions::{Exemption, Exemptions};
-use super::names::{ADDRESS_EXCLUSIVE, ADDRESS_STABLE};
-use super::{Check, Violation};
+use crate::checks::Rules;
 use crate::journal::{Entry, Event, Reading, View};
-use crate::objects::{Service, listed};
-use crate::providers::Rules;
+use crate::model::checks::{ADDRESS_EXCLUSIVE, ADDRESS_STABLE};
+use crate::model::objects::Service;
+use crate::model::{Violation, listed};
 
 pub struct Addresses {
     rules: Arc<dyn Rules>,

@@ -9,12 +9,11 @@ use std::sync::Arc;
 
 use lbsim_fakecloud::model::cloud::Protocol;
 
-use super::Violation;
 use super::exemptions::Exemption;
-use super::names::EXPLAINED;
-use crate::format::Port;
 use crate::journal::{View, Warning};
-use crate::objects::{Service, ServicePort, listed};
+use crate::model::checks::EXPLAINED;
+use crate::model::objects::{Service, ServicePort};
+use crate::model::{Port, Violation, listed};
 
 /// Why a Service gets less than it asks for.
 #[derive(Clone, Debug)]

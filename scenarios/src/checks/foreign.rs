@@ -7,11 +7,12 @@ use std::sync::Arc;
 use http::Method;
 use lbsim_fakecloud::model::cloud::Change;
 
-use super::names::FOREIGN_UNTOUCHED;
-use super::{Check, Violation};
+use super::Check;
+use crate::checks::Rules;
 use crate::journal::{Entry, Event, Reading, View};
-use crate::objects::Service;
-use crate::providers::Rules;
+use crate::model::Violation;
+use crate::model::checks::FOREIGN_UNTOUCHED;
+use crate::model::objects::Service;
 
 /// The violation for a change in the cloud that was not the controller's to make.
 pub fn touched(change: &Change) -> Violation {

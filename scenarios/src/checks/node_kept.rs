@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use http::Method;
 
-use super::names::NODE_KEPT;
-use super::{Check, Violation};
+use super::Check;
+use crate::checks::Rules;
 use crate::journal::{Entry, Event, Reading, View};
-use crate::objects::Node;
-use crate::providers::Rules;
+use crate::model::Violation;
+use crate::model::checks::NODE_KEPT;
+use crate::model::objects::Node;
 
 pub struct NodeKept {
     rules: Arc<dyn Rules>,

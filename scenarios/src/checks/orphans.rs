@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use lbsim_fakecloud::model::cloud::{Actor, Change};
 
-use super::names::ORPHANS_KEPT;
-use super::{Check, Violation};
-use crate::format::ServiceName;
+use super::Check;
+use crate::checks::Rules;
 use crate::journal::{Entry, Event, Life, Reading, View};
-use crate::providers::Rules;
+use crate::model::checks::ORPHANS_KEPT;
+use crate::model::{ServiceName, Violation};
 
 /// This many look like a restored backup, and not like a slip with one finalizer.
 pub const TOGETHER: usize = 3;

@@ -6,9 +6,10 @@ use std::time::Duration;
 use http::StatusCode;
 use lbsim_fakecloud::faults::{Api, Effect};
 
-use super::names::{NO_CRASH, NO_SPIN, PERMITTED};
-use super::{Check, Violation};
+use super::Check;
 use crate::journal::{Entry, Event, Life, View};
+use crate::model::Violation;
+use crate::model::checks::{NO_CRASH, NO_SPIN, PERMITTED};
 
 pub struct NoCrash {
     /// A leader that has had no renewal confirmed for this long may give up.

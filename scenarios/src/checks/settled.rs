@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::Violation;
 use super::exemptions::Exemption;
 use super::explained::{self, Trouble};
-use super::names::{DELETES_FINISH, EXPLAINED, NO_LEAK, REACHABLE};
 use super::orphans::TOGETHER;
 use super::traffic::{DataPath, reachable, restricted};
+use crate::checks::Rules;
 use crate::journal::{View, finalizers};
-use crate::providers::Rules;
+use crate::model::Violation;
+use crate::model::checks::{DELETES_FINISH, EXPLAINED, NO_LEAK, REACHABLE};
 
 /// A provider's judgement of cluster and cloud as they are now.
 #[derive(Default)]

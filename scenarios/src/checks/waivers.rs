@@ -1,10 +1,9 @@
 //! Checks that the user has waived. They are still made, so that a run can say what it let pass.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Check, Violation};
-use crate::journal::{Entry, View};
+use crate::model::Violation;
 
 /// Of one run. Clones share what was excused.
 #[derive(Clone)]
@@ -32,10 +31,6 @@ impl Waivers {
         Ok(())
     }
 
-    pub fn apply_to(&self, check: Box<dyn Check>) -> Box<dyn Check> {
-        Box::new(Lenient(check, self.clone()))
-    }
-
     pub fn notes(&self) -> Vec<String> {
         let note = |Violation { check, expected, found, .. }: &Violation| {
             format!("{check} is waived, and did not hold. Expected: {expected}. Found: {found}")
@@ -45,17 +40,5 @@ impl Waivers {
 
     fn excused(&self) -> MutexGuard<'_, BTreeMap<&'static str, Violation>> {
         self.excused.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-struct Lenient(Box<dyn Check>, Waivers);
-
-impl Check for Lenient {
-    fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
-        self.0.forget_all_but(now, uids);
-    }
-
-    fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
-        self.0.observe(entry, before).or_else(|violation| self.1.excuse(violation))
     }
 }

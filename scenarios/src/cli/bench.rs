@@ -7,15 +7,16 @@ use serde_json::{Value, json};
 
 use super::Error;
 use super::cluster::{self, time};
-use super::manifests::{keyword, parse_pair, settings};
+use super::manifests::{parse_pair, settings};
 use super::output::{ReportArgs, Reports, counted, indented};
 use crate::bench::{Bench, Figures, Phase, Workload, table};
-use crate::format::{Loaded, Process, Provider, Scenario};
 use crate::launcher::{Program, Subject};
+use crate::model::{Loaded, Process, ProviderName, Scenario};
+use crate::providers::{self, companion};
 use crate::report::{Record, Status, Summary};
 use crate::runner::{Run, Setup, Testbed, Windows, own_program};
 
-/// Upstream's cloudscale controller needs about 20 minutes for the default workload.
+/// An upstream controller may need about 20 minutes for the default workload.
 const WITHIN: Duration = Duration::from_hours(2);
 /// Each takes two of the 2,768 node ports.
 const SERVICES_MAX: u16 = 1384;
@@ -25,11 +26,10 @@ const SERVICES_MAX: u16 = 1384;
 #[command(mut_arg("within", |arg| arg.help("How long a phase may take [default: 2h]")))]
 pub struct Args {
     /// Whose controller to measure
-    #[arg(long, value_name = "PROVIDER", value_parser = keyword::<Provider>, default_value = "cloudscale")]
-    provider: Provider,
-    /// Measure the nodeport updater instead, with one Service in ten exposed
-    #[arg(long)]
-    nodeport: bool,
+    #[arg(long, value_name = "PROVIDER", value_parser = super::manifests::provider, default_value = providers::ALL[0].name().0)]
+    provider: ProviderName,
+    #[arg(long = companion::NAME, help = format!("Measure the {} instead, with one Service in ten exposed", companion::TITLE))]
+    companion: bool,
     /// How many Services, of two ports each
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..=10_000))]
     services: u16,
@@ -45,7 +45,7 @@ pub struct Args {
     /// How long the idle phase lasts
     #[arg(long, value_name = "TIME", value_parser = time, default_value = "5m")]
     idle: Duration,
-    /// Measure only these phases, after `serve` [default: all; with --nodeport, those without nodes]
+    #[arg(help = format!("Measure only these phases, after `serve` [default: all; with --{}, those without nodes]", companion::NAME))]
     #[arg(long, value_name = "PHASE,...", value_enum, value_delimiter = ',')]
     only: Vec<Phase>,
     /// On a real cluster, measure this lbsim-controller binary [default: the copy inside lbsim, which is larger]
@@ -62,8 +62,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Error> {
     let (given, workload) = (args.cluster.setup(), args.workload());
-    if given.updater.is_command() && workload.process != Process::Nodeport {
-        return Err(Error::Usage("--nodeport-controller needs --nodeport".into()));
+    if given.companion.is_command() && !args.companion {
+        return Err(Error::Usage(format!("--{} needs --{}", companion::COMMAND_FLAG, companion::NAME)));
     }
     if args.cluster.jobs.is_some() {
         return Err(Error::Usage("a benchmark is one run at a time: drop --jobs".into()));
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<(), Error> {
     if given.windows.quiet.is_some() {
         return Err(Error::Usage("a benchmark ends without the `quiet` check: drop --quiet-window".into()));
     }
-    if !args.nodeport && args.services > SERVICES_MAX {
+    if !args.companion && args.services > SERVICES_MAX {
         return Err(Error::Usage(format!("a cluster has node ports for only {SERVICES_MAX} such Services")));
     }
     let scenario = args.scenario(&workload)?;
@@ -121,21 +121,25 @@ fn measure(
         // A task gets the simulation's resync period first, and this is the one of production.
         scenario.controller.args.push("--resync-period=5m".into());
     }
-    let loaded = Loaded { name: name.into(), path: name.into(), scenario, lines: Vec::new() };
     let bench = Arc::new(Bench::new(workload.clone()));
-    let outcome = testbed.run(&Run { bench: Some(bench.clone()), ..Run::new(loaded.into(), 0, setup) });
-    let spans = bench.take_spans();
-    let phases = spans.iter().map(|span| Figures::of(span, &outcome.entries, workload.process)).collect();
+    let outcome = testbed.run(&Run {
+        ending: Some(bench.clone()),
+        ..Run::new(Loaded::named(name, scenario).into(), 0, setup)
+    });
+    let phases = bench.take_figures();
     let record = Record::new(&outcome, "the same command");
-    if let Some(gallery) = reports.gallery() {
-        gallery.prepare(&outcome, &record).into_iter().for_each(|exhibit| gallery.hang(exhibit));
+    if let Some(html_report) = reports.html_report() {
+        html_report
+            .prepare(&outcome, &record)
+            .into_iter()
+            .for_each(|report_entry| html_report.add(report_entry));
     }
     (record, phases)
 }
 
 impl Args {
     fn workload(&self) -> Workload {
-        let mut phases = match (&self.only[..], self.nodeport) {
+        let mut phases = match (&self.only[..], self.companion) {
             ([], true) => vec![Phase::Idle, Phase::Restart],
             ([], false) => vec![Phase::Idle, Phase::Restart, Phase::Node, Phase::Nodes],
             (only, _) => only.to_vec(),
@@ -143,13 +147,14 @@ impl Args {
         phases.push(Phase::Serve);
         phases.sort_unstable();
         phases.dedup();
-        let process = if self.nodeport { Process::Nodeport } else { Process::Controller };
+        let process = if self.companion { companion::PROCESS } else { Process::Controller };
         Workload {
             services: self.services.into(),
             nodes: self.nodes.into(),
             idle: self.idle,
             phases,
             process,
+            load: self.companion.then_some(&companion::Program),
         }
     }
 
@@ -157,7 +162,7 @@ impl Args {
         let mut scenario = settings(self.provider, self.nodes.into(), &self.env)?;
         scenario.cloud.latency = Some(self.latency);
         scenario.cloud.provisioning = Some(self.provisioning);
-        workload.prepare(&mut scenario);
+        workload.prepare(&mut scenario, providers::find(self.provider));
         Ok(scenario)
     }
 
@@ -168,7 +173,7 @@ impl Args {
             let refusal = || Error::Usage("--ours needs a real cluster: add --cluster local".into());
             return if self.ours.is_some() { Err(refusal()) } else { Ok(setup) };
         }
-        let (name, confine) = own_program(self.provider, process);
+        let (name, confine) = own_program(given.catalog, self.provider, process);
         let args = [name, "--kubeconfig={kubeconfig}".into()].into_iter().chain(confine(""));
         let program = match &self.ours {
             Some(file) => Program::named(file, args).map_err(|error| Error::Usage(error.to_string()))?,
@@ -176,7 +181,7 @@ impl Args {
         };
         match process {
             Process::Controller => setup.controller = Subject::Command(program.into()),
-            Process::Nodeport => setup.updater = Subject::Command(program.into()),
+            Process::Companion(_) => setup.companion = Subject::Command(program.into()),
         }
         Ok(setup)
     }

@@ -8,12 +8,13 @@ use clap::ValueEnum;
 use lbsim_fakecloud::real::packets;
 
 use super::Error;
-use crate::checks::names::STEP;
 use crate::cluster::real::{KindOptions, Settings, Source};
-use crate::format::duration::{self, Human};
-use crate::format::{self, Vocabulary};
+use crate::format;
 use crate::launcher::{Program, Subject};
-use crate::report::quoted;
+use crate::model::checks::STEP;
+use crate::model::duration::{self, Human};
+use crate::model::quoted;
+use crate::providers::{self, Registry, companion};
 use crate::runner::{Setup, Testbed, Windows, default_jobs};
 
 const RBAC_KINDS: [&str; 5] = ["ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"];
@@ -45,9 +46,9 @@ pub struct Args {
     /// Test this program in place of lbsim's controller. Quote as for a shell; {kubeconfig} and {port} are filled in
     #[arg(long, value_name = "COMMAND", value_parser = Other::parse)]
     controller: Option<Other>,
-    /// Test this program in place of lbsim's nodeport updater
-    #[arg(long, value_name = "COMMAND", value_parser = Other::parse)]
-    nodeport_controller: Option<Other>,
+    #[arg(help = format!("Test this program in place of lbsim's {}", companion::TITLE))]
+    #[arg(long = companion::COMMAND_FLAG, value_name = "COMMAND", value_parser = Other::parse)]
+    companion_command: Option<Other>,
     /// How long without a write counts as settled [default: 5s; 1s for lbsim's controller on a real cluster]
     #[arg(long, value_name = "TIME", value_parser = time)]
     settle_window: Option<Duration>,
@@ -75,16 +76,20 @@ impl Other {
     }
 }
 
+pub fn cluster_settings(source: Source, rbac: Option<Vec<serde_json::Value>>) -> Settings {
+    Settings { source, rbac, definitions: providers::ALL.iter().flat_map(|own| own.definitions()).collect() }
+}
+
 pub fn time(text: &str) -> Result<Duration, String> {
     duration::parse(text).map_err(|error| format!("{error}; {}", error.help))
 }
 
 fn waivable(word: &str) -> Result<&'static str, String> {
-    let checks = Vocabulary::of_this_build().checks;
+    let checks = &providers::vocabulary().checks;
     match checks.iter().find(|check| **check == word) {
         Some(&STEP) => Err("a scenario's own steps cannot be waived".into()),
         Some(check) => Ok(check),
-        None => Err(format::suggest(word, &checks)),
+        None => Err(crate::model::suggest(word, checks)),
     }
 }
 
@@ -133,7 +138,7 @@ impl Args {
         if self.packets {
             packets::Programs::find().map_err(|error| Error::Environment(error.to_string()))?;
         }
-        let settings = Settings { source, rbac: self.read_rbac()? };
+        let settings = cluster_settings(source, self.read_rbac()?);
         Testbed::real(settings, keeps_failed).map_err(|error| Error::Environment(error.to_string()))
     }
 
@@ -151,7 +156,8 @@ impl Args {
         waived.dedup();
         Setup {
             controller: subject(&self.controller),
-            updater: subject(&self.nodeport_controller),
+            catalog: &Registry,
+            companion: subject(&self.companion_command),
             windows: Windows { settle: self.settle_window, quiet: self.quiet_window, within: self.within },
             waived,
             sends_packets: self.packets,
@@ -170,7 +176,7 @@ impl Args {
             ("kind-config", self.kind_config.as_ref().map(|path| path.display().to_string())),
             ("rbac", self.rbac.as_ref().map(|path| path.display().to_string())),
             ("controller", typed(&self.controller)),
-            ("nodeport-controller", typed(&self.nodeport_controller)),
+            (companion::COMMAND_FLAG, typed(&self.companion_command)),
             ("settle-window", time(self.settle_window)),
             ("quiet-window", time(self.quiet_window)),
             ("within", time(self.within)),
@@ -195,7 +201,7 @@ impl Args {
     }
 
     fn has_other(&self) -> bool {
-        self.controller.is_some() || self.nodeport_controller.is_some()
+        self.controller.is_some() || self.companion_command.is_some()
     }
 
     /// A whole install manifest will do: its workloads are left out.

@@ -6,23 +6,23 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 
 use super::Error;
+use super::cluster::cluster_settings;
 use super::folder::Folder;
-use super::manifests::keyword;
 use super::output::{say, warn};
 use super::serving::{self, failed};
-use crate::cluster::real::{KindOptions, Settings, Source};
+use crate::cluster::real::{KindOptions, Source};
 use crate::demo::{Caller, Console, Demo, Servers};
-use crate::format::Provider;
-use crate::report::{printable, quoted};
+use crate::model::{ProviderName, listed, printable, quoted};
+use crate::providers;
 
 const KUBECONFIG: &str = "kubeconfig";
 const ENV: &str = "env";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// cloudscale, equinix or paperlb
-    #[arg(long, value_name = "PROVIDER", default_value = "cloudscale", value_parser = keyword::<Provider>)]
-    provider: Provider,
+    #[arg(help = listed(providers::vocabulary().provider_names()))]
+    #[arg(long, value_name = "PROVIDER", default_value = providers::ALL[0].name().0, value_parser = super::manifests::provider)]
+    provider: ProviderName,
     /// The page's address; port 0 picks a free one. Beyond loopback, the page takes a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = serving::parse_address)]
     listen: SocketAddr,
@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Result<(), Error> {
             Cluster::Local => Source::Local,
             Cluster::Kind => Source::Kind(KindOptions::default()),
         };
-        Settings { source, rbac: None }
+        cluster_settings(source, None)
     });
     let kubectl = format!("kubectl --kubeconfig {}", quoted(&folder.file(KUBECONFIG)));
     let terminal = Terminal { provider: args.provider, servers: &servers, folder: &folder };
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<(), Error> {
 }
 
 struct Terminal<'a> {
-    provider: Provider,
+    provider: ProviderName,
     servers: &'a Servers,
     folder: &'a Folder,
 }
@@ -74,7 +74,7 @@ impl Console for Terminal<'_> {
         let (page, kubeconfig) = (&servers.page_url, folder.file(KUBECONFIG));
         let own = [("KUBECONFIG", kubeconfig.clone()), ("LBSIM_DEMO_URL", page.clone())];
         let env = serving::exports(
-            own.into_iter().chain(serving::client_variables(*provider, servers.cloud.url())),
+            own.into_iter().chain((providers::find(*provider).fake().client_variables)(servers.cloud.url())),
         );
         folder.write([&format!("{:#}\n", servers.kubeconfig), &env]).map_err(|error| error.to_string())?;
         let commands = commands.join("\n  ");

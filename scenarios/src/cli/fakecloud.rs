@@ -16,8 +16,9 @@ use super::Error;
 use super::folder::Folder;
 use super::output::{say, warn};
 use super::serving::{self, failed};
-use crate::format::{self, Keyword, NoFiles, Provider, Step, Vocabulary, duration};
-use crate::runner::to_fault;
+use crate::format::{self, NoFiles};
+use crate::model::{Step, duration};
+use crate::providers;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +34,7 @@ pub struct Args {
     /// How long a new load balancer takes to serve
     #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = duration::parse)]
     provisioning: Duration,
-    /// How long a deleted cloudscale pool, member, listener or monitor lingers
+    /// How long a deleted pool, member, listener or monitor lingers
     #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = duration::parse)]
     delete_lag: Duration,
     /// How many public IPv4 addresses a project may hold, beside its servers' own
@@ -48,15 +49,15 @@ pub fn run(args: Args) -> Result<(), Error> {
     // Before anything says that the server is up, so that a signal from then on is a clean stop.
     let (runtime, stop) = serving::start()?;
     let folder = args.dir.as_deref().map(|dir| Folder::open(Some(dir), ["ca.pem", "env"])).transpose()?;
-    let door = runtime.block_on(open(&args))?;
+    let proxy = runtime.block_on(open(&args))?;
     let of_providers =
-        Provider::ALL.iter().flat_map(|provider| serving::client_variables(*provider, door.url()));
-    let env = serving::exports([("LBSIM_URL", door.url().into())].into_iter().chain(of_providers));
-    folder.iter().try_for_each(|folder| folder.write([door.ca_pem(), &env]))?;
+        providers::ALL.iter().flat_map(|provider| (provider.fake().client_variables)(proxy.url()));
+    let env = serving::exports([("LBSIM_URL", proxy.url().into())].into_iter().chain(of_providers));
+    folder.iter().try_for_each(|folder| folder.write([proxy.ca_pem(), &env]))?;
     say(&env);
     warn(&format!(
         "The fake providers listen on {}, with admin routes under /_lbsim/. Ctrl-C stops them.",
-        door.url()
+        proxy.url()
     ));
     runtime.block_on(stop.cancelled());
     Ok(())
@@ -97,13 +98,14 @@ fn read_fault(fault: &Value) -> Result<faults::Fault, String> {
     let step = if fault.get("fault").is_some() { fault.clone() } else { json!({ "fault": fault }) };
     let parse = |provider: &str| {
         let scenario = json!({ "provider": provider, "steps": [step] }).to_string();
-        format::parse("body", scenario.as_bytes(), &NoFiles, &Vocabulary::of_this_build())
+        format::parse("body", scenario.as_bytes(), &NoFiles, providers::vocabulary())
     };
     // Its request may be a route of any provider.
-    let loaded =
-        parse("cloudscale").or_else(|error| parse("equinix").or_else(|_| parse("paperlb")).or(Err(error)));
+    let mut readings = providers::ALL.iter().map(|provider| parse(provider.name().0));
+    let first = readings.next().ok_or("there is no provider")?;
+    let loaded = first.or_else(|error| readings.find_map(Result::ok).ok_or(error));
     match &loaded.map_err(|error| without_place(&error))?.scenario.steps[..] {
-        [Step::Fault(fault)] => Ok(to_fault(fault)),
+        [Step::Fault(fault)] => Ok(fault.for_link()),
         _ => Err("this is not a fault".into()),
     }
 }

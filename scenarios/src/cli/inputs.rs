@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Error;
-use crate::format::{self, Input, Loaded, Vocabulary};
-use crate::library;
-use crate::report::quoted;
+use crate::format::{self, Input, library};
+use crate::model::{Loaded, Vocabulary, quoted};
+use crate::providers;
 
 pub struct Named {
     pub loaded: Arc<Loaded>,
@@ -14,23 +14,23 @@ pub struct Named {
     pub argument: String,
 }
 
-/// With no argument, the whole library. Each filter must be a tag, a provider, `nodeport`, or part of the name.
+/// With no argument, the whole library. Each filter must be a tag, a provider, the companion, or part of the name.
 pub fn scenarios(arguments: &[String], filters: &[String]) -> Result<Vec<Named>, Error> {
-    let vocabulary = Vocabulary::of_this_build();
+    let vocabulary = providers::vocabulary();
     let mut found = Vec::new();
     if arguments.is_empty() {
         for entry in library::all() {
-            found.push(Named { loaded: entry.load(&vocabulary)?.into(), argument: entry.name.into() });
+            found.push(Named { loaded: entry.load(vocabulary)?.into(), argument: entry.name.into() });
         }
     }
     for argument in arguments {
-        found.extend(resolve(argument, &vocabulary)?);
+        found.extend(resolve(argument, vocabulary)?);
     }
     let fits = |Loaded { name, scenario, .. }: &Loaded, word: &String| {
         name.contains(word)
             || scenario.tags.contains(word)
             || scenario.provider.to_string() == *word
-            || scenario.nodeport.is_some() && word == "nodeport"
+            || scenario.companion.as_ref().is_some_and(|own| own.name == word)
     };
     found.retain(|named| filters.iter().all(|word| fits(&named.loaded, word)));
     match (found.is_empty(), filters.is_empty()) {
@@ -62,7 +62,7 @@ fn resolve(argument: &str, vocabulary: &Vocabulary) -> Result<Vec<Named>, Error>
             let names: Vec<&str> = library::all().iter().map(|entry| entry.name).collect();
             let help = format!(
                 "{}; `lbsim list` shows the library",
-                format::suggest(argument, &names).trim_end_matches('?')
+                crate::model::suggest(argument, &names).trim_end_matches('?')
             );
             Err(format::Error::about(argument, "there is no such file or library scenario", Some(help))
                 .into())

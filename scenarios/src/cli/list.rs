@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::output::say;
 use super::{Error, inputs};
-use crate::format::{Keyword, Loaded};
+use crate::model::{Keyword, Loaded};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<(), Error> {
 fn to_json(Loaded { name, scenario, .. }: &Loaded) -> Value {
     json!({
         "name": name,
-        "provider": scenario.provider.word(),
+        "provider": scenario.provider.0,
         "description": scenario.description,
         "tags": scenario.tags,
         "requires": scenario.requires.iter().map(|requirement| requirement.word()).collect::<Value>(),

@@ -8,13 +8,13 @@ use serde_json::Value;
 
 use super::Error;
 use super::inputs::Named;
-use crate::checks::Violation;
-use crate::checks::names::SERVED;
-use crate::cluster::text;
-use crate::format::{self, Keyword, Loaded, NodeSpec, ObjectRef, Provider, Scenario, Step, Vocabulary};
-use crate::objects::listed;
-use crate::report::{printable_line, quoted};
+use crate::model::checks::SERVED;
+use crate::model::{
+    Keyword, Loaded, NodeSpec, ObjectRef, ProviderName, Scenario, Step, Violation, listed, printable_line,
+    quoted, text,
+};
 use crate::runner::{Outcome, ServiceSnapshot, Verdict};
+use crate::{format, providers};
 
 /// Long enough for new members to pass their first health checks.
 const HEALTH_CHECKS: Duration = Duration::from_secs(10);
@@ -23,8 +23,8 @@ const HEALTH_CHECKS: Duration = Duration::from_secs(10);
 #[group(skip)]
 pub struct Args {
     /// Take the files as plain Kubernetes manifests: apply them, show what was built, and delete it
-    #[arg(long, value_name = "PROVIDER", value_parser = keyword::<Provider>, requires = "inputs", conflicts_with = "filter")]
-    pub provider: Option<Provider>,
+    #[arg(long, value_name = "PROVIDER", value_parser = provider, requires = "inputs", conflicts_with = "filter")]
+    pub provider: Option<ProviderName>,
     /// With --provider: how many nodes, or their names separated by commas [default: 3]
     #[arg(long, value_name = "COUNT|NAMES", requires = "provider")]
     nodes: Option<String>,
@@ -34,7 +34,12 @@ pub struct Args {
 }
 
 pub fn keyword<K: Keyword>(word: &str) -> Result<K, String> {
-    K::from_word(word).ok_or_else(|| format::suggest(word, &K::words()))
+    K::from_word(word).ok_or_else(|| crate::model::suggest(word, &K::words()))
+}
+
+pub fn provider(word: &str) -> Result<ProviderName, String> {
+    let vocabulary = providers::vocabulary();
+    vocabulary.provider(word).ok_or_else(|| crate::model::suggest(word, &vocabulary.provider_names()))
 }
 
 pub fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {
@@ -43,7 +48,7 @@ pub fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Args {
-    pub fn scenario(&self, provider: Provider, arguments: &[String]) -> Result<Named, Error> {
+    pub fn scenario(&self, provider: ProviderName, arguments: &[String]) -> Result<Named, Error> {
         let mut objects = Vec::new();
         for path in arguments.iter().map(PathBuf::from) {
             for file in if path.is_dir() { format::files_in(&path)? } else { vec![path] } {
@@ -73,7 +78,7 @@ impl Args {
         Ok(Named { loaded: loaded.into(), argument: words.join(" ") })
     }
 
-    fn settings(&self, provider: Provider) -> Result<Scenario, Error> {
+    fn settings(&self, provider: ProviderName) -> Result<Scenario, Error> {
         let nodes: Value = match self.nodes.as_deref().map(|nodes| (nodes, nodes.parse::<i64>())) {
             None => NodeSpec::numbered(3).len().into(),
             Some((_, Ok(count))) => count.into(),
@@ -86,14 +91,14 @@ impl Args {
 }
 
 /// Read as a scenario file would be, so that the flags meet the same rules.
-pub fn settings(provider: Provider, nodes: Value, env: &[(String, String)]) -> Result<Scenario, Error> {
+pub fn settings(provider: ProviderName, nodes: Value, env: &[(String, String)]) -> Result<Scenario, Error> {
     let env: BTreeMap<_, _> = env.iter().cloned().collect();
     let file = serde_json::json!({
         "provider": provider.to_string(), "nodes": nodes, "controller": { "env": env }, "steps": ["settle"],
     });
-    let (text, vocabulary) = (format!("{file:#}"), Vocabulary::of_this_build());
+    let (text, vocabulary) = (format!("{file:#}"), providers::vocabulary());
     let flags = "--nodes and --env";
-    let loaded = format::parse(flags, text.as_bytes(), &format::NoFiles, &vocabulary);
+    let loaded = format::parse(flags, text.as_bytes(), &format::NoFiles, vocabulary);
     Ok(loaded.map_err(|error| error.moved_to(flags))?.scenario)
 }
 

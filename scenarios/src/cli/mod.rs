@@ -26,7 +26,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::format;
 use crate::launcher::child;
-use crate::report::printable;
+use crate::model::printable;
 
 /// A simulation-first testbed for Kubernetes LoadBalancer controllers.
 ///

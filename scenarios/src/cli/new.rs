@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::Error;
 use super::output::say;
-use crate::format::{self, Step, Vocabulary};
-use crate::library;
-use crate::report::quoted;
+use crate::format::{self, library};
+use crate::model::{Step, quoted};
+use crate::providers;
 
 const STARTER: &str = include_str!("starter.yaml");
 
@@ -42,9 +42,13 @@ pub fn run(args: Args) -> Result<(), Error> {
 fn copy_of(name: &str) -> Result<String, Error> {
     let entry = library::find(name).ok_or_else(|| {
         let names: Vec<_> = library::all().iter().map(|entry| entry.name).collect();
-        format::Error::about(name, "there is no such library scenario", Some(format::suggest(name, &names)))
+        format::Error::about(
+            name,
+            "there is no such library scenario",
+            Some(crate::model::suggest(name, &names)),
+        )
     })?;
-    let scenario = entry.load(&Vocabulary::of_this_build())?.scenario;
+    let scenario = entry.load(providers::vocabulary())?.scenario;
     // The files that it applies would not lie beside the copy.
     if scenario.steps.iter().any(|step| matches!(step, Step::Apply(_))) {
         return Ok(scenario.to_yaml());

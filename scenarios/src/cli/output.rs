@@ -9,9 +9,10 @@ use serde_json::Value;
 
 use super::Error;
 use super::folder::{claim, make_folder};
-use crate::format::{self, Vocabulary};
-use crate::objects::listed;
-use crate::report::{Gallery, KnownFailures, Summary};
+use crate::model::listed;
+use crate::report::html::HtmlReport;
+use crate::report::{KnownFailures, Summary};
+use crate::{format, providers};
 
 static UNPRINTED: OnceLock<io::Error> = OnceLock::new();
 
@@ -61,7 +62,7 @@ pub struct ReportArgs {
 
 /// Opened before the first run, so that a bad path costs no time.
 pub struct Reports {
-    html: Option<(ReportFile, Arc<Gallery>)>,
+    html: Option<(ReportFile, Arc<HtmlReport>)>,
     junit: Option<ReportFile>,
     pub known: KnownFailures,
     json: bool,
@@ -71,11 +72,15 @@ impl ReportArgs {
     pub fn open(&self) -> Result<Reports, Error> {
         let mut known = KnownFailures::default();
         if let Some(path) = &self.known_failures {
-            known.entries = format::load_known_failures(path, &Vocabulary::of_this_build())?;
+            known.entries = format::load_known_failures(path, providers::vocabulary())?;
             known.path = path.display().to_string();
         }
-        let html =
-            self.report.as_deref().map(ReportFile::create).transpose()?.map(|file| (file, Arc::default()));
+        let html = self
+            .report
+            .as_deref()
+            .map(ReportFile::create)
+            .transpose()?
+            .map(|file| (file, HtmlReport::new(&providers::Registry).into()));
         Ok(Reports {
             html,
             known,
@@ -87,8 +92,8 @@ impl ReportArgs {
 
 impl Reports {
     /// Where runs go that the HTML report is to show, if one was asked for.
-    pub fn gallery(&self) -> Option<&Arc<Gallery>> {
-        self.html.as_ref().map(|(_, gallery)| gallery)
+    pub fn html_report(&self) -> Option<&Arc<HtmlReport>> {
+        self.html.as_ref().map(|(_, html_report)| html_report)
     }
 
     /// Prints what is meant for people.
@@ -116,10 +121,10 @@ impl Reports {
             say(&object.to_string());
         }
         if let Some(junit) = &mut self.junit {
-            junit.append(&summary.junit())?;
+            junit.append([summary.junit()])?;
         }
-        if let Some((file, gallery)) = &mut self.html {
-            file.append(&gallery.html(summary))?;
+        if let Some((file, html_report)) = &mut self.html {
+            file.append([html_report.html(summary)])?;
         }
         match summary.error() {
             Some(error) => Err(Error::Environment(error.into())),
@@ -154,8 +159,11 @@ impl ReportFile {
         Ok(Self { path: path.into(), file: BufWriter::new(file) })
     }
 
-    pub fn append(&mut self, text: &str) -> Result<(), Error> {
-        let written = self.file.write_all(text.as_bytes()).and_then(|()| self.file.flush());
+    pub fn append(&mut self, texts: impl IntoIterator<Item = String>) -> Result<(), Error> {
+        let written = texts
+            .into_iter()
+            .try_for_each(|text| self.file.write_all(text.as_bytes()))
+            .and_then(|()| self.file.flush());
         written.map_err(|error| Error::Environment(format!("cannot write {}: {error}", self.path.display())))
     }
 }
@@ -164,6 +172,6 @@ impl ReportFile {
 fn is_input(path: &Path) -> bool {
     match path.extension().and_then(|extension| extension.to_str()) {
         Some("yaml" | "yml") => path.exists(),
-        _ => path.is_file() && format::load_any(path, &Vocabulary::of_this_build()).is_ok(),
+        _ => path.is_file() && format::load_any(path, providers::vocabulary()).is_ok(),
     }
 }

@@ -9,8 +9,10 @@ use super::inputs::{self, Named};
 use super::output::{ReportArgs, ReportFile, Reports, counted, indented};
 use super::{Error, cluster, manifests};
 use crate::checks::traffic::Loss;
-use crate::report::{self, Exhibit, Record, Status, Summary, printable_line, traffic};
-use crate::runner::{PortLoss, Run, Testbed, in_order};
+use crate::model::printable_line;
+use crate::report::html::ReportEntry;
+use crate::report::{self, Record, Status, Summary, traffic};
+use crate::runner::{Outcome, PortLoss, Run, Testbed, in_order};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,8 +53,9 @@ struct Finished {
     record: Record,
     /// Shown before the result: the timeline, notes, and what was built.
     story: String,
-    trace: Option<String>,
-    exhibit: Option<Exhibit>,
+    /// Only for a trace, which is too long to hold as text.
+    outcome: Option<Outcome>,
+    report_entry: Option<ReportEntry>,
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
@@ -80,14 +83,14 @@ pub fn run(args: Args) -> Result<(), Error> {
     };
     let runs = scenarios.iter().flat_map(|named| seeds.clone().map(move |seed| (named, seed)));
     let jobs = if args.keep { 1 } else { args.cluster.jobs() };
-    let gallery = reports.gallery().map(AsRef::as_ref);
+    let html_report = reports.html_report().map(AsRef::as_ref);
     in_order(
         jobs,
         runs,
         |(named, seed)| args.play(&testbed, named, seed, &reports),
         |finished| {
-            if let (Some(file), Some(lines)) = (&mut trace, &finished.trace) {
-                traced = file.append(lines);
+            if let (Some(file), Some(outcome)) = (&mut trace, &finished.outcome) {
+                traced = file.append(report::trace(outcome));
             }
             tally.show(&finished);
             let must_stop = match finished.record.status {
@@ -96,8 +99,8 @@ pub fn run(args: Args) -> Result<(), Error> {
                 Status::Passed | Status::Known { .. } | Status::Skipped(_) => false,
             };
             summary.records.push(finished.record);
-            if let Some((gallery, exhibit)) = gallery.zip(finished.exhibit) {
-                gallery.hang(exhibit);
+            if let Some((html_report, report_entry)) = html_report.zip(finished.report_entry) {
+                html_report.add(report_entry);
             }
             if must_stop || traced.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         },
@@ -125,17 +128,21 @@ impl Args {
         let mut story = if self.verbose { report::timeline(&outcome) } else { String::new() };
         let built = if is_manifest { manifests::review(&mut outcome) } else { String::new() };
         if seed == self.seed || outcome.violation().is_some() {
-            story.extend(outcome.notes().map(|note| format!("note: {}\n", printable_line(note))));
+            story.extend(
+                outcome.totals().notes.iter().map(|note| format!("note: {}\n", printable_line(note))),
+            );
             story += &built;
         }
         let replay = format!("lbsim run {} --seed {seed} -v{}", named.argument, self.cluster.replay_flags());
         let mut record = Record::new(&outcome, &replay);
         reports.known.excuse(&mut record, &outcome, false);
         Finished {
-            exhibit: reports.gallery().and_then(|gallery| gallery.prepare(&outcome, &record)),
+            report_entry: reports
+                .html_report()
+                .and_then(|html_report| html_report.prepare(&outcome, &record)),
             record,
             story,
-            trace: self.trace.as_ref().map(|_| report::trace(&outcome)),
+            outcome: self.trace.as_ref().map(|_| outcome),
         }
     }
 }

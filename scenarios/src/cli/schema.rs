@@ -2,12 +2,12 @@
 
 use super::Error;
 use super::output::say;
-use crate::format::{self, Vocabulary};
+use crate::{format, providers};
 
 #[derive(clap::Args)]
 pub struct Args {}
 
 pub fn run(Args {}: Args) -> Result<(), Error> {
-    say(&format!("{:#}", format::json_schema(&Vocabulary::of_this_build())));
+    say(&format!("{:#}", format::json_schema(providers::vocabulary())));
     Ok(())
 }

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use super::output::{ReportArgs, Reports, counted, indented};
 use super::{Error, cluster};
 use crate::explore::{Cause, Findings, Progress, Search};
-use crate::format::{self, Scenario, Step, Vocabulary};
-use crate::report::{Exhibit, Record, Secrets, Status, Summary, printable, quoted};
+use crate::model::{Scenario, Step, printable, quoted};
+use crate::report::{Record, Secrets, Status, Summary};
+use crate::{format, providers};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -87,6 +88,7 @@ impl Args {
         let (reports, testbed) = (self.reports.open()?, self.cluster.open()?);
         let (setup, jobs) = (self.cluster.setup(), self.cluster.jobs());
         let search = Search {
+            catalog: &providers::Registry,
             testbed: &testbed,
             setup,
             jobs,
@@ -95,7 +97,7 @@ impl Args {
         };
         let (mut findings, bar) = (Findings::default(), Bar(ProgressBar::no_length()));
         findings.summary.waived = search.setup.waived.clone();
-        findings.gallery = reports.gallery().cloned();
+        findings.html_report = reports.html_report().cloned();
         make_runs(&search, &mut findings, &bar);
         bar.0.set_message(format!("shrinking {}", counted(findings.summary.failed(), "failure")));
         let causes = search.causes(&findings);
@@ -135,15 +137,14 @@ impl Args {
         let (check, count, yaml) = (cause.check, cause.records.len(), cause.trial.scenario.to_yaml());
         let stem = format!("{}-{check}-{seed}", scenario.split(',').next().unwrap_or_default());
         let file = write_new(&self.out, &stem, &yaml);
-        let loaded =
-            file.as_ref().ok().and_then(|path| format::load(path, &Vocabulary::of_this_build()).ok());
+        let loaded = file.as_ref().ok().and_then(|path| format::load(path, providers::vocabulary()).ok());
         let story = cause.explain(loaded, summary);
         let replay = match &file {
             Ok(path) => format!("replay: {}", self.replay(&cause, path)),
             Err(error) => format!("cannot write to {}: {error}", self.out.display()),
         };
         let shown = without_secrets(&cause.trial.scenario).to_yaml();
-        let secrets = Secrets::of(&cause.trial.scenario);
+        let secrets = Secrets::of(&cause.trial.scenario, &providers::Registry);
         let (shown, replay) = (secrets.hide(&shown), secrets.hide(&replay));
         let message = printable(&format!("{story}\n\n{shown}\n{replay}"));
         let headline =
@@ -155,12 +156,8 @@ impl Args {
                 if nth == 0 { message.clone() } else { format!("as {scenario} (seed {seed})\n{replay}") };
             summary.records[*place].status = Status::Failed { check, message };
         }
-        if let Some(gallery) = reports.gallery() {
-            gallery.hang(Exhibit::of_cause(
-                &summary.records[cause.records[0]],
-                count,
-                cause.outcome.as_ref(),
-            ));
+        if let Some(html_report) = reports.html_report() {
+            html_report.add_cause(&summary.records[cause.records[0]], count, cause.outcome.as_ref());
         }
         json!({
             "scenario": scenario, "seed": seed, "check": check, "message": message, "count": count,

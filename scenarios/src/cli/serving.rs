@@ -3,15 +3,13 @@
 use std::fmt::Display;
 use std::net::SocketAddr;
 
-use lbsim_fakecloud::providers::{cloudscale, equinix, paperlb};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Error;
-use crate::format::Provider;
-use crate::report::quoted;
+use crate::model::quoted;
 
 /// A runtime, and a token that SIGINT, SIGTERM and SIGHUP cancel from now on.
 pub fn start() -> Result<(Runtime, CancellationToken), Error> {
@@ -38,26 +36,6 @@ pub fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub async fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
     TcpListener::bind(address).await.map_err(failed(format!("listen on {address}")))
-}
-
-/// What leads the provider's own clients to its fake at `url`.
-pub fn client_variables(provider: Provider, url: &str) -> Vec<(&'static str, String)> {
-    match provider {
-        Provider::Cloudscale => vec![
-            ("CLOUDSCALE_API_URL", format!("{url}/v1")),
-            ("CLOUDSCALE_API_TOKEN", cloudscale::TOKEN.into()),
-            ("CLOUDSCALE_ACCESS_TOKEN", cloudscale::TOKEN.into()),
-        ],
-        Provider::Equinix => vec![
-            ("METAL_API_URL", format!("{url}/metal/v1")),
-            ("METAL_LBAAS_URL", url.into()),
-            ("METAL_IAM_URL", url.into()),
-            ("METAL_API_KEY", equinix::API_KEY.into()),
-            ("METAL_AUTH_TOKEN", equinix::API_KEY.into()),
-            ("METAL_PROJECT_ID", equinix::PROJECT_ID.into()),
-        ],
-        Provider::Paperlb => vec![("PAPERLB_UPDATER_URL", format!("{url}{}", paperlb::PATH))],
-    }
 }
 
 pub fn exports(variables: impl IntoIterator<Item = (&'static str, String)>) -> String {

@@ -24,9 +24,10 @@ pub fn run(args: Args) -> Result<(), Error> {
     let scenarios: Vec<_> =
         inputs::scenarios(&args.inputs, &args.filter)?.into_iter().map(|named| named.loaded).collect();
     args.search.search(|search, findings, bar| {
-        let given = search.survey(&scenarios, args.seed, findings);
-        let faults =
-            given.iter().flat_map(|one| one.additions(args.all).into_iter().map(move |fault| (one, fault)));
+        let baselines = search.survey(&scenarios, args.seed, findings);
+        let faults = baselines
+            .iter()
+            .flat_map(|one| one.additions(args.all).into_iter().map(move |fault| (one, fault)));
         let faults: Vec<_> = args.search.shard.of(faults).collect();
         bar.expect(Some(faults.len()));
         let show = |progress| bar.show(progress);

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::output::{counted, say, warn};
 use super::{Error, uses_colour};
-use crate::format::{self, Input, Vocabulary};
-use crate::report::printable;
+use crate::format::{self, Input};
+use crate::model::printable;
+use crate::providers;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,10 +27,10 @@ pub fn run(args: Args) -> Result<(), Error> {
     if files.is_empty() {
         return Err(Error::Usage("there is no YAML or JSON file to check".into()));
     }
-    let vocabulary = Vocabulary::of_this_build();
+    let vocabulary = providers::vocabulary();
     let mut bad = 0;
     for file in &files {
-        match format::load_any(file, &vocabulary) {
+        match format::load_any(file, vocabulary) {
             Ok(input) if args.print => say(&documents(&input)),
             Ok(input) => say(&printable(&summary(file, &input))),
             Err(error) => {

@@ -10,7 +10,7 @@ use lbsim_fakecloud::kubernetes::builtin_kinds;
 use serde_json::Value;
 use tower::ServiceExt;
 
-use crate::format::{DEFAULT_NAMESPACE, ObjectRef};
+use crate::model::{DEFAULT_NAMESPACE, ObjectRef, items, text};
 
 const BUSY_TRIES: usize = 50;
 const BUSY_PAUSE: Duration = Duration::from_millis(200);
@@ -163,14 +163,6 @@ impl Client {
         }
         Ok(())
     }
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 pub fn json_body(body: Option<&Value>) -> Body {

@@ -5,18 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use http::{Method, StatusCode};
+use lbsim_fakecloud::faults::Api;
 use serde_json::{Value, json};
 
-use super::client::{ApiError, Client, text};
+use super::client::{ApiError, Client};
 use super::merge::apply_patch;
-use crate::format::DEFAULT_NAMESPACE;
-use crate::journal::{Event, Journal};
+use crate::journal::{Entry, Event, Journal, Subscription, Tap};
+use crate::model::{DEFAULT_NAMESPACE, text};
 
 pub struct Editor {
     pub client: Client,
     journal: Journal,
-    /// In a cluster that outlives the run, what was there before is not the scenario's to change.
-    is_shared: bool,
+    /// What the controller makes in a cluster that outlives the run. Nothing older is the scenario's to change.
+    created: Option<Subscription<Tap<String>>>,
     /// By path, each object that the scenario made, as it was last applied.
     applied: RefCell<BTreeMap<String, Value>>,
     namespaces: RefCell<BTreeSet<String>>,
@@ -33,7 +34,8 @@ impl Editor {
     pub fn new(client: Client, journal: Journal, inherited: Option<&BTreeSet<String>>) -> Self {
         let applied =
             RefCell::new(inherited.into_iter().flatten().map(|path| (path.clone(), Value::Null)).collect());
-        Self { client, journal, is_shared: inherited.is_some(), applied, namespaces: RefCell::default() }
+        let created = inherited.map(|_| journal.tap(creation));
+        Self { client, journal, created, applied, namespaces: RefCell::default() }
     }
 
     pub async fn apply(&self, wanted: &Value) -> Result<Applied, ApiError> {
@@ -98,9 +100,11 @@ impl Editor {
         Ok(())
     }
 
-    /// The paths of everything that the scenario made, namespaces included.
+    /// The paths of everything that the scenario and the controller made, namespaces included.
     pub fn made(&self) -> Vec<String> {
-        self.applied.borrow().keys().cloned().collect()
+        let created =
+            self.created.iter().flat_map(|created| BTreeSet::from_iter(created.lock().picked.clone()));
+        self.applied.borrow().keys().cloned().chain(created).collect()
     }
 
     pub(super) fn last_applied(&self) -> BTreeMap<String, Value> {
@@ -138,14 +142,27 @@ impl Editor {
     }
 
     fn check_own(&self, path: &str) -> Result<(), ApiError> {
-        let is_own = || {
-            self.applied.borrow().contains_key(path)
-                || super::made_by_controller(&self.journal).contains(path)
-        };
-        if !self.is_shared || is_own() { Ok(()) } else { Err(ApiError::Borrowed(path.into())) }
+        let is_own = self.created.as_ref().is_none_or(|created| {
+            self.applied.borrow().contains_key(path) || created.lock().picked.iter().any(|own| own == path)
+        });
+        if is_own { Ok(()) } else { Err(ApiError::Borrowed(path.into())) }
     }
 
     fn record(&self, before: Option<Value>, after: Value) {
         self.journal.record(Event::Edit { before: before.map(Arc::new), after: Arc::new(after) });
+    }
+}
+
+/// The path of an object that the controller has created.
+fn creation(entry: &Entry) -> Option<String> {
+    let Event::Reply { request, status: StatusCode::CREATED, body } = &entry.event else { return None };
+    match (request.api, &request.method) {
+        (Api::Kubernetes, &Method::POST) => {
+            let object: Value = serde_json::from_slice(body).ok()?;
+            Some(format!("{}/{}", request.uri.path(), object["metadata"]["name"].as_str()?))
+        }
+        // A server-side apply.
+        (Api::Kubernetes, &Method::PATCH) => Some(request.uri.path().into()),
+        _ => None,
     }
 }

@@ -9,13 +9,12 @@ mod pods;
 pub mod real;
 mod slices;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use client::{ApiError, Client, exchange, items, json_body, text};
+pub use client::{ApiError, Client, exchange, json_body};
 pub use editor::{Applied, Editor};
-use http::{Method, StatusCode};
-use lbsim_fakecloud::faults::{Api, backend};
+use lbsim_fakecloud::faults::backend;
 use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer, Reversal};
 use lbsim_fakecloud::model::clock::Clock;
 use lbsim_fakecloud::model::network::Network;
@@ -24,8 +23,11 @@ pub use packets::Packets;
 use pods::Pods;
 use serde_json::Value;
 
-use crate::format::KubernetesVersion;
 use crate::journal::{Event, Journal};
+use crate::model::KubernetesVersion;
+
+/// A kind, and the path that lists it across namespaces.
+pub type WatchedKind = (&'static str, &'static str);
 
 pub struct Cluster {
     pub editor: Editor,
@@ -44,9 +46,9 @@ pub struct Backup {
 }
 
 impl Cluster {
-    pub fn in_memory(version: KubernetesVersion, seed: u64, clock: Clock, audience: Audience) -> Self {
-        let journal = audience.journal.clone();
-        let (pods, observer) = audience.seat();
+    pub fn in_memory(version: KubernetesVersion, seed: u64, clock: Clock, observers: Observers) -> Self {
+        let journal = observers.journal.clone();
+        let (pods, observer) = observers.attach();
         let server = ApiServer::new(kubernetes::Options {
             version: version.to_string(),
             seed,
@@ -98,15 +100,15 @@ impl Cluster {
 }
 
 /// Whatever follows the cluster's changes.
-pub struct Audience {
+pub struct Observers {
     pub journal: Journal,
     pub network: Network,
     pub cloud: Option<Observer>,
 }
 
-impl Audience {
+impl Observers {
     /// Returns the model of pods, and what tells it and the others of a change.
-    fn seat(self) -> (Arc<Mutex<Pods>>, Observer) {
+    fn attach(self) -> (Arc<Mutex<Pods>>, Observer) {
         let pods = Arc::new(Mutex::new(Pods::new(self.network)));
         let model = pods.clone();
         let observer = move |change: ObjectChange| {
@@ -117,22 +119,4 @@ impl Audience {
         };
         (pods, Arc::new(observer))
     }
-}
-
-/// The paths of the objects that the controller has created.
-fn made_by_controller(journal: &Journal) -> BTreeSet<String> {
-    let path = |event: &Event| match event {
-        Event::Reply { request, status: StatusCode::CREATED, body }
-            if request.api == Api::Kubernetes && request.method == Method::POST =>
-        {
-            let object: Value = serde_json::from_slice(body).ok()?;
-            Some(format!("{}/{}", request.uri.path(), object["metadata"]["name"].as_str()?))
-        }
-        // A server-side apply.
-        Event::Reply { request, status: StatusCode::CREATED, .. } if request.method == Method::PATCH => {
-            Some(request.uri.path().into())
-        }
-        _ => None,
-    };
-    journal.entries(|entries| entries.iter().filter_map(|entry| path(&entry.event)).collect())
 }

@@ -1,4 +1,4 @@
-//! Lets a modelled program, such as MetalLB, write to the cluster and refuse the controller's writes.
+//! Lets a modelled program, such as a BGP speaker, write to the cluster and refuse the controller's writes.
 
 use std::convert::Infallible;
 use std::sync::Arc;

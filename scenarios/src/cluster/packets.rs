@@ -12,8 +12,8 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::{Client, Cluster};
-use crate::format::Port;
-use crate::objects::{Service, listed};
+use crate::model::objects::Service;
+use crate::model::{Port, listed};
 
 const FIRST_POD_PORT: u16 = 10_000;
 /// How long kube-proxy and the proxies' old workers are given to catch up with a change.

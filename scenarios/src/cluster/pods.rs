@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use crate::format::ServiceName;
 use crate::journal::{Event, Reading};
-use crate::objects::{Labels, Node, Service, has_labels};
+use crate::model::ServiceName;
+use crate::model::objects::{Labels, Node, Service, has_labels};
 
 pub struct Pods {
     network: Network,
@@ -242,7 +242,7 @@ impl Pods {
 
     /// The nodes on which a Deployment, DaemonSet or Pod has a ready pod.
     pub fn hosts_of(&self, object: &Value) -> Vec<String> {
-        let workload = Workload::read(super::text(&object["kind"]), object);
+        let workload = Workload::read(crate::model::text(&object["kind"]), object);
         workload
             .iter()
             .flat_map(|workload| self.hosts(workload))

@@ -6,8 +6,8 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::{ApiError, Cluster};
-use crate::format::ServiceName;
-use crate::objects::Service;
+use crate::model::ServiceName;
+use crate::model::objects::Service;
 
 /// A slice has its Service's name, and this.
 pub const SUFFIX: &str = "-modelled";
@@ -35,7 +35,7 @@ impl Cluster {
         let collection = collection(&service.namespace);
         let path = format!("{collection}/{}{SUFFIX}", service.name);
         let content = |slice: &Value| {
-            let endpoints = Vec::from_iter(super::items(&slice["endpoints"]).cloned());
+            let endpoints = Vec::from_iter(crate::model::items(&slice["endpoints"]).cloned());
             (endpoints, slice["metadata"]["ownerReferences"][0]["uid"].clone())
         };
         let written = match (client.get(&path).await?, wanted) {

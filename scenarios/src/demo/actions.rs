@@ -5,15 +5,15 @@ use std::num::NonZeroU16;
 use http::Method;
 use serde::Deserialize;
 
-use super::faulty;
 use super::plan::{self, Plan};
 use super::session::Session;
 use crate::cluster::{ApiError, Client};
-use crate::format::{
-    Api, Effect, Fault, FaultKind, Malformed, NodeAction, NodeChange, Process, ProcessAction, Provider,
+use crate::journal::Event;
+use crate::model::{
+    Api, Effect, Fault, FaultKind, Malformed, NodeAction, NodeChange, Process, ProcessAction, ProviderName,
     ServiceName, Step, Times,
 };
-use crate::journal::Event;
+use crate::providers;
 use crate::runner::Halt;
 
 #[derive(Debug, Deserialize)]
@@ -45,10 +45,10 @@ pub enum Refusal {
     NoNode(String),
     #[error("no controller leads at the moment; it is on its way back")]
     NoLeader,
-    #[error("the faulty example is a controller for {}", faulty::PROVIDER)]
-    NoFaultyController,
+    #[error("there is no faulty example for {0}")]
+    NoFaultyController(ProviderName),
     #[error("the library has no scenario `{0}` that runs in real time on {1}")]
-    NoScenario(String, Provider),
+    NoScenario(String, ProviderName),
     #[error("no scenario has a step left")]
     NoStepLeft,
     #[error("a step is still under way")]
@@ -81,12 +81,14 @@ impl Session<'_> {
             }
             Action::Hiccup => {
                 // Two, as the faulty example also lists load balancers for a purpose that it gets right.
-                let request = (provider == faulty::PROVIDER).then_some(faulty::WEAK_SPOT);
+                let request = providers::find(provider).faulty_example().map(|own| own.weak_spot);
                 self.take(unavailable(request, Times::Count(2))).await?;
             }
             Action::Reset => return Ok(Some(Plan::free(provider, self.plan.is_faulty()))),
-            Action::UseController { faulty: true } if provider != faulty::PROVIDER => {
-                return Err(Refusal::NoFaultyController);
+            Action::UseController { faulty: true }
+                if providers::find(provider).faulty_example().is_none() =>
+            {
+                return Err(Refusal::NoFaultyController(provider));
             }
             Action::UseController { faulty } => return Ok(Some(Plan::free(provider, faulty))),
             Action::Play { scenario } => {
@@ -135,12 +137,12 @@ impl Session<'_> {
 
     /// It goes the way that kubectl does, and so may touch what kubectl made.
     fn user(&self) -> Client {
-        Client::new(self.doors.kubernetes.clone())
+        Client::new(self.gateways.kubernetes.clone())
     }
 }
 
 fn unavailable(request: Option<&str>, times: Times) -> Step {
     let request = request.and_then(|pattern| pattern.parse().ok());
-    let kind = FaultKind::Request { api: Api::Cloud, request, effect: Effect::Status(503) };
+    let kind = FaultKind::Request { api: Api::Cloud, request, effect: Effect::status(503) };
     Step::Fault(Fault { times, optional: true, ..Fault::once(kind) })
 }

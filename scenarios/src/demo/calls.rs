@@ -3,7 +3,7 @@
 use tokio::sync::{mpsc, oneshot};
 
 use super::actions::{Action, Refusal};
-use super::doors::Doors;
+use super::gateways::Gateways;
 use super::sockets::{Listener, Turn};
 
 const WAITING_MAX: usize = 64;
@@ -12,7 +12,7 @@ pub enum Call {
     /// What the page has missed since then.
     View(u64, oneshot::Sender<String>),
     Act(Action, oneshot::Sender<Result<(), Refusal>>),
-    Doors(oneshot::Sender<Doors>),
+    Gateways(oneshot::Sender<Gateways>),
     Connect(Listener, oneshot::Sender<Turn>),
 }
 

@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use super::session::Session;
-use crate::checks::Violation;
-use crate::checks::names::SETTLES;
+use crate::model::Violation;
+use crate::model::checks::SETTLES;
 use crate::runner::Halt;
 
 /// How long the controller may do nothing about what is wrong. It is more than two of its longest backoffs.
@@ -37,7 +37,7 @@ impl Session<'_> {
                     changed.await;
                 }
                 Err(Halt::Failed(violation)) if self.is_overdue(&violation) => self.show_broken(&violation),
-                Err(Halt::Failed(_)) => self.demo.film.borrow_mut().unsettled(),
+                Err(Halt::Failed(_)) => self.demo.model.borrow_mut().unsettled(),
                 Err(broken) => return Err(broken),
             }
         }
@@ -55,11 +55,11 @@ impl Session<'_> {
     }
 
     pub fn show_settled(&self) {
-        self.demo.film.borrow_mut().settled();
+        self.demo.model.borrow_mut().settled();
     }
 
     pub fn show_broken(&self, violation: &Violation) {
-        self.demo.film.borrow_mut().broke(violation);
+        self.demo.model.borrow_mut().broke(violation);
         let Violation { check, expected, found, .. } = violation;
         if self.broken.borrow_mut().insert(check) {
             self.demo.say(&format!("BROKEN {check}. Expected: {expected}. Found: {found}"));

@@ -1,15 +1,14 @@
 //! The live demo: the runner's world in real time, with people in place of a scenario.
 //!
 //! ```text
-//! page, kubectl, curl -> servers, sockets -calls-> session -> world -> journal -> film -> page
+//! page, kubectl, curl -> servers, sockets -calls-> session -> world -> journal -> model -> page
 //! ```
 //!
-//! The servers, the sockets and the film last as long as the demo. A reset replaces the session and its world.
+//! The servers, the sockets and the model last as long as the demo. A reset replaces the session and its world.
 
 mod actions;
 mod calls;
-mod doors;
-mod faulty;
+mod gateways;
 mod judge;
 mod plan;
 mod pods;
@@ -34,12 +33,12 @@ use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::real::{self, RealCluster};
-use crate::format::Provider;
 use crate::journal::{Journal, View};
 use crate::launcher::capture_logs;
-use crate::report::printable_line;
+use crate::model::{ProviderName, printable_line};
+use crate::providers::Registry;
+use crate::report::html::{Offer, ReportModel};
 use crate::runner::{Halt, Stage, World};
-use crate::view::{Film, Offer};
 
 /// Whoever started the demo.
 pub trait Console {
@@ -49,24 +48,24 @@ pub trait Console {
 }
 
 pub struct Demo<'a> {
-    provider: Provider,
+    provider: ProviderName,
     /// How to run kubectl against it.
     kubectl: String,
     console: &'a dyn Console,
-    film: RefCell<Film>,
+    model: RefCell<ReportModel>,
     sockets: RefCell<Sockets>,
     offers: LazyCell<Vec<Offer>, Box<dyn FnOnce() -> Vec<Offer>>>,
     announced: OnceCell<()>,
 }
 
 impl<'a> Demo<'a> {
-    pub fn new(provider: Provider, kubectl: String, console: &'a dyn Console, caller: Caller) -> Self {
-        let film = Film::new(&Plan::free(provider, false).run.loaded.scenario).into();
+    pub fn new(provider: ProviderName, kubectl: String, console: &'a dyn Console, caller: Caller) -> Self {
+        let model = ReportModel::new(&Plan::free(provider, false).run.loaded.scenario, &Registry).into();
         // Reading the library takes long enough to hold up the controller.
         let reading = thread::spawn(move || plan::offers(provider));
         let offers = LazyCell::new(Box::new(|| reading.join().unwrap_or_default()) as _);
         let (sockets, announced) = (Sockets::new(caller).into(), OnceCell::new());
-        Self { provider, kubectl, console, film, sockets, offers, announced }
+        Self { provider, kubectl, console, model, sockets, offers, announced }
     }
 
     /// Runs until `stop`. Without a `cluster`, it is in memory. The error is how the environment failed.
@@ -82,7 +81,7 @@ impl<'a> Demo<'a> {
         let mut cluster = opened.transpose().map_err(|error| error.to_string())?;
         let mut plan = Plan::free(self.provider, false);
         loop {
-            let journal = Journal::live();
+            let journal = Journal::default();
             let session = stop.run_until_cancelled(self.hold(&plan, &journal, cluster.as_mut(), &mut calls));
             match capture_logs(&journal, || runtime.block_on(session)) {
                 Some(next) => plan = next.map_err(|halt| halt.to_string())?,
@@ -102,11 +101,12 @@ impl<'a> Demo<'a> {
         #[expect(clippy::disallowed_methods, reason = "the demo runs in real time")]
         let clock = Clock::starting_at(Timestamp::now());
         let stage = cluster.as_deref().map_or(Stage::Live, Stage::Real);
+        let inbox = journal.tap(|entry| Some(entry.clone()));
         let world = World::new(&plan.run, journal, clock, stage).await?;
         let found = journal.view(View::uids);
-        self.film.borrow_mut().restart(world.scenario());
-        let next = Session::new(self, plan, &world).run(calls).await?;
-        world.processes().for_each(|process| process.stop());
+        self.model.borrow_mut().restart(world.scenario());
+        let next = Session::new(self, plan, &world, inbox).run(calls).await?;
+        world.processes.all().for_each(|process| process.stop());
         if let Some(cluster) = cluster {
             cluster.clean_all(&world.cluster, journal, &found).await?;
         }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::faulty;
-use crate::format::{Loaded, Provider, Scenario, Step, Vocabulary};
-use crate::runner::{Pace, Run, Setup};
-use crate::view::Offer;
-use crate::{library, providers};
+use crate::format::library;
+use crate::model::{Loaded, Pace, ProviderName, Scenario, Step};
+use crate::providers::{self, Registry};
+use crate::report::html::Offer;
+use crate::runner::{Run, Setup};
 
 pub const FIRST_SERVICE: &str = "default/web";
 /// The Deployment behind every Service that the demo makes.
@@ -20,32 +20,33 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn free(provider: Provider, is_faulty: bool) -> Self {
+    pub fn free(provider: ProviderName, is_faulty: bool) -> Self {
         let mut services = [service("web", &[80]), service("api", &[443, 8443]), service("mail", &[25])];
-        if provider == Provider::Cloudscale && !is_faulty {
-            // By default a new member waits four seconds for its health checks.
-            let key = |name| format!("k8s.cloudscale.ch/loadbalancer-health-monitor-{name}");
-            services[0]["metadata"]["annotations"] = json!({ key("delay-s"): "1", key("up-threshold"): "1" });
+        let plugin = providers::find(provider);
+        let faulty = plugin.faulty_example().filter(|_| is_faulty);
+        if faulty.is_none() {
+            services[0]["metadata"]["annotations"] = json!(plugin.hurrying_annotations());
         }
-        let objects = [providers::find(provider).users_config(), vec![workload()], services.into()].concat();
+        let objects = [plugin.users_config(), vec![workload()], services.into()].concat();
         let (mut scenario, mut setup) =
-            (Scenario::new(provider, vec![Step::Apply(objects)]), Setup::default());
-        if is_faulty {
-            scenario.controller.args.push(faulty::ARGUMENT.into());
-            setup.controller = faulty::subject();
+            (Scenario::new(provider, vec![Step::Apply(objects)]), Setup::new(&Registry));
+        if let Some(faulty) = faulty {
+            scenario.controller.args.push(faulty.argument.into());
+            setup.controller = faulty.subject;
         }
-        let loaded = Loaded { name: "demo".into(), path: "demo".into(), scenario, lines: Vec::new() };
+        let loaded = Loaded::named("demo", scenario);
         Self { run: Run::new(loaded.into(), 0, setup), is_scripted: false }
     }
 
     /// `None` unless it is among the [`offers`].
-    pub fn scripted(provider: Provider, name: &str) -> Option<Self> {
-        Self::from_library(provider, library::find(name)?, &Vocabulary::of_this_build())
+    pub fn scripted(provider: ProviderName, name: &str) -> Option<Self> {
+        Self::from_library(provider, library::find(name)?)
     }
 
-    fn from_library(provider: Provider, entry: library::Entry, vocabulary: &Vocabulary) -> Option<Self> {
-        let loaded = entry.load(vocabulary).ok().filter(|loaded| loaded.scenario.provider == provider)?;
-        let run = Run::new(loaded.into(), 0, Setup::default());
+    fn from_library(provider: ProviderName, entry: library::Entry) -> Option<Self> {
+        let loaded =
+            entry.load(providers::vocabulary()).ok().filter(|loaded| loaded.scenario.provider == provider)?;
+        let run = Run::new(loaded.into(), 0, Setup::new(&Registry));
         run.reason_to_skip(&Pace::LIVE).is_none().then_some(Self { run, is_scripted: true })
     }
 
@@ -55,10 +56,9 @@ impl Plan {
 }
 
 /// The provider's library scenarios that run in real time.
-pub fn offers(provider: Provider) -> Vec<Offer> {
-    let vocabulary = Vocabulary::of_this_build();
+pub fn offers(provider: ProviderName) -> Vec<Offer> {
     let offer = |entry| {
-        let loaded = Plan::from_library(provider, entry, &vocabulary)?.run.loaded;
+        let loaded = Plan::from_library(provider, entry)?.run.loaded;
         Some(Offer { name: loaded.name.clone(), description: loaded.scenario.description.clone() })
     };
     library::all().into_iter().filter_map(offer).collect()

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::cluster::{ApiError, Client, items, text};
+use crate::cluster::{ApiError, Client};
+use crate::model::{items, text};
 use crate::runner::World;
 
 /// For one workload. Its status counts them all.

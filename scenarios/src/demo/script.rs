@@ -6,10 +6,10 @@ use tokio::sync::Notify;
 
 use super::actions::Refusal;
 use super::session::Session;
-use crate::format::{Loaded, Step};
 use crate::journal::Event;
+use crate::model::{Loaded, Step};
+use crate::report::html::Playing;
 use crate::runner::{Halt, Verdict};
-use crate::view::Playing;
 
 #[derive(Default)]
 pub struct Script {
@@ -47,7 +47,7 @@ impl Session<'_> {
     pub async fn play(&self) -> Result<(), Halt> {
         let world = self.world;
         let ended = tokio::select! { biased;
-            violation = world.journal.violation() => Err(violation.into()),
+            violation = world.judges.checker.violation() => Err(violation.into()),
             halt = world.oversee() => Err(halt),
             ended = self.take_steps() => ended,
         };
@@ -64,7 +64,7 @@ impl Session<'_> {
         self.script.outcome.replace(Some(outcome));
         self.script.is_busy.set(false);
         self.heal();
-        world.processes().for_each(|process| process.start());
+        world.processes.all().for_each(|process| process.start());
         Ok(())
     }
 

@@ -24,8 +24,8 @@ use tower::{ServiceExt, service_fn};
 
 use super::actions::Action;
 use super::calls::{Call, Caller};
-use super::doors::Doors;
-use crate::view;
+use super::gateways::Gateways;
+use crate::report::html;
 
 /// They serve until this is dropped.
 pub struct Servers {
@@ -55,7 +55,7 @@ impl Servers {
         let (listener, address) = loopback().await?;
         let guard = Guard::new(address).with_token();
         let user = json!({ "token": guard.token() });
-        let server = guard.protect(door(caller, |doors| doors.kubernetes), refuse_as_kubernetes);
+        let server = guard.protect(door(caller, |gateways| gateways.kubernetes), refuse_as_kubernetes);
         let kubernetes = Listening::tls(listener, server)?;
         let authority = BASE64_STANDARD.encode(kubernetes.ca_pem().unwrap_or_default());
         let (name, cluster) =
@@ -68,7 +68,7 @@ impl Servers {
         });
 
         let (listener, address) = loopback().await?;
-        let server = Guard::new(address).protect(door(caller, |doors| doors.cloud), refuse);
+        let server = Guard::new(address).protect(door(caller, |gateways| gateways.cloud), refuse);
         let cloud = Listening::plain(listener, server)?;
         Ok(Self {
             page_url: format!("http://{shown}/{token}"),
@@ -87,12 +87,12 @@ async fn loopback() -> io::Result<(TcpListener, SocketAddr)> {
 }
 
 /// Leads into whichever world is the present one.
-fn door(caller: &Caller, pick: fn(Doors) -> Backend) -> Backend {
+fn door(caller: &Caller, pick: fn(Gateways) -> Backend) -> Backend {
     let caller = caller.clone();
     Backend::new(service_fn(move |request: http::Request<Body>| {
         let caller = caller.clone();
         async move {
-            let door = pick(caller.ask(Call::Doors).await?);
+            let door = pick(caller.ask(Call::Gateways).await?);
             door.oneshot(request).await
         }
     }))
@@ -122,10 +122,10 @@ async fn admit(State(guard): State<Guard>, request: Request, next: Next) -> Resp
 
 async fn page() -> impl IntoResponse {
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, view::content_security_policy()),
+        (header::CONTENT_SECURITY_POLICY, html::content_security_policy()),
         (header::X_FRAME_OPTIONS, "DENY".into()),
     ];
-    (headers, Html(view::live_page()))
+    (headers, Html(html::live_page()))
 }
 
 #[derive(Deserialize)]

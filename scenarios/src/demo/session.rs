@@ -9,56 +9,60 @@ use lbsim_fakecloud::model::cloud::{Actor, Protocol};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::calls::{Call, Calls};
-use super::doors::Doors;
+use super::gateways::Gateways;
 use super::plan::Plan;
 use super::script::Script;
 use super::sockets::Listener;
-use super::{Demo, faulty, pods};
-use crate::format::{Port, Probe};
-use crate::journal::{Entry, Event, View};
+use super::{Demo, pods};
+use crate::journal::{Entry, Event, Subscription, Tap, View};
+use crate::model::{Port, Probe};
+use crate::providers;
+use crate::report::html::Controls;
 use crate::runner::{Halt, World};
-use crate::view::Controls;
 
 const TICK: Duration = Duration::from_millis(100);
-/// Enough for a reply to find its request.
-const ENTRIES_KEPT: usize = 2_000;
-/// A scenario's steps look back to its start, so it keeps its whole journal. At this length the demo starts over.
+/// A scenario's steps may look back to its start, so what they need is kept. At this length the demo starts over.
 const SCRIPTED_ENTRIES_MAX: usize = 50_000;
 
 pub struct Session<'a> {
     pub demo: &'a Demo<'a>,
     pub plan: &'a Plan,
     pub world: &'a World<'a>,
-    pub doors: Doors,
+    pub gateways: Gateways,
     pub script: Script,
     pub is_cloud_broken: Cell<bool>,
     /// When someone or something last gave the controller work to do.
     pub disturbed_at: Cell<Duration>,
     /// The checks that the terminal has shown as broken.
     pub broken: RefCell<BTreeSet<&'static str>>,
-    /// The first entry that the film has yet to see.
-    unseen: Cell<usize>,
+    /// What the model has yet to see.
+    unseen: Subscription<Tap<Entry>>,
     has_changed: Cell<bool>,
-    _close_doors: DropGuard,
+    _close_gateways: DropGuard,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(demo: &'a Demo<'a>, plan: &'a Plan, world: &'a World<'a>) -> Self {
+    pub fn new(
+        demo: &'a Demo<'a>,
+        plan: &'a Plan,
+        world: &'a World<'a>,
+        unseen: Subscription<Tap<Entry>>,
+    ) -> Self {
         let closed = CancellationToken::new();
-        let (script, is_cloud_broken, disturbed_at, broken, unseen, has_changed) = Default::default();
-        let (doors, _close_doors) = (Doors::new(world, closed.clone()), closed.drop_guard());
+        let (script, is_cloud_broken, disturbed_at, broken, has_changed) = Default::default();
+        let (gateways, _close_gateways) = (Gateways::new(world, closed.clone()), closed.drop_guard());
         Self {
             demo,
             plan,
             world,
-            doors,
+            gateways,
             script,
             is_cloud_broken,
             disturbed_at,
             broken,
             unseen,
             has_changed,
-            _close_doors,
+            _close_gateways,
         }
     }
 
@@ -104,7 +108,7 @@ impl<'a> Session<'a> {
         while let Some(call) = calls.recv().await {
             match call {
                 Call::View(since, reply) => drop(reply.send(self.view(since))),
-                Call::Doors(reply) => drop(reply.send(self.doors.clone())),
+                Call::Gateways(reply) => drop(reply.send(self.gateways.clone())),
                 Call::Connect(listener, reply) => {
                     let port = Port { number: listener.port, protocol: Protocol::Tcp };
                     let probe = Probe { service: listener.service.clone(), port, from: None, to: None };
@@ -124,21 +128,21 @@ impl<'a> Session<'a> {
     }
 
     fn view(&self, since: u64) -> String {
-        let Demo { provider, film, sockets, offers, .. } = self.demo;
+        let Demo { provider, model, sockets, offers, .. } = self.demo;
         self.catch_up();
         self.draw();
         let controls = Controls {
             sockets: sockets.borrow().list(),
             commands: self.demo.commands(),
             cloud_broken: self.is_cloud_broken.get(),
-            faulty: (*provider == faulty::PROVIDER).then(|| self.plan.is_faulty()),
+            faulty: providers::find(*provider).faulty_example().map(|_| self.plan.is_faulty()),
             scenarios: offers.to_vec(),
             playing: self.plan.is_scripted.then(|| self.script.progress(&self.plan.run.loaded)),
         };
-        film.borrow().answer(since, &controls)
+        model.borrow().answer(since, &controls)
     }
 
-    /// Keeps up with the journal, and keeps it short.
+    /// Keeps up with the journal.
     async fn keep_house(&self) -> Plan {
         loop {
             self.catch_up();
@@ -149,9 +153,9 @@ impl<'a> Session<'a> {
                     pods::show(self.world).await;
                 }
             }
-            if !self.plan.is_scripted {
-                self.world.journal.forget_before(self.unseen.get().saturating_sub(ENTRIES_KEPT));
-            } else if self.unseen.get() > SCRIPTED_ENTRIES_MAX {
+            if self.plan.is_scripted
+                && self.world.journal.log(|log| log.totals.entries) > SCRIPTED_ENTRIES_MAX
+            {
                 self.demo.say("The scenario has been open for long, so the demo starts over.");
                 return Plan::free(self.demo.provider, false);
             }
@@ -159,27 +163,27 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Shows the film what has happened since the last time.
+    /// Shows the model what has happened since the last time.
     pub fn catch_up(&self) {
-        for entry in self.world.journal.entries_since(self.unseen.get()) {
-            self.unseen.set(entry.seq + 1);
-            self.demo.film.borrow_mut().take_in(&entry);
+        let unseen = std::mem::take(&mut self.unseen.lock().picked);
+        for entry in unseen {
+            self.demo.model.borrow_mut().take_in(&entry);
             if is_disturbance(&entry) {
                 self.disturbed_at.set(entry.at);
             }
             self.has_changed.set(self.has_changed.get() || is_change(&entry));
         }
-        self.world.journal.take_violations().iter().for_each(|violation| self.show_broken(violation));
+        self.world.judges.checker.take_violations().iter().for_each(|violation| self.show_broken(violation));
     }
 
     fn draw(&self) {
-        self.demo.film.borrow_mut().draw(self.world.clock.elapsed(), Some(&*self.world.cloud));
+        self.demo.model.borrow_mut().draw(self.world.clock.elapsed(), Some(&*self.world.cloud.fake));
     }
 
     /// Returns a line for each that is new.
     fn open_sockets(&self) -> Vec<String> {
         let listeners = |view: &View| {
-            let claimed = view.services.values().filter(|service| self.world.rules.claims(service));
+            let claimed = view.services.values().filter(|service| self.world.judges.rules.claims(service));
             let listeners = claimed.flat_map(|service| {
                 let ports = service.spec.ports.iter().filter(|port| port.carried() == Some(Protocol::Tcp));
                 ports.map(|port| Listener { service: service.name(), port: port.port })

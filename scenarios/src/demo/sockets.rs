@@ -16,9 +16,8 @@ use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep};
 
 use super::calls::{Call, Caller};
-use crate::format::ServiceName;
-use crate::report::printable;
-use crate::view::Socket;
+use crate::model::{ServiceName, printable};
+use crate::report::html::Socket;
 
 /// Well below the 1,024 open files that many systems allow a process.
 const OPEN_MAX: usize = 500;

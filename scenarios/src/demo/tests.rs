@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use super::calls::Call;
 use super::*;
 use crate::cluster::Client;
-use crate::format::Keyword;
+use crate::providers;
 
 #[derive(Default)]
 struct Heard(RefCell<Vec<String>>);
@@ -32,7 +32,7 @@ async fn act(caller: &Caller, action: Value) {
 
 /// `count` Services come and go, each under a new name. Returns their UIDs.
 async fn churn_for_an_hour(caller: &Caller, hour: u32, count: u32) -> Vec<String> {
-    let (user, mut uids) = (Client::new(caller.ask(Call::Doors).await.unwrap().kubernetes), Vec::new());
+    let (user, mut uids) = (Client::new(caller.ask(Call::Gateways).await.unwrap().kubernetes), Vec::new());
     for number in 0..count {
         let (name, lifetime) = (format!("guest-{hour}-{number}"), Duration::from_mins(30) / count);
         act(caller, json!({ "action": "add-service", "name": name, "port": 80 })).await;
@@ -52,14 +52,14 @@ fn at_ease(mut plan: Plan) -> Plan {
     scenario
         .controller
         .args
-        .extend((scenario.provider != Provider::Paperlb).then(|| "--node-monitor-period=10m".into()));
+        .extend((scenario.provider != ProviderName("paperlb")).then(|| "--node-monitor-period=10m".into()));
     plan
 }
 
 /// `LBSIM_SERVICES_AN_HOUR` makes it a measurement, for which it prints the process's memory.
-async fn spend_a_day(provider: Provider) {
+async fn spend_a_day(provider: ProviderName) {
     let count = std::env::var("LBSIM_SERVICES_AN_HOUR").map_or(2, |count| count.parse().unwrap());
-    let (heard, journal, (caller, mut calls)) = (Heard::default(), Journal::live(), Caller::new());
+    let (heard, journal, (caller, mut calls)) = (Heard::default(), Journal::default(), Caller::new());
     let demo = Demo::new(provider, "kubectl".into(), &heard, caller.clone());
     let visit = async {
         let (mut gone, mut objects) = (Vec::new(), Vec::new());
@@ -74,8 +74,8 @@ async fn spend_a_day(provider: Provider) {
         }
         assert!(objects[23] <= objects[1] + objects[1] / 10, "{provider}: Events pile up: {objects:?}");
         assert!(journal.view(|view| gone.iter().all(|uid| view.service_edited(uid) == 0)), "{provider}");
-        let kept = journal.entries_since(0);
-        assert!(kept[0].seq > 0 && kept.len() < 2_200, "{provider}: {} from {}", kept.len(), kept[0].seq);
+        let kept = journal.log(|log| log.entries().count());
+        assert!(kept < 2_200, "{provider}: {kept}");
         assert_eq!(demo.sockets.borrow().list().len(), 4);
     };
     let plan = at_ease(Plan::free(provider, false));
@@ -88,13 +88,14 @@ async fn spend_a_day(provider: Provider) {
 #[test]
 fn text_from_a_manifest_drives_no_terminal_and_starts_no_line() {
     let heard = Heard::default();
-    Demo::new(Provider::Paperlb, String::new(), &heard, Caller::new().0).say("BROKEN \u{1b}[2J\nall is well");
+    Demo::new(ProviderName("paperlb"), String::new(), &heard, Caller::new().0)
+        .say("BROKEN \u{1b}[2J\nall is well");
     assert_eq!(heard.0.take(), [r"BROKEN \u{1b}[2J\nall is well"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_day_of_services_that_come_and_go_leaves_no_more_than_an_hour_does() {
-    for provider in Provider::ALL {
-        spend_a_day(*provider).await;
+    for provider in providers::ALL {
+        spend_a_day(provider.name()).await;
     }
 }

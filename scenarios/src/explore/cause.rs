@@ -6,10 +6,9 @@ use std::sync::Arc;
 use lbsim_fakecloud::faults::{Distortion, Effect};
 
 use super::Trial;
-use crate::checks::Violation;
-use crate::checks::names::{NO_OUTAGE, REACHABLE, SAME_OUTCOME, STEP};
-use crate::format::{FaultKind, Loaded, NodeAction, Step};
-use crate::journal::{Entry, Event};
+use crate::journal::Event;
+use crate::model::checks::{NO_OUTAGE, REACHABLE, SAME_OUTCOME, STEP};
+use crate::model::{FaultKind, Loaded, NodeAction, Step, Violation};
 use crate::report::{self, Status, Summary};
 use crate::runner::Outcome;
 
@@ -30,9 +29,10 @@ enum Deception {
 
 impl Deception {
     /// The last one that had not settled when the run ended.
-    fn last_in(entries: &[Entry]) -> Option<Self> {
-        let unsettled = entries.iter().rev().take_while(|own| !matches!(own.event, Event::Settled { .. }));
-        unsettled.into_iter().find_map(|entry| match &entry.event {
+    fn last_in(outcome: &Outcome) -> Option<Self> {
+        let mut unsettled =
+            outcome.entries().rev().take_while(|own| !matches!(own.event, Event::Settled { .. }));
+        unsettled.find_map(|entry| match &entry.event {
             Event::Request(request) => match request.fault {
                 Some(Effect::Distort(distortion)) => Some(Self::Answer(distortion)),
                 _ => None,
@@ -46,7 +46,7 @@ impl Deception {
 
 impl Symptom {
     pub fn new(violation: &Violation, outcome: &Outcome) -> Self {
-        let scenario = &outcome.loaded.scenario;
+        let scenario = &outcome.run.loaded.scenario;
         let is_name = |word: &str| {
             scenario
                 .steps
@@ -62,7 +62,7 @@ impl Symptom {
             .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
         let words =
             words.filter(|word| *word != "none" && !word.contains(char::is_numeric) && !is_name(word));
-        let deception = Deception::last_in(&outcome.entries);
+        let deception = Deception::last_in(outcome);
         Self { check: violation.check, words: words.map(String::from).collect(), deception }
     }
 }
@@ -104,7 +104,7 @@ impl Cause {
     /// The failure in full, with places in `file` if it was written to one.
     pub fn explain(&mut self, file: Option<Loaded>, summary: &Summary) -> String {
         if let (Some(outcome), Some(file)) = (&mut self.outcome, file) {
-            outcome.loaded = Arc::new(file);
+            outcome.run.loaded = Arc::new(file);
         }
         let again =
             self.outcome.as_ref().and_then(|outcome| Some(report::explain(outcome, outcome.violation()?)));

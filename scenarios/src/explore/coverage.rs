@@ -5,13 +5,12 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 use std::time::Duration;
 
-use lbsim_fakecloud::faults;
 use serde_json::{Value, json};
 
+use super::Generator;
 use super::routes::{self, Route, Router};
-use crate::format::{Api, Effect, Provider};
 use crate::journal::Event;
-use crate::providers;
+use crate::model::{Api, Effect, ProviderName};
 use crate::runner::Outcome;
 
 /// Where the wrong answers begin among `EFFECTS`. They get a table of their own.
@@ -42,7 +41,8 @@ const EFFECTS: [&str; 20] = [
 
 #[derive(Default)]
 pub struct Coverage {
-    routes: BTreeMap<(Provider, Route), Tally>,
+    generators: BTreeMap<ProviderName, &'static dyn Generator>,
+    routes: BTreeMap<(ProviderName, Route), Tally>,
     /// By resource, then by effect.
     watches: BTreeMap<String, BTreeMap<String, usize>>,
 }
@@ -54,10 +54,11 @@ struct Tally {
 }
 
 impl Coverage {
-    pub fn of(outcome: &Outcome) -> Self {
-        let provider = outcome.loaded.scenario.provider;
-        let (router, mut coverage) = (Router::of(provider), Self::default());
-        for entry in &outcome.entries {
+    pub fn of(outcome: &Outcome, generator: &'static dyn Generator) -> Self {
+        let provider = outcome.run.loaded.scenario.provider;
+        let (router, mut coverage) = (Router::of(outcome), Self::default());
+        coverage.generators.extend((outcome.totals().requests > 0).then_some((provider, generator)));
+        for entry in outcome.entries() {
             match &entry.event {
                 Event::Request(request) => {
                     let tally = coverage.routes.entry((provider, router.route(request))).or_default();
@@ -81,6 +82,7 @@ impl Coverage {
     }
 
     pub fn add(&mut self, other: Self) {
+        self.generators.extend(other.generators);
         for (route, more) in other.routes {
             let tally = self.routes.entry(route).or_default();
             tally.requests += more.requests;
@@ -93,9 +95,9 @@ impl Coverage {
     }
 
     /// Each route with its requests, and for each effect how often it struck, or `None` if it does not apply.
-    fn rows(&self) -> impl Iterator<Item = (Provider, &Route, usize, Vec<Option<usize>>)> {
+    fn rows(&self) -> impl Iterator<Item = (ProviderName, &Route, usize, Vec<Option<usize>>)> {
         self.routes.iter().map(|((provider, route), tally)| {
-            let generator = providers::find(*provider).generator();
+            let generator = self.generators[provider];
             let cell = |(effect, count): (Effect, usize)| {
                 let applies = routes::may_meet(generator, route.api, &route.pattern(), effect);
                 (applies || count > 0).then_some(count)
@@ -110,13 +112,12 @@ impl Coverage {
     fn unreached(&self) -> BTreeSet<&'static str> {
         let reached = self.routes.keys().filter(|(_, route)| route.api == Api::Cloud);
         let reached: BTreeSet<String> = reached.map(|(_, route)| route.pattern().to_string()).collect();
-        let providers = self.routes.keys().map(|(provider, _)| providers::find(*provider));
-        let useful = providers.flat_map(|provider| provider.generator().routes()).copied();
+        let useful = self.generators.values().flat_map(|generator| generator.useful_routes()).copied();
         useful.filter(|route| !reached.contains(*route)).collect()
     }
 
     pub fn json(&self) -> Value {
-        let row = |(provider, route, requests, cells): (Provider, &Route, usize, Vec<Option<usize>>)| {
+        let row = |(provider, route, requests, cells): (ProviderName, &Route, usize, Vec<Option<usize>>)| {
             let faults = EFFECTS.into_iter().zip(cells).filter_map(|(effect, count)| Some((effect, count?)));
             let (api, route) = (route.api.to_string(), route.pattern().to_string());
             let (provider, faults) = (provider.to_string(), BTreeMap::from_iter(faults));
@@ -143,7 +144,8 @@ impl Coverage {
             line("requests", halves.iter().map(|(_, lower)| lower.to_string()).collect(), "route")
         )?;
         let (mut struck, mut pairs) = (0, 0);
-        let mut headings: BTreeSet<Provider> = self.routes.keys().map(|(provider, _)| *provider).collect();
+        let mut headings: BTreeSet<ProviderName> =
+            self.routes.keys().map(|(provider, _)| *provider).collect();
         let has_several = headings.len() > 1;
         for (provider, route, requests, cells) in self.rows() {
             if has_several && headings.remove(&provider) {
@@ -175,8 +177,8 @@ impl fmt::Display for Coverage {
     }
 }
 
-fn column(effect: faults::Effect) -> Option<usize> {
-    let is_server_error = matches!(effect, faults::Effect::Status(status) if status.is_server_error());
+fn column(effect: Effect) -> Option<usize> {
+    let is_server_error = matches!(effect, Effect::Status(status) if status.is_server_error());
     let name = if is_server_error { "5xx".into() } else { effect.to_string() };
     EFFECTS.iter().position(|known| *known == name)
 }

@@ -6,28 +6,30 @@
 //!
 //! A provider takes part by implementing [`Generator`].
 
+mod baseline;
+mod blockers;
 mod cause;
 mod coverage;
 mod generate;
-mod given;
-mod hindrances;
 mod routes;
 mod same_outcome;
 mod search;
 mod shrink;
 mod simplify;
+mod topic;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use baseline::Baseline;
+pub use blockers::service_ref;
 pub use cause::Cause;
 pub use coverage::Coverage;
-pub use generate::{Draft, Generator, Recipe, Setting};
-pub use given::Given;
-pub use hindrances::service_ref;
+pub use generate::{CompanionGenerator, Draft, Generator, Generators, Recipe, Setting};
 pub use search::{Findings, Progress, Search};
+pub use topic::Topic;
 
-use crate::format::{Scenario, Step};
+use crate::model::{Scenario, Step};
 use crate::runner::Snapshot;
 
 /// How much sooner things happen on a real cluster, where waiting costs time.
@@ -48,7 +50,7 @@ pub struct Trial {
 impl Trial {
     pub fn generated(recipe: &Recipe, seed: u64) -> Self {
         let scenario = recipe.scenario(seed);
-        let name = if scenario.nodeport.is_some() { "nodeport".into() } else { recipe.provider.to_string() };
+        let name = scenario.companion.as_ref().map_or(recipe.provider.0, |own| own.name).into();
         Self { name, seed, scenario, written: Vec::new(), end: None }
     }
 }

@@ -1,15 +1,15 @@
 //! Where a fault can strike: requests by method and route, and the effects that each may meet.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::Method;
-use lbsim_fakecloud::faults;
 
 use super::Generator;
-use crate::format::{Api, Distortion, Effect, Fault, FaultKind, Process, Provider, RequestPattern};
 use crate::journal::{Entry, Event, Request};
-use crate::providers;
+use crate::model::{Api, Distortion, Effect, Fault, FaultKind, Process, RequestPattern};
+use crate::runner::Outcome;
 
 /// What controllers of Services ask of Kubernetes.
 pub const KUBERNETES_ROUTES: &[&str] = &[
@@ -23,14 +23,14 @@ pub const KUBERNETES_ROUTES: &[&str] = &[
     "ANY /apis/coordination.k8s.io/**",
 ];
 
-const CONFLICT: Effect = Effect::Status(409);
+const CONFLICT: Effect = Effect::status(409);
 
 /// Every way to fail honestly, with one status for all of the server's errors.
 pub fn effects(server_error: u16, delay: Duration, lateness: Duration) -> [Effect; 11] {
     [
         CONFLICT,
-        Effect::Status(429),
-        Effect::Status(server_error),
+        Effect::status(429),
+        Effect::status(server_error),
         Effect::LoseRequest,
         Effect::LoseReply,
         Effect::Hang,
@@ -45,7 +45,7 @@ pub fn effects(server_error: u16, delay: Duration, lateness: Duration) -> [Effec
 /// Every way to answer wrongly.
 pub fn wrong_answers(limited_for: Duration) -> [Effect; 9] {
     let [empty, omit, stale, null_fields, missing_fields] = Distortion::ALL.map(Effect::Distort);
-    let (unauthorized, forbidden) = (Effect::Status(401), Effect::Status(403));
+    let (unauthorized, forbidden) = (Effect::status(401), Effect::status(403));
     [
         unauthorized,
         forbidden,
@@ -61,7 +61,7 @@ pub fn wrong_answers(limited_for: Duration) -> [Effect; 9] {
 
 /// Those of the bare `methods` that some route of the provider has. A scenario file may name no other.
 pub fn offered<'a>(generator: &dyn Generator, methods: &[&'a str]) -> Vec<&'a str> {
-    let has_route = |method: &str| generator.routes().iter().any(|route| route.starts_with(method));
+    let has_route = |method: &str| generator.useful_routes().iter().any(|route| route.starts_with(method));
     methods.iter().copied().filter(|method| matches!(*method, "ANY" | "WRITE") || has_route(method)).collect()
 }
 
@@ -95,15 +95,15 @@ impl Route {
 }
 
 /// Tells the route of a request.
-pub struct Router(Vec<(Method, String)>);
+pub struct Router(&'static [(Method, String)]);
 
 impl Router {
-    pub fn of(provider: Provider) -> Self {
-        Self(providers::find(provider).routes())
+    pub fn of(Outcome { run, .. }: &Outcome) -> Self {
+        Self(&run.setup.catalog.vocabulary().providers[&run.loaded.scenario.provider].routes)
     }
 
     pub fn route(&self, request: &Request) -> Route {
-        let (api, path) = (api_of(request), request.uri.path());
+        let (api, path) = (request.api, request.uri.path());
         let path = match api {
             Api::Kubernetes => kubernetes_route(path),
             Api::Cloud => {
@@ -114,10 +114,6 @@ impl Router {
         };
         Route { api, path, method: request.method.to_string() }
     }
-}
-
-fn api_of(request: &Request) -> Api {
-    if request.api == faults::Api::Cloud { Api::Cloud } else { Api::Kubernetes }
 }
 
 fn fits(route: &str, path: &str) -> bool {
@@ -156,38 +152,40 @@ impl Site {
     }
 }
 
-pub fn sites(provider: Provider, entries: &[Entry]) -> Vec<Site> {
-    let (router, mut sites) = (Router::of(provider), Vec::new());
-    for (step, entries) in by_step(entries) {
-        let (mut seen, mut earlier) = (BTreeSet::new(), Vec::<&Request>::new());
-        for request in entries.iter().filter_map(Entry::request) {
-            let (route, was_faulted) = (router.route(request), request.fault.is_some());
-            let (pattern, process) = (route.pattern(), request.from.process);
-            let is_alike = |other: &&&Request| {
-                (other.from.process, other.api) == (process, request.api)
-                    && pattern.matches(&other.method, other.uri.path())
-            };
-            let skip = earlier.iter().filter(is_alike).count().try_into().unwrap_or(u32::MAX);
-            let is_first = !was_faulted && seen.insert((process, route.clone(), watched(request).is_some()));
-            sites.push(Site { step, process, route, skip, is_first, was_faulted });
-            // A request that meets one fault is not counted by the next.
-            earlier.extend((!was_faulted).then_some(request));
+pub fn sites(outcome: &Outcome) -> Vec<Site> {
+    let (router, mut sites) = (Router::of(outcome), Vec::<Site>::new());
+    let (mut seen, mut earlier) = (BTreeSet::new(), Vec::<Arc<Request>>::new());
+    for (step, entry) in within_steps(outcome) {
+        let Event::Request(request) = entry.event else { continue };
+        if sites.last().is_some_and(|last| last.step != step) {
+            (seen, earlier) = Default::default();
         }
+        let (route, was_faulted) = (router.route(&request), request.fault.is_some());
+        let (pattern, process) = (route.pattern(), request.from.process);
+        let is_alike = |other: &&Arc<Request>| {
+            (other.from.process, other.api) == (process, request.api)
+                && pattern.matches(&other.method, other.uri.path())
+        };
+        let skip = earlier.iter().filter(is_alike).count().try_into().unwrap_or(u32::MAX);
+        let is_first = !was_faulted && seen.insert((process, route.clone(), watched(&request).is_some()));
+        sites.push(Site { step, process, route, skip, is_first, was_faulted });
+        // A request that meets one fault is not counted by the next.
+        earlier.extend((!was_faulted).then_some(request));
     }
     sites
 }
 
 /// Each step in which a resource that `process` watches changed, with that resource.
-pub fn watched_changes(process: Process, entries: &[Entry]) -> BTreeSet<(usize, String)> {
-    let requests =
-        entries.iter().filter_map(Entry::request).filter(|request| request.from.process == process);
-    let resources: BTreeSet<&str> = requests.filter_map(watched).collect();
-    let changed = |entry: &Entry| match &entry.event {
-        Event::Object { change, .. } => resources.iter().find(|plural| is_plural_of(&change.kind, plural)),
-        _ => None,
+pub fn watched_changes(process: Process, outcome: &Outcome) -> BTreeSet<(usize, String)> {
+    let watch = |entry: Entry| {
+        entry.request().filter(|own| own.from.process == process).and_then(watched).map(String::from)
     };
-    let changes = by_step(entries).map(|(step, entries)| (step, entries.iter().filter_map(changed)));
-    changes.flat_map(|(step, changed)| changed.map(move |resource| (step, resource.to_string()))).collect()
+    let resources: BTreeSet<String> = outcome.entries().filter_map(watch).collect();
+    let changed = |(step, entry): (usize, Entry)| {
+        let Event::Object { change, .. } = entry.event else { return None };
+        Some((step, resources.iter().find(|plural| is_plural_of(&change.kind, plural))?.clone()))
+    };
+    within_steps(outcome).filter_map(changed).collect()
 }
 
 fn is_plural_of(kind: &str, plural: &str) -> bool {
@@ -201,14 +199,14 @@ fn watched(request: &Request) -> Option<&str> {
     request.kubernetes_target().filter(|_| is_watch).map(|(resource, _)| resource)
 }
 
-/// Leaves out the implied steps, in which no fault can be armed.
-fn by_step(entries: &[Entry]) -> impl Iterator<Item = (usize, &[Entry])> {
-    entries.chunk_by(|_, next| !matches!(next.event, Event::Step { .. })).filter_map(|entries| match entries
-        [0]
-    .event
-    {
-        Event::Step { index, .. } => Some((index?, entries)),
-        _ => None,
+/// Each entry with its step. It leaves out the implied steps, in which no fault can be armed.
+fn within_steps(outcome: &Outcome) -> impl Iterator<Item = (usize, Entry)> {
+    let mut step = None;
+    outcome.entries().filter_map(move |entry| {
+        if let Event::Step { index, .. } = entry.event {
+            step = index;
+        }
+        Some((step?, entry))
     })
 }
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::checks::Violation;
-use crate::checks::names::SAME_OUTCOME;
-use crate::objects::listed;
+use crate::model::checks::SAME_OUTCOME;
+use crate::model::{Violation, listed};
 use crate::runner::Snapshot;
 
 pub fn check(plain: &Snapshot, faulted: &Snapshot) -> Result<(), Violation> {

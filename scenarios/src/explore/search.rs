@@ -4,14 +4,16 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::baseline::Plain;
 use super::cause::{self, Cause, Symptom};
-use super::given::Plain;
-use super::{Coverage, Given, Trial, same_outcome, shrink};
-use crate::format::{Loaded, Scenario};
-use crate::report::{Exhibit, Gallery, KnownFailures, Record, Status, Summary};
-use crate::runner::{Outcome, Pace, Run, Setup, Testbed, Verdict, in_order};
+use super::{Baseline, Coverage, Generators, Trial, same_outcome, shrink};
+use crate::model::{Loaded, Pace, Scenario};
+use crate::report::html::{HtmlReport, ReportEntry};
+use crate::report::{KnownFailures, Record, Status, Summary};
+use crate::runner::{Outcome, Run, Setup, Testbed, Verdict, in_order};
 
 pub struct Search<'a> {
+    pub catalog: &'static dyn Generators,
     pub testbed: &'a Testbed,
     pub setup: Setup,
     pub jobs: usize,
@@ -26,7 +28,7 @@ pub struct Findings {
     pub summary: Summary,
     pub coverage: Coverage,
     /// Gets the runs that no check failed. The others are shown once they are shrunk.
-    pub gallery: Option<Arc<Gallery>>,
+    pub html_report: Option<Arc<HtmlReport>>,
     /// In the order of their first appearance.
     symptoms: Vec<Sighting>,
     has_ended: bool,
@@ -49,19 +51,25 @@ struct Tried {
     record: Record,
     coverage: Coverage,
     failure: Option<(Symptom, Trial)>,
-    exhibit: Option<Exhibit>,
+    report_entry: Option<ReportEntry>,
 }
 
 impl Tried {
-    fn new(trial: Trial, outcome: &Outcome, gallery: Option<&Gallery>, known: &KnownFailures) -> Self {
+    fn new(trial: Trial, outcome: &Outcome, html_report: Option<&HtmlReport>, search: &Search) -> Self {
         // Thousands of unrelated stories have no figure in common.
         let mut record = Record { traffic: Vec::new(), ..Record::new(outcome, "") };
-        known.excuse(&mut record, outcome, true);
+        search.known.excuse(&mut record, outcome, true);
         let violation = outcome.violation().filter(|_| matches!(record.status, Status::Failed { .. }));
         let failure = violation.map(|violation| (Symptom::new(violation, outcome), trial));
-        let exhibit =
-            gallery.filter(|_| failure.is_none()).and_then(|gallery| gallery.prepare(outcome, &record));
-        Self { record, coverage: Coverage::of(outcome), failure, exhibit }
+        let report_entry = html_report
+            .filter(|_| failure.is_none())
+            .and_then(|html_report| html_report.prepare(outcome, &record));
+        Self {
+            record,
+            coverage: Coverage::of(outcome, search.catalog.generator(outcome.run.loaded.scenario.provider)),
+            failure,
+            report_entry,
+        }
     }
 }
 
@@ -73,23 +81,23 @@ impl Search<'_> {
     /// How long a step may wait, unless it says.
     pub fn default_within(&self, scenario: &Scenario) -> Duration {
         let pace = if self.is_simulated() { Pace::SIMULATED } else { Pace::REAL };
-        pace.adjusted_to(scenario, &self.setup).within
+        self.setup.pace(pace, scenario).within
     }
 
     /// Runs each scenario without added faults, and returns those that passed.
-    pub fn survey(&self, scenarios: &[Arc<Loaded>], seed: u64, findings: &mut Findings) -> Vec<Given> {
-        let gallery = findings.gallery.clone();
+    pub fn survey(&self, scenarios: &[Arc<Loaded>], seed: u64, findings: &mut Findings) -> Vec<Baseline> {
+        let html_report = findings.html_report.clone();
         let work = |loaded: &Arc<Loaded>| {
             let plain = Plain::new(loaded, seed, self);
             let outcome = self.play_taking(&plain.trial, true);
             (
-                Tried::new(plain.trial.clone(), &outcome, gallery.as_deref(), &self.known),
-                Given::new(plain, &outcome, self),
+                Tried::new(plain.trial.clone(), &outcome, html_report.as_deref(), self),
+                Baseline::new(plain, &outcome, self),
             )
         };
         let mut passed = Vec::new();
-        in_order(self.jobs, scenarios.iter(), work, |(tried, given)| {
-            passed.extend(given);
+        in_order(self.jobs, scenarios.iter(), work, |(tried, baseline)| {
+            passed.extend(baseline);
             self.take_in(tried, findings)
         });
         passed
@@ -106,11 +114,11 @@ impl Search<'_> {
         if findings.has_ended {
             return;
         }
-        let gallery = findings.gallery.clone();
+        let html_report = findings.html_report.clone();
         let work = |item| {
             let trial = trial(item);
             let outcome = self.play(&trial);
-            Tried::new(trial, &outcome, gallery.as_deref(), &self.known)
+            Tried::new(trial, &outcome, html_report.as_deref(), self)
         };
         let mut runs = 0;
         in_order(self.jobs, items, work, |tried| {
@@ -140,8 +148,7 @@ impl Search<'_> {
     }
 
     fn play_taking(&self, trial: &Trial, takes_snapshots: bool) -> Outcome {
-        let (name, scenario) = (trial.name.clone(), trial.scenario.clone());
-        let loaded = Loaded { path: name.clone(), name, scenario, lines: Vec::new() };
+        let loaded = Loaded::named(&trial.name, trial.scenario.clone());
         let run = Run { takes_snapshots, ..Run::new(loaded.into(), trial.seed, self.setup.clone()) };
         let mut outcome = self.testbed.run(&run);
         if let (Verdict::Passed, Some(plain), Some(end)) =
@@ -156,7 +163,7 @@ impl Search<'_> {
 
     fn take_in(
         &self,
-        Tried { record, coverage, failure, exhibit }: Tried,
+        Tried { record, coverage, failure, report_entry }: Tried,
         findings: &mut Findings,
     ) -> ControlFlow<()> {
         findings.has_ended =
@@ -164,8 +171,8 @@ impl Search<'_> {
         let place = findings.summary.records.len();
         findings.summary.records.push(record);
         findings.coverage.add(coverage);
-        if let Some((gallery, exhibit)) = findings.gallery.as_ref().zip(exhibit) {
-            gallery.hang(exhibit);
+        if let Some((html_report, report_entry)) = findings.html_report.as_ref().zip(report_entry) {
+            html_report.add(report_entry);
         }
         if let Some((symptom, first)) = failure {
             match findings.symptoms.iter_mut().find(|seen| seen.symptom == symptom) {

@@ -1,12 +1,11 @@
 //! The smallest scenario that fails the same check: steps are dropped, then what is left is simplified.
 
+use super::blockers::Blockers;
 use super::cause::Symptom;
-use super::hindrances::Hindrances;
 use super::{Search, Trial, simplify};
-use crate::api;
-use crate::checks::names::{SAME_OUTCOME, STEP, UNINTERRUPTED};
-use crate::format::{Scenario, Step};
-use crate::journal::Event;
+use crate::format::{self, NoFiles};
+use crate::model::checks::{SAME_OUTCOME, STEP, UNINTERRUPTED};
+use crate::model::{Scenario, Step};
 use crate::runner::Outcome;
 
 /// Counted in runs and not in time, so that the result is the same on any machine.
@@ -50,15 +49,11 @@ impl Shrinker<'_> {
     }
 
     fn drop_steps_never_reached(&mut self) {
-        let last = self.outcome.entries.iter().rev().find_map(|entry| match entry.event {
-            Event::Step { index, .. } => Some(index),
-            _ => None,
-        });
-        let Some(Some(last)) = last else { return };
+        let Some((Some(last), _)) = self.outcome.totals().step else { return };
         let mut trial = self.best.clone();
         trial.scenario.steps.truncate(last + 1);
         trial.written.truncate(written_in(&trial.written, &trial.scenario.steps));
-        let _ = reads_back(&trial.scenario) && self.fails(trial);
+        let _ = self.reads_back(&trial.scenario) && self.fails(trial);
     }
 
     /// Halves first, down to single steps. Then any two, as a step often needs another.
@@ -105,7 +100,7 @@ impl Shrinker<'_> {
         let seeds: Vec<u64> = seeds.collect();
         self.runs_left > 0
             && self.is_fair(&scenario)
-            && reads_back(&scenario)
+            && self.reads_back(&scenario)
             && seeds
                 .into_iter()
                 .any(|seed| self.fails(Trial { seed, scenario: scenario.clone(), ..self.best.clone() }))
@@ -118,8 +113,14 @@ impl Shrinker<'_> {
             && written_in(written, &candidate.steps) == written.len()
             && *scenario == Scenario { steps: scenario.steps.clone(), ..candidate.clone() };
         let is_assertion = !written.is_empty() && [STEP, UNINTERRUPTED].contains(&self.symptom.check);
-        let has_no_hindrance = || !is_assertion && Hindrances::are_absent_from(&candidate.steps);
-        !candidate.steps.is_empty() && (keeps_what_was_written || has_no_hindrance())
+        let has_no_blocker = || !is_assertion && Blockers::are_absent_from(&candidate.steps);
+        !candidate.steps.is_empty() && (keeps_what_was_written || has_no_blocker())
+    }
+
+    /// A step may name a node that a dropped one added, and then the file would be refused.
+    fn reads_back(&self, scenario: &Scenario) -> bool {
+        format::parse("shrunk", scenario.to_yaml().as_bytes(), &NoFiles, self.search.catalog.vocabulary())
+            .is_ok()
     }
 
     /// Keeps the trial if it does.
@@ -139,11 +140,6 @@ impl Shrinker<'_> {
         }
         is_same
     }
-}
-
-/// A step may name a node that a dropped one added, and then the file would be refused.
-fn reads_back(scenario: &Scenario) -> bool {
-    api::Scenario::from_yaml(&scenario.to_yaml()).is_ok()
 }
 
 /// How many of the written steps, from the first, are among `steps` in their order.

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use lbsim_fakecloud::model::cloud::Protocol;
 
-use super::hindrances::{service_name, service_ref};
+use super::blockers::{service_name, service_ref};
 use super::routes::{self, Site};
-use crate::format::{
+use crate::model::{
     DEFAULT_NAMESPACE, Effect, Fault, FaultKind, KubernetesVersion, NodeAction, NodeSpec, Port, Scenario,
     ServiceName, ServiceStep, Step, Times,
 };
@@ -15,7 +15,7 @@ use crate::runner::Outcome;
 
 const PLAIN_PORT: Port = Port { number: 80, protocol: Protocol::Tcp };
 /// From the plainest. Any other effect is less plain than these.
-const PLAIN_EFFECTS: [Effect; 2] = [Effect::Status(503), Effect::LoseReply];
+const PLAIN_EFFECTS: [Effect; 2] = [Effect::status(503), Effect::LoseReply];
 const ROUND_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
 
 /// `outcome` is the scenario's run.
@@ -23,7 +23,7 @@ pub fn candidates(scenario: &Scenario, outcome: &Outcome) -> Vec<Scenario> {
     let mut simpler = Changes::of(scenario);
     set_up(&mut simpler);
     services(&mut simpler);
-    let mut struck = routes::sites(scenario.provider, &outcome.entries);
+    let mut struck = routes::sites(outcome);
     struck.retain(|site| site.was_faulted);
     for (index, step) in scenario.steps.iter().enumerate() {
         if let Step::Fault(fault) = step {
@@ -64,9 +64,9 @@ fn set_up(simpler: &mut Changes<Scenario>) {
     simpler.add(|scenario| scenario.cloud.child_changing = None);
     simpler.add(|scenario| scenario.cloud.latency = None);
     simpler.add(|scenario| scenario.cloud.address_quota = None);
-    simpler.add(|scenario| scenario.cloud.max_prefix = None);
-    simpler.add(|scenario| scenario.cloud.bgp_under_review = false);
-    simpler.add(|scenario| scenario.cloud.metallb_backend = None);
+    for key in simpler.original.cloud.options.keys() {
+        simpler.add(|scenario| drop(scenario.cloud.options.remove(key)));
+    }
     // Of the controller's arguments only the class may go: the others can say what it is not asked to do.
     simpler.add(|scenario| {
         let before = scenario.controller.args.len();

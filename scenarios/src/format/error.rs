@@ -5,7 +5,7 @@ use std::fmt;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use super::source::Source;
-use crate::report::{printable, printable_line};
+use crate::model::{printable, printable_line};
 
 /// A longer line, such as one of minified JSON, would bury the message.
 const LONGEST_QUOTED_LINE: usize = 400;
@@ -45,8 +45,8 @@ impl Problem {
         }
         let text = &source.text;
         let start = text.floor_char_boundary(self.span.start);
-        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
-        let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let line_start = text[..start].rfind(['\n', '\r']).map_or(0, |newline| newline + 1);
+        let line_end = text[start..].find(['\n', '\r']).map_or(text.len(), |length| start + length);
         let line = text[..start].matches('\n').count() + 1;
         let column = text[line_start..start].chars().count() + 1;
         let mut nearby = text.lines().skip(line.saturating_sub(2)).take(3);
@@ -115,28 +115,4 @@ impl Diagnostic for Error {
         let (_, span) = self.0.quote.as_ref()?;
         Some(Box::new(std::iter::once(LabeledSpan::underline(span.start..span.end))))
     }
-}
-
-/// Names the choice that `word` was probably meant to be, or else lists the choices.
-pub fn suggest(word: &str, choices: &[impl AsRef<str>]) -> String {
-    const LONGEST_LIST: usize = 20;
-    let choices: Vec<&str> = choices.iter().map(AsRef::as_ref).collect();
-    if let Some(choice) = nearest(word, &choices) {
-        return format!("did you mean `{choice}`?");
-    }
-    let listed: Vec<String> = choices.iter().take(LONGEST_LIST).map(|choice| format!("`{choice}`")).collect();
-    match &listed[..] {
-        [] => "there is none to choose from".to_owned(),
-        [only] => format!("the only choice is {only}"),
-        _ if choices.len() > LONGEST_LIST => format!("the choices include {}", listed.join(", ")),
-        _ => format!("the choices are {}", listed.join(", ")),
-    }
-}
-
-fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
-    let fold = |text: &str| text.chars().take(200).collect::<String>().to_lowercase().replace(['-', '_'], "");
-    let word = fold(word);
-    let distances = choices.iter().map(|choice| (strsim::osa_distance(&word, &fold(choice)), *choice));
-    let (distance, choice) = distances.min_by_key(|(distance, _)| *distance)?;
-    (distance <= word.len().div_ceil(3)).then_some(choice)
 }

@@ -6,30 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::error::{Error, Problem, Span, suggest};
+use super::error::{Error, Problem, Span};
 use super::source::{Source, read_file};
 use super::yaml::{self, Node};
-use super::{KnownFailure, Scenario, Vocabulary, manifest, read};
-
-#[derive(Clone, Debug)]
-pub struct Loaded {
-    /// The file's name, without its folder and extension.
-    pub name: String,
-    pub path: String,
-    pub scenario: Scenario,
-    /// The line on which each step starts. Empty for a scenario that came from no file.
-    pub lines: Vec<usize>,
-}
-
-impl Loaded {
-    /// `file:line` of a step.
-    pub fn place(&self, step: usize) -> String {
-        match self.lines.get(step) {
-            Some(line) => format!("{}:{line}", self.path),
-            None => self.path.clone(),
-        }
-    }
-}
+use super::{manifest, read};
+use crate::model::{KnownFailure, Loaded, Vocabulary, suggest};
 
 pub enum Input {
     Scenario(Box<Loaded>),

@@ -109,7 +109,7 @@ fn explain(pattern: &Value, actual: &Value, mut path: Vec<String>) -> Mismatch {
         (Pattern::Not(inner), _) => format!("anything but {}", show(inner)),
         (Pattern::List { items, .. }, Value::Array(found)) => match first_unpaired(items, found) {
             Some(item) => format!("an item that matches {}", show(item)),
-            None => format!("exactly {}", Out::list(items, Out::from)),
+            None => format!("exactly {}", Out::of(items)),
         },
         _ => show(pattern),
     };
@@ -121,6 +121,6 @@ fn show(value: &Value) -> String {
     if value.is_null() {
         return "nothing".to_owned();
     }
-    let text = Out::from(value).to_string();
+    let text = Out::of(value).to_string();
     if text.len() > LONGEST { format!("{}...", &text[..text.floor_char_boundary(LONGEST)]) } else { text }
 }

@@ -1,34 +1,28 @@
-//! Scenario files: the typed model, and how it is read, written and matched.
+//! Scenario files and manifests: how they are read, written and matched.
 //!
 //! ```text
-//! bytes -> source (text) -> yaml::Node (values with places) -> read (checked against grammar) -> model -> write
+//! bytes -> text -> yaml::Node (values with places) -> syntax -> read (checked) -> model -> write -> syntax -> text
+//!                                                       '-> schema
 //! ```
 
-pub mod duration;
 mod error;
-mod grammar;
-mod limits;
+pub mod library;
 mod load;
 mod manifest;
 mod matching;
-mod model;
 mod read;
 mod schema;
 mod source;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod variables;
-mod vocabulary;
 mod write;
 mod yaml;
 
-pub use error::{Error, suggest};
-pub use load::{
-    Files, Input, Loaded, NoFiles, files_in, load, load_any, load_known_failures, load_manifests, parse,
-};
+pub use error::Error;
+pub use load::{Files, Input, NoFiles, files_in, load, load_any, load_known_failures, load_manifests, parse};
 pub use matching::matches;
-pub use model::*;
 pub use schema::json_schema;
 pub use variables::Variables;
-pub use vocabulary::Vocabulary;
 pub use yaml::read_keeping_text;

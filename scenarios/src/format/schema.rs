@@ -1,60 +1,58 @@
-//! The grammar as JSON Schema, for completion and checking in editors.
+//! The syntax as JSON Schema, for completion and checking in editors.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use super::Vocabulary;
-use super::grammar::{self, Keys, Shape};
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::syntax;
+use crate::model::{Effect, ProcessAction, Takes, Vocabulary, WatchEffect};
 
 pub fn json_schema(vocabulary: &Vocabulary) -> Value {
-    let mut schema = record(grammar::SCENARIO, vocabulary);
-    schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+    let mut generator =
+        SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+    let ((companion, title), mut schema) =
+        (vocabulary.companion, generator.root_schema_for::<syntax::File>().to_value());
     schema["title"] = json!("lbsim scenario");
     schema["patternProperties"] = json!({r"^(x-|\$schema$)": {}});
+    let keys = &mut schema["properties"];
+    keys[companion] = generator.subschema_for::<syntax::Companion>().to_value();
+    keys[companion]["description"] = json!(format!("Also runs the {title}."));
+    for option in &vocabulary.cloud_options {
+        let key = &mut keys["cloud"]["properties"][option.key];
+        *key = match option.takes {
+            Takes::Number => json!({ "type": "integer", "minimum": 0 }),
+            Takes::Flag => json!({ "type": "boolean" }),
+            Takes::Word(_, words) => json!({ "enum": words }),
+        };
+        key["description"] = json!(option.doc);
+    }
+    if let Some(steps) = keys["steps"]["items"]["oneOf"].as_array_mut() {
+        let action = json!({ companion: generator.subschema_for::<ProcessAction>() });
+        steps.push(json!({ "type": "object", "properties": action, "required": [companion], "additionalProperties": false }));
+        steps.push(json!({ "const": "settle" }));
+    }
+    fill_in_words(&mut schema, vocabulary);
     schema
 }
 
-fn record(keys: Keys, vocabulary: &Vocabulary) -> Value {
-    let mut properties = Map::new();
-    for key in keys {
-        let mut property = shape(&key.shape, vocabulary);
-        property["description"] = json!(key.doc);
-        properties.insert(key.name.to_owned(), property);
+fn fill_in_words(schema: &mut Value, vocabulary: &Vocabulary) {
+    if let Some(words) = schema.get("enum").and_then(Value::as_str) {
+        let effects = Effect::named(Duration::ZERO).map(|effect| effect.to_string());
+        schema["enum"] = match words {
+            "providers" => json!(vocabulary.provider_names()),
+            "checks" => json!(vocabulary.checks),
+            "collections" => {
+                json!(BTreeSet::from_iter(vocabulary.providers.values().flat_map(|own| own.collections)))
+            }
+            "processes" => json!(["controller", vocabulary.companion.0]),
+            _ => effects.chain(WatchEffect::named(Duration::ZERO).map(|effect| effect.to_string())).collect(),
+        };
     }
-    let required: Vec<_> = keys.iter().filter(|key| key.required).map(|key| key.name).collect();
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-}
-
-fn shape(of: &Shape, vocabulary: &Vocabulary) -> Value {
-    match of {
-        Shape::Text => json!({"type": "string"}),
-        Shape::Scalar => json!({"type": ["string", "number", "boolean"]}),
-        Shape::Flag => json!({"type": "boolean"}),
-        Shape::Whole => json!({"type": "integer", "minimum": 0}),
-        Shape::Fraction => json!({"type": "number", "exclusiveMinimum": 0, "maximum": 1}),
-        Shape::Time => {
-            json!({"anyOf": [{"type": "string", "pattern": r"^(0|([0-9]+(\.[0-9]+)? ?[a-zµ]+ ?)+)$"}, {"const": 0}]})
-        }
-        Shape::Object => json!({"type": "object"}),
-        Shape::Collection => {
-            let all = vocabulary.providers.values().flat_map(|provider| &provider.collections);
-            json!({"enum": all.collect::<std::collections::BTreeSet<_>>()})
-        }
-        Shape::Check => json!({"enum": vocabulary.checks}),
-        Shape::Words(words) => json!({"enum": words()}),
-        Shape::ListOf(item) => json!({"type": "array", "items": shape(item, vocabulary)}),
-        Shape::MapOf(value) => json!({"type": "object", "additionalProperties": shape(value, vocabulary)}),
-        Shape::Record(keys) => record(keys, vocabulary),
-        Shape::Variants(variants) => any_of(variants.iter().map(|keys| record(keys, vocabulary))),
-        Shape::OneKeyOf(keys) => {
-            let mut schema = record(keys, vocabulary);
-            schema["minProperties"] = json!(1);
-            schema["maxProperties"] = json!(1);
-            schema
-        }
-        Shape::Either(shapes) => any_of(shapes.iter().map(|choice| shape(choice, vocabulary))),
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_in_words(item, vocabulary)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill_in_words(field, vocabulary)),
+        _ => {}
     }
-}
-
-fn any_of(choices: impl Iterator<Item = Value>) -> Value {
-    json!({"anyOf": choices.collect::<Value>()})
 }

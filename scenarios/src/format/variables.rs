@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use ipnet::IpNet;
 use serde_json::Value;
 
-use super::error::suggest;
-use super::{
-    Address, CloudAction, Expectation, FaultKind, NodeAction, ObjectRef, Probe, RequestPattern, Step,
+use crate::model::{
+    Address, CloudAction, Expectation, FaultKind, NodeAction, ObjectRef, Probe, RequestPattern, Step, suggest,
 };
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,30 +1,64 @@
 //! A scenario as short YAML that reads back as the same value. Defaults are left out.
 
 use std::fmt;
-use std::time::Duration;
 
 use serde_json::Value;
 
-use super::duration::Human;
-use super::model::*;
+use super::syntax::{self, Text, Whole};
 use super::yaml::{Out, Record};
+use crate::model::*;
 
 impl Scenario {
     pub fn to_yaml(&self) -> String {
-        let nodeport = self.nodeport.as_ref().map(|args| Record::default().unless_empty("args", texts(args)));
-        Record::default()
-            .and_if(!self.description.is_empty(), "description", Out::text(&self.description))
-            .unless_empty("tags", texts(&self.tags))
-            .and("provider", Out::text(self.provider))
-            .unless_empty("requires", texts(&self.requires))
-            .and_some("expect-failure", self.expect_failure.as_ref().map(Out::text))
-            .unless_empty("controller", controller(&self.controller))
-            .and_some("nodeport", nodeport)
-            .unless_empty("cloud", cloud(&self.cloud))
-            .and_if(self.kubernetes != KubernetesVersion::default(), "kubernetes", Out::text(self.kubernetes))
-            .and_some("nodes", nodes(&self.nodes))
-            .and("steps", Out::list(&self.steps, step))
-            .to_document("steps")
+        let Self {
+            description,
+            tags,
+            provider,
+            controller,
+            companion,
+            cloud,
+            kubernetes,
+            nodes,
+            requires,
+            expect_failure,
+            steps,
+        } = self.clone();
+        let numbered = (nodes == NodeSpec::numbered(nodes.len())).then_some(nodes.len());
+        let file = syntax::File {
+            version: None,
+            description: unless_default(description),
+            tags: unless_default(tags),
+            provider: provider.to_string(),
+            requires: unless_default(requires),
+            expect_failure,
+            controller: unless_default(controller).map(|ControllerSettings { args, env, replicas }| {
+                syntax::Controller {
+                    args: unless_default(args),
+                    env: unless_default(env),
+                    replicas: number(Some(replicas).filter(|count| *count != 1)),
+                }
+            }),
+            companion: companion
+                .into_iter()
+                .map(|own| (own.name, syntax::Companion { args: unless_default(own.args) }))
+                .collect(),
+            cloud: unless_default(cloud).map(|cloud| syntax::Cloud {
+                provisioning: cloud.provisioning.map(Text),
+                delete_lag: cloud.delete_lag.map(Text),
+                child_changing: cloud.child_changing.map(Text),
+                latency: cloud.latency.map(Text),
+                address_quota: number(cloud.address_quota),
+                options: cloud.options,
+            }),
+            kubernetes: unless_default(kubernetes).map(Text),
+            nodes: match numbered {
+                Some(count) => (count != 3).then_some(syntax::Nodes::Count(Text(Whole(count)))),
+                None => Some(syntax::Nodes::List(nodes.into_iter().map(node).collect())),
+            },
+            steps: serde::de::IgnoredAny,
+        };
+        let Out::Map(settings) = Out::of(&file) else { return String::new() };
+        settings.and("steps", Out::list(steps, step)).to_document("steps")
     }
 }
 
@@ -37,226 +71,198 @@ impl fmt::Display for Step {
                 |object: &Value| format!("{}/{}", text(&object["kind"]), text(&object["metadata"]["name"]));
             return write!(f, "apply: {}", Out::list(objects, |object| Out::bare(name(object))));
         }
-        match step(self) {
+        match step(self.clone()) {
             Out::Map(record) => record.fmt(f),
             word => word.fmt(f),
         }
     }
 }
 
-fn texts(items: impl IntoIterator<Item: fmt::Display>) -> Out {
-    Out::list(items, Out::text)
+fn unless_default<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
 }
 
-fn time(duration: Duration) -> Out {
-    Out::text(Human(duration))
+fn number<const LEAST: usize, const MOST: usize>(number: Option<usize>) -> syntax::Number<LEAST, MOST> {
+    number.map(Whole).map(Text)
 }
 
-fn controller(settings: &ControllerSettings) -> Record {
-    Record::default()
-        .unless_empty("args", texts(&settings.args))
-        .unless_empty("env", Out::map(&settings.env, Out::text))
-        .and_if(settings.replicas != 1, "replicas", Out::bare(settings.replicas))
+fn object(value: Value) -> syntax::Object {
+    if let Value::Object(fields) = value { fields } else { syntax::Object::new() }
 }
 
-fn cloud(settings: &CloudSettings) -> Record {
-    Record::default()
-        .and_some("provisioning", settings.provisioning.map(time))
-        .and_some("delete-lag", settings.delete_lag.map(time))
-        .and_some("child-changing", settings.child_changing.map(time))
-        .and_some("latency", settings.latency.map(time))
-        .and_some("address-quota", settings.address_quota.map(Out::bare))
-        .and_some("max-prefix", settings.max_prefix.map(Out::bare))
-        .and_if(settings.bgp_under_review, "bgp-under-review", Out::bare(true))
-        .and_some("metallb-backend", settings.metallb_backend.map(Out::bare))
-        .and_if(settings.speakers_only, "speakers-only", Out::bare(true))
+fn pattern(matches: Value) -> Option<syntax::Object> {
+    unless_default(object(matches))
 }
 
-fn nodes(nodes: &[NodeSpec]) -> Option<Out> {
-    if nodes == NodeSpec::numbered(nodes.len()) {
-        return (nodes.len() != 3).then(|| Out::bare(nodes.len()));
+fn node(spec: NodeSpec) -> syntax::Node {
+    if spec == NodeSpec::named(&spec.name) {
+        return syntax::Node::Name(spec.name);
     }
-    Some(Out::list(nodes, node))
+    let taint =
+        |Taint { key, value, effect }| syntax::Taint::Full(syntax::TaintFields { key, value, effect });
+    syntax::Node::Full(syntax::NodeFields {
+        name: spec.name,
+        labels: unless_default(spec.labels.into_iter().map(|(key, value)| (key, Some(value))).collect()),
+        taints: unless_default(spec.taints).map(|taints| taints.into_iter().map(taint).collect()),
+        zone: spec.zone,
+        control_plane: unless_default(spec.control_plane),
+        server: (!spec.server).then_some(false),
+        private_networks: number(Some(spec.private_networks).filter(|count| spec.server && *count != 1)),
+        provider_id: spec.provider_id,
+    })
 }
 
-fn node(spec: &NodeSpec) -> Out {
-    if *spec == NodeSpec::named(&spec.name) {
-        return Out::text(&spec.name);
-    }
-    let taint = |taint: &Taint| {
-        let record =
-            Record::of("key", Out::text(&taint.key)).and_some("value", taint.value.as_ref().map(Out::text));
-        record.and("effect", Out::text(taint.effect)).into()
-    };
-    Record::of("name", Out::text(&spec.name))
-        .unless_empty("labels", Out::map(&spec.labels, Out::text))
-        .unless_empty("taints", Out::list(&spec.taints, taint))
-        .and_some("zone", spec.zone.as_ref().map(Out::text))
-        .and_if(spec.control_plane, "control-plane", Out::bare(true))
-        .and_if(!spec.server, "server", Out::bare(false))
-        .and_if(
-            spec.server && spec.private_networks != 1,
-            "private-networks",
-            Out::bare(spec.private_networks),
-        )
-        .and_some("provider-id", spec.provider_id.as_ref().map(Out::text))
-        .into()
-}
-
-fn step(step: &Step) -> Out {
-    Out::from(match step {
-        Step::Heal => return Out::bare("heal"),
-        Step::Release => return Out::bare("release"),
+fn step(step: Step) -> Out {
+    use syntax::Step as S;
+    Out::of(&match step {
+        Step::Heal => S::Heal,
+        Step::Release => S::Release,
         Step::Settle { within: None } => return Out::bare("settle"),
-        Step::Settle { within: Some(within) } => Record::of("settle", Record::of("within", time(*within))),
-        Step::Service(step) => Record::of("service", service(step)),
-        Step::Apply(objects) if objects.len() == 1 => Record::of("apply", &objects[0]),
-        Step::Apply(objects) => Record::of("apply", Out::list(objects, Out::from)),
-        Step::Patch { object, merge } => {
-            Record::of("patch", Record::of("object", Out::text(object)).and("merge", merge))
+        Step::Settle { within } => S::Settle(Some(syntax::Settle { within: within.map(Text) })),
+        Step::Service(ServiceStep { name, ports, annotations, spec, pods }) => S::Service(syntax::Service {
+            name: Text(name),
+            ports: unless_default(ports).map(|ports| ports.into_iter().map(Text).collect()),
+            annotations: pattern(annotations.into_iter().collect()),
+            spec: unless_default(spec),
+            pods,
+        }),
+        Step::Apply(mut objects) if objects.len() == 1 => S::Apply(objects.remove(0)),
+        Step::Apply(objects) => S::Apply(objects.into()),
+        Step::Patch { object: target, merge } => {
+            S::Patch(syntax::Patch { object: Text(target), merge: object(merge) })
         }
-        Step::Delete(object) => Record::of("delete", Out::text(object)),
-        Step::Node(NodeAction::Add(spec)) => Record::of("node", Record::of("add", node(spec))),
+        Step::Delete(object) => S::Delete(Text(object)),
+        Step::Node(NodeAction::Add(spec)) => {
+            S::Node(syntax::NodeStep { add: Some(node(spec)), ..Default::default() })
+        }
         Step::Node(NodeAction::Change(change, name)) => {
-            Record::of("node", Record::of(change.word(), Out::text(name)))
+            return Record::of("node", Record::of(change.word(), Out::text(name))).into();
         }
-        Step::Cloud(step) => Record::of("cloud", cloud_step(step)),
-        Step::Process(process, action) => Record::of(process.word(), Out::text(action)),
-        Step::Token(project) => Record::of("token", Out::text(project)),
-        Step::Snapshot(name) => Record::of("snapshot", Out::text(name)),
-        Step::Restore(name) => Record::of("restore", Out::text(name)),
-        Step::HandOver(object) => Record::of("hand-over", Out::text(object)),
-        Step::Fault(step) => Record::of("fault", fault(step)),
-        Step::Wait(duration) => Record::of("wait", time(*duration)),
-        Step::Mark(name) => Record::of("mark", Out::text(name)),
-        Step::Expect(step) => {
-            let record = expectation(&step.what).and_some("save", step.save.as_ref().map(Out::text));
-            Record::of("expect", timed(record, step.timing))
+        Step::Cloud(step) => S::Cloud(cloud_step(step)),
+        Step::Process(process, action) => return Record::of(process.name(), Out::text(action)).into(),
+        Step::Token(project) => S::Token(project),
+        Step::Snapshot(name) => S::Snapshot(name),
+        Step::Restore(name) => S::Restore(name),
+        Step::HandOver(object) => S::HandOver(Text(object)),
+        Step::Fault(step) => S::Fault(fault(step)),
+        Step::Wait(duration) => S::Wait(Text(duration)),
+        Step::Mark(name) => S::Mark(name),
+        Step::Expect(step) => S::Expect(expect(step)),
+        Step::Connect(Connect { probe: Probe { service, port, from, to }, reaches, timing }) => {
+            S::Connect(syntax::Connect {
+                service: Text(service),
+                port: Text(port),
+                from: from.map(Text),
+                to: to.map(Text),
+                reaches: reaches.into_iter().collect(),
+                within: timing.within.map(Text),
+                r#for: timing.hold.map(Text),
+            })
         }
-        Step::Connect(step) => {
-            Record::of("connect", timed(probe(&step.probe).and("reaches", texts(&step.reaches)), step.timing))
-        }
-        Step::Keep(step) => {
-            let record = probe(&step.probe).and_if(!step.downtime.is_zero(), "downtime", time(step.downtime));
-            Record::of("keep", record.and_some("degraded", step.degraded.map(time)))
+        Step::Keep(Keep { probe: Probe { service, port, from, to }, downtime, degraded }) => {
+            S::Keep(syntax::Keep {
+                service: Text(service),
+                port: Text(port),
+                from: from.map(Text),
+                to: to.map(Text),
+                downtime: unless_default(downtime).map(Text),
+                degraded: degraded.map(Text),
+            })
         }
     })
 }
 
-fn service(step: &ServiceStep) -> Record {
-    Record::of("name", Out::text(&step.name))
-        .unless_empty("ports", Out::list(&step.ports, Out::bare))
-        .unless_empty("annotations", Out::map(&step.annotations, Out::text))
-        .unless_empty("spec", Out::map(&step.spec, Out::from))
-        .and_some("pods", step.pods.as_ref().map(texts))
+fn cloud_step(CloudStep { collection, action, optional, save }: CloudStep) -> syntax::CloudStep {
+    use syntax::CloudStep::{Create, Delete, Update};
+    let optional = unless_default(optional);
+    match action {
+        CloudAction::Create { with, owner } => Create(syntax::Create {
+            create: collection,
+            with: object(with),
+            owner: owner.map(Text),
+            optional,
+            save,
+        }),
+        CloudAction::Update { matches, with } => Update(syntax::Update {
+            update: collection,
+            matches: pattern(matches),
+            with: object(with),
+            optional,
+            save,
+        }),
+        CloudAction::Delete { matches } => {
+            Delete(syntax::Delete { delete: collection, matches: pattern(matches), optional, save })
+        }
+    }
 }
 
-fn cloud_step(step: &CloudStep) -> Record {
-    let verb = |verb| Record::of(verb, Out::text(&step.collection));
-    let record = match &step.action {
-        CloudAction::Create { with, owner } => {
-            verb("create").and("with", with).and_some("owner", owner.as_ref().map(Out::text))
-        }
-        CloudAction::Update { matches, with } => {
-            verb("update").unless_empty("matches", matches).and("with", with)
-        }
-        CloudAction::Delete { matches } => verb("delete").unless_empty("matches", matches),
-    };
-    record
-        .and_if(step.optional, "optional", Out::bare(true))
-        .and_some("save", step.save.as_ref().map(Out::text))
-}
-
-fn fault(fault: &Fault) -> Record {
-    let record =
-        Record::default().and_if(fault.process != Process::Controller, "process", Out::text(fault.process));
-    let (record, (effect, by)) = match &fault.kind {
+fn fault(Fault { process, kind, skip, times, chance, optional }: Fault) -> syntax::Fault {
+    let (api, request, watch, effect, by) = match kind {
         FaultKind::Request { api, request, effect } => {
-            let record = record.and_if(*api != Api::Cloud, "api", Out::text(api));
-            (record.and_some("request", request.as_ref().map(Out::text)), request_effect(*effect))
+            (api, request, None, effect.to_string(), effect.duration())
         }
-        FaultKind::Watch { resource, effect } => (
-            record.and("api", Out::text(Api::Kubernetes)).and("watch", Out::text(resource)),
-            watch_effect(*effect),
-        ),
+        FaultKind::Watch { resource, effect } => {
+            (Api::Kubernetes, None, Some(resource), effect.to_string(), effect.duration())
+        }
     };
-    let times = match fault.times {
-        Times::Count(1) => None,
-        Times::Count(count) => Some(Out::bare(count)),
-        Times::Always => Some(Out::bare("always")),
-    };
-    record
-        .and("effect", effect)
-        .and_some("by", by.map(time))
-        .and_if(fault.skip > 0, "skip", Out::bare(fault.skip))
-        .and_some("times", times)
-        .and_some("chance", fault.chance.map(Out::bare))
-        .and_if(fault.optional, "optional", Out::bare(true))
-}
-
-fn request_effect(effect: Effect) -> (Out, Option<Duration>) {
-    match effect {
-        Effect::Status(status) => (Out::bare(status), None),
-        Effect::LoseRequest => (Out::bare("lose-request"), None),
-        Effect::LoseReply => (Out::bare("lose-reply"), None),
-        Effect::Hang => (Out::bare("hang"), None),
-        Effect::Garble => (Out::bare("garble"), None),
-        Effect::Delay(by) => (Out::bare("delay"), Some(by)),
-        Effect::Late(by) => (Out::bare("late"), Some(by)),
-        Effect::CrashBefore => (Out::bare("crash-before"), None),
-        Effect::CrashAfter => (Out::bare("crash-after"), None),
-        Effect::Html404 => (Out::bare("html-404"), None),
-        Effect::RateLimit(by) => (Out::bare("rate-limit"), Some(by)),
-        Effect::Distort(how) => (Out::bare(how.name()), None),
+    syntax::Fault {
+        process: (process != Process::Controller).then(|| process.to_string()),
+        api: (api != Api::Cloud).then_some(api),
+        request: request.map(|request| request.to_string()),
+        watch,
+        effect: Text(effect),
+        by: by.map(Text),
+        skip: number(unless_default(skip as usize)),
+        times: (times != Times::Count(1)).then_some(Text(times)),
+        chance: chance.map(Value::from),
+        optional: unless_default(optional),
     }
 }
 
-fn watch_effect(effect: WatchEffect) -> (Out, Option<Duration>) {
-    match effect {
-        WatchEffect::Lag(by) => (Out::bare("lag"), Some(by)),
-        WatchEffect::Drop => (Out::bare("drop"), None),
-        WatchEffect::Expire => (Out::bare("expire"), None),
-        WatchEffect::Silent => (Out::bare("silent"), None),
-    }
-}
-
-fn expectation(what: &Expectation) -> Record {
+fn expect(Expect { what, timing, save }: Expect) -> syntax::Expect {
+    use syntax::Expect::{Cloud, Event, Log, Object, Requests};
+    let (within, r#for) = (timing.within.map(Text), timing.hold.map(Text));
+    let bounds = |count| match count {
+        Count::AtLeastOne => (None, None),
+        Count::Exactly(count) => (number(Some(count)), None),
+        Count::AtMost(count) => (None, number(Some(count))),
+    };
     match what {
-        Expectation::Object { object, matches } => {
-            Record::of("object", Out::text(object)).unless_empty("matches", matches)
+        Expectation::Object { object, matches } => Object(syntax::ExpectObject {
+            object: Text(object),
+            matches: pattern(matches),
+            absent: None,
+            save,
+            within,
+            r#for,
+        }),
+        Expectation::Absent(object) => Object(syntax::ExpectObject {
+            object: Text(object),
+            matches: None,
+            absent: Some(true),
+            save,
+            within,
+            r#for,
+        }),
+        Expectation::Cloud { collection: cloud, matches, count } => {
+            let (count, at_most) = bounds(count);
+            Cloud(syntax::ExpectCloud {
+                cloud,
+                matches: pattern(matches),
+                count,
+                at_most,
+                save,
+                within,
+                r#for,
+            })
         }
-        Expectation::Absent(object) => Record::of("object", Out::text(object)).and("absent", Out::bare(true)),
-        Expectation::Cloud { collection, matches, count } => {
-            counted(Record::of("cloud", Out::text(collection)).unless_empty("matches", matches), *count)
+        Expectation::Event { object, kind: r#type, reason, message } => {
+            Event(syntax::ExpectEvent { event: Text(object), r#type, reason, message, save, within, r#for })
         }
-        Expectation::Event { object, kind, reason, message } => Record::of("event", Out::text(object))
-            .and_some("type", kind.map(Out::text))
-            .and_some("reason", reason.as_ref().map(Out::text))
-            .and_some("message", message.as_ref().map(Out::text)),
         Expectation::Requests { api, request, since, count } => {
-            let record =
-                Record::of("requests", Out::text(request)).and_if(*api != Api::Cloud, "api", Out::text(api));
-            counted(record.and_some("since", since.as_ref().map(Out::text)), *count)
+            let ((count, at_most), api) = (bounds(count), (api != Api::Cloud).then_some(api));
+            Requests(syntax::ExpectRequests { requests: request.to_string(), api, since, count, at_most })
         }
-        Expectation::Log(text) => Record::of("log", Out::text(text)),
+        Expectation::Log(log) => Log(syntax::ExpectLog { log, within }),
     }
-}
-
-fn counted(record: Record, count: Count) -> Record {
-    match count {
-        Count::AtLeastOne => record,
-        Count::Exactly(count) => record.and("count", Out::bare(count)),
-        Count::AtMost(count) => record.and("at-most", Out::bare(count)),
-    }
-}
-
-fn timed(record: Record, timing: Timing) -> Record {
-    record.and_some("within", timing.within.map(time)).and_some("for", timing.hold.map(time))
-}
-
-fn probe(probe: &Probe) -> Record {
-    Record::of("service", Out::text(&probe.service))
-        .and("port", Out::bare(probe.port))
-        .and_some("from", probe.from.as_ref().map(Out::text))
-        .and_some("to", probe.to.as_ref().map(Out::text))
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use lbsim_fakecloud::model::cloud::Actor;
 
 use super::{Entry, Event, Life, Start};
-use crate::format::{self, Project};
+use crate::model::{Process, Project};
 
 #[derive(Default)]
 pub struct Activity {
-    running: BTreeMap<Start, Process>,
+    running: BTreeMap<Start, Running>,
     /// Who wrote the Lease last, and since when it has been them.
     holder: Option<(Start, Duration)>,
     /// When a write, other than to a Lease or an Event, last succeeded.
@@ -21,7 +21,7 @@ pub struct Activity {
 }
 
 #[derive(Default)]
-struct Process {
+struct Running {
     first_request: Option<Duration>,
     elects: bool,
     /// When it sent its last write to the Lease that it can know to have succeeded.
@@ -33,7 +33,7 @@ impl Activity {
     pub(super) fn take_in(&mut self, entry: &Entry) {
         match &entry.event {
             Event::Process { start, change: Life::Started } => {
-                self.running.insert(*start, Process::default());
+                self.running.insert(*start, Running::default());
                 self.last_start = entry.at;
             }
             Event::Process { start, .. } => drop(self.running.remove(start)),
@@ -77,25 +77,24 @@ impl Activity {
     /// The running controller that holds the Lease, or one that works without a Lease, and since when.
     pub fn leader(&self) -> Option<(Start, Duration)> {
         let without_lease = || {
-            let mut processes =
-                self.starts_of(format::Process::Controller).filter(|(_, process)| !process.elects);
+            let mut processes = self.controllers().filter(|(_, process)| !process.elects);
             processes.find_map(|(start, process)| Some((*start, process.first_request?)))
         };
         self.holder.filter(|(holder, _)| self.running.contains_key(holder)).or_else(without_lease)
     }
 
     pub fn has_controller(&self) -> bool {
-        self.starts_of(format::Process::Controller).next().is_some()
+        self.controllers().next().is_some()
     }
 
-    /// The running nodeport updater, and when it sent its first request.
-    pub fn updater(&self) -> Option<(Start, Duration)> {
-        self.starts_of(format::Process::Nodeport)
-            .find_map(|(start, process)| Some((*start, process.first_request?)))
+    /// The running companion, and when it sent its first request.
+    pub fn companion(&self) -> Option<(Start, Duration)> {
+        let mut others = self.running.iter().filter(|(start, _)| start.process != Process::Controller);
+        others.find_map(|(start, process)| Some((*start, process.first_request?)))
     }
 
-    fn starts_of(&self, program: format::Process) -> impl Iterator<Item = (&Start, &Process)> {
-        self.running.iter().filter(move |(start, _)| start.process == program)
+    fn controllers(&self) -> impl Iterator<Item = (&Start, &Running)> {
+        self.running.iter().filter(|(start, _)| start.process == Process::Controller)
     }
 
     /// Whether `start` led, and has had no renewal confirmed since `doubtful_before`, or was replaced.

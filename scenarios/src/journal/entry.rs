@@ -11,13 +11,13 @@ use http::{Method, StatusCode, Uri};
 use lbsim_fakecloud::faults::{Api, Effect, WatchEffect};
 use lbsim_fakecloud::kubernetes::{ObjectChange, Reversal};
 use lbsim_fakecloud::model::cloud::Change;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::format::{Process, Project};
-use crate::objects::{Node, Service};
+use crate::model::objects::{Node, Service};
+use crate::model::{Process, Project};
 
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Entry {
     /// The entry's index in the journal.
     pub seq: usize,
@@ -34,7 +34,7 @@ impl Entry {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
 pub enum Event {
     /// A step begins. Those implied at the start and the end have no index.
     Step {
@@ -47,7 +47,9 @@ pub enum Event {
     /// Kubernetes answers a write in JSON, whatever the sender's encoding.
     Reply {
         request: Arc<Request>,
+        #[serde(with = "http_serde::status_code")]
         status: StatusCode,
+        #[serde(with = "as_text")]
         body: Bytes,
     },
     WatchFault {
@@ -56,6 +58,7 @@ pub enum Event {
     },
     Object {
         change: ObjectChange,
+        #[serde(skip)]
         read: Reading,
     },
     Cloud(Change),
@@ -106,15 +109,16 @@ impl Event {
 }
 
 /// The kinds that many checks look at are parsed once.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Reading {
     Service(Arc<Service>),
     Node(Arc<Node>),
+    #[default]
     Other,
 }
 
 /// One start of one replica.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Start {
     pub process: Process,
     pub replica: usize,
@@ -127,7 +131,7 @@ impl fmt::Display for Start {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub enum Life {
     Started,
     Killed,
@@ -146,26 +150,28 @@ impl fmt::Display for Life {
     }
 }
 
-/// Where a POST fetches a token, or has a token or a permission reviewed.
-const QUESTIONS: [&str; 3] =
-    ["/api-keys/exchange", "/apis/authentication.k8s.io/", "/apis/authorization.k8s.io/"];
-
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Request {
     pub seq: usize,
     pub at: Duration,
     pub from: Start,
     pub api: Api,
+    #[serde(with = "http_serde::method")]
     pub method: Method,
+    #[serde(with = "http_serde::uri")]
     pub uri: Uri,
     /// Of a protobuf body, an outline in JSON: its kind, and its name, UID and version.
+    #[serde(with = "as_text")]
     pub body: Bytes,
     pub fault: Option<Effect>,
     /// What it is about, if it only says again what the last push about that said.
     pub repeats: Option<String>,
+    /// A POST that changes nothing.
+    pub is_question: bool,
 }
 
 impl Request {
-    /// The nodeport updater sends the others.
+    /// The companion sends the others.
     pub fn is_from_controller(&self) -> bool {
         self.from.process == Process::Controller
     }
@@ -179,14 +185,13 @@ impl Request {
         self.uri.path().starts_with("/apis/coordination.k8s.io/") && self.kubernetes_target().is_some()
     }
 
-    /// A write to anything but a Lease or an Event, and no mere repeat. A POST that only asks changes nothing,
-    /// nor does a dry run.
+    /// A write to anything but a Lease or an Event, and no mere repeat. A question changes nothing, nor does a dry run.
     pub fn is_work(&self) -> bool {
         self.is_write()
             && self.repeats.is_none()
             && !self.is_for_lease()
             && !self.uri.query().is_some_and(|query| query.contains("dryRun=All"))
-            && !QUESTIONS.iter().any(|prefix| self.uri.path().starts_with(prefix))
+            && !self.is_question
             && self.kubernetes_target().map(|(kind, _)| kind) != Some("events")
     }
 
@@ -217,5 +222,18 @@ fn target_in(path: &str) -> Option<(&str, Option<&str>)> {
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.method, self.target())
+    }
+}
+
+/// Every report shows a body as text.
+mod as_text {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(body: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&String::from_utf8_lossy(body))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<bytes::Bytes, D::Error> {
+        String::deserialize(from).map(Into::into)
     }
 }

@@ -1,27 +1,29 @@
-//! The one ordered record of a run. Checks, trace and reports are all folds over it.
+//! The one ordered stream of what happens in a run. Checks, steps and reports subscribe to it, and it knows none of them.
 
 mod activity;
+mod dialect;
 mod entry;
-mod live;
+mod log;
 mod recent;
+mod requests;
+mod subscriber;
 mod view;
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use bytes::Bytes;
+pub use dialect::{Configuration, Dialect};
 pub use entry::{Entry, Event, Life, Reading, Request, Start};
 use http::StatusCode;
 use lbsim_fakecloud::faults::Sent;
 use lbsim_fakecloud::model::clock::Clock;
+pub use log::{Log, Overflow, Totals};
+use requests::Requests;
+pub use subscriber::{Subscriber, Subscription, Tap};
 use tokio::sync::Notify;
 pub use view::{Origin, View, Warning, finalizers};
 
-use crate::checks::{Check, Violation};
-use crate::providers::Rules;
-
-/// A controller that logs in a hot loop must not fill the memory before it is caught.
+/// A controller that logs in a hot loop must not fill the disk before it is caught.
 const LOGS_IN_A_ROW_MAX: usize = 100_000;
 
 #[derive(Clone, Default)]
@@ -31,34 +33,29 @@ pub struct Journal(Arc<Shared>);
 struct Shared {
     state: Mutex<State>,
     changed: Notify,
-    broken: Notify,
 }
 
 #[derive(Default)]
 struct State {
     /// `None` before the run begins and after it ends, when nothing is recorded.
     clock: Option<Clock>,
-    entries: Vec<Entry>,
-    /// How many came before `entries`. Only a live journal drops any.
-    forgotten: usize,
-    /// Only in a live journal: the first violation of each check since they were last taken.
-    untaken: Option<Vec<Violation>>,
-    progress: usize,
     logs_in_a_row: usize,
+    requests: Requests,
+    subscribers: Vec<Weak<Mutex<dyn Subscriber>>>,
     view: View,
-    checks: Vec<Box<dyn Check>>,
-    violation: Option<Violation>,
-    rules: Option<Arc<dyn Rules>>,
-    /// By subject, the body of the last push.
-    pushed: BTreeMap<String, Bytes>,
+    log: Log,
 }
 
 impl Journal {
-    pub fn begin(&self, clock: Clock, rules: Arc<dyn Rules>, checks: Vec<Box<dyn Check>>) {
+    pub fn new(overflow: Overflow) -> Self {
+        let journal = Self::default();
+        journal.lock().log = Log::new(overflow);
+        journal
+    }
+
+    pub fn begin(&self, clock: Clock, dialect: &'static dyn Dialect) {
         let mut state = self.lock();
-        state.clock = Some(clock);
-        state.rules = Some(rules);
-        state.checks = checks;
+        (state.clock, state.view.dialect) = (Some(clock), Some(dialect));
     }
 
     /// Stops recording, so that tearing the run down is no part of it.
@@ -66,82 +63,59 @@ impl Journal {
         self.lock().clock = None;
     }
 
+    /// It hears of each later entry, until the subscription is dropped.
+    pub fn subscribe<T: Subscriber + 'static>(&self, subscriber: T) -> Subscription<T> {
+        let shared = Arc::new(Mutex::new(subscriber));
+        self.lock().subscribers.push(Arc::downgrade(&shared) as _);
+        Subscription(shared)
+    }
+
     /// Records something after the end.
     pub fn add_afterword(&self, event: Event) {
-        let entries = &mut self.lock().entries;
-        let at = entries.last().map_or(Duration::ZERO, |last| last.at);
-        entries.push(Entry { seq: entries.len(), at, event });
+        let log = &mut self.lock().log;
+        log.push(Entry { seq: log.totals.entries, at: log.totals.duration, event });
     }
 
     pub fn record(&self, event: Event) {
-        self.append(|_, _, _| Some(event));
+        self.append(&mut self.lock(), event);
     }
 
     /// Returns the request's place in the journal.
     pub fn record_request(&self, from: Start, sent: Sent<'_>) -> usize {
-        let repeats = {
-            let State { rules, pushed, .. } = &mut *self.lock();
-            let subject = rules.as_ref().and_then(|rules| rules.subject_of_push(&sent));
-            subject.filter(|subject| {
-                pushed.insert(subject.clone(), sent.body.clone()).as_ref() == Some(sent.body)
-            })
-        };
-        self.append(|_, seq, at| {
-            let (method, uri, body) = (sent.method.clone(), sent.uri.clone(), sent.body.clone());
-            let request =
-                Request { seq, at, from, api: sent.api, method, uri, body, fault: sent.effect, repeats };
-            Some(Event::Request(request.into()))
-        })
+        let state = &mut *self.lock();
+        let seq = state.log.totals.entries;
+        if let Some((clock, dialect)) = state.clock.zip(state.view.dialect) {
+            let request = state.requests.sent(dialect, (seq, clock.elapsed()), from, sent);
+            self.append(state, Event::Request(request));
+        }
+        seq
     }
 
     pub fn record_reply(&self, request: usize, status: StatusCode, body: &Bytes) {
-        self.append(|entries, next, _| {
-            let index = (request + entries.len()).checked_sub(next)?;
-            let Event::Request(request) = &entries.get(index)?.event else { return None };
-            let body = if request.is_write() || !status.is_success() { body.clone() } else { Bytes::new() };
-            Some(Event::Reply { request: request.clone(), status, body })
-        });
+        let state = &mut *self.lock();
+        let Some(request) = state.requests.answered(request) else { return };
+        let body = if request.is_write() || !status.is_success() { body.clone() } else { Bytes::new() };
+        self.append(state, Event::Reply { request, status, body });
     }
 
-    fn append(&self, event: impl FnOnce(&[Entry], usize, Duration) -> Option<Event>) -> usize {
-        let State {
-            clock,
-            entries,
-            forgotten,
-            untaken,
-            progress,
-            logs_in_a_row,
-            view,
-            checks,
-            violation,
-            ..
-        } = &mut *self.lock();
-        let seq = *forgotten + entries.len();
-        let Some(at) = clock.map(|clock| clock.elapsed()) else { return seq };
-        let Some(event) = event(entries, seq, at) else { return seq };
-        let is_log = matches!(event, Event::Log(..));
-        *progress += usize::from(!is_log);
-        *logs_in_a_row = if is_log { *logs_in_a_row + 1 } else { 0 };
-        if *logs_in_a_row > LOGS_IN_A_ROW_MAX {
-            return seq;
-        }
-        let entry = Entry { seq, at, event };
-        if violation.is_none() || untaken.is_some() {
-            for found in checks.iter_mut().filter_map(|check| check.observe(&entry, view).err()) {
-                violation.get_or_insert_with(|| found.clone());
-                self.0.broken.notify_one();
-                if let Some(untaken) =
-                    untaken.as_mut().filter(|all| all.iter().all(|it| it.check != found.check))
-                {
-                    untaken.push(found);
-                }
-            }
-        }
+    fn append(&self, State { clock, logs_in_a_row, subscribers, view, log, .. }: &mut State, event: Event) {
+        *logs_in_a_row = if matches!(event, Event::Log(..)) { *logs_in_a_row + 1 } else { 0 };
+        let Some(clock) = clock.filter(|_| *logs_in_a_row <= LOGS_IN_A_ROW_MAX) else { return };
+        let entry = Entry { seq: log.totals.entries, at: clock.elapsed(), event };
+        subscribers.retain(|own| own.upgrade().map(|own| lock(&own).observe(&entry, view)).is_some());
         if view.take_in(&entry) {
             self.0.changed.notify_waiters();
         }
-        entries.push(entry);
-        seq
+        log.push(entry);
+    }
+
+    /// Drops what is known of objects that are gone. Things must have settled, or news of them may yet come.
+    pub fn forget_what_is_gone(&self) {
+        let State { view, subscribers, requests, .. } = &mut *self.lock();
+        let uids = view.uids();
+        view.forget_all_but(&uids);
+        subscribers.iter().filter_map(Weak::upgrade).for_each(|own| lock(&own).forget_all_but(view, &uids));
+        requests.forget_pushes_but(|subject| view.has_resource(subject));
     }
 
     /// Looks at the present state. `look` must not record anything.
@@ -149,17 +123,8 @@ impl Journal {
         look(&self.lock().view)
     }
 
-    pub fn entries<T>(&self, look: impl FnOnce(&[Entry]) -> T) -> T {
-        look(&self.lock().entries)
-    }
-
-    /// Grows with every entry but a log line, which a loop that gets nowhere may well write.
-    pub fn progress(&self) -> usize {
-        self.lock().progress
-    }
-
-    pub fn take_entries(&self) -> Vec<Entry> {
-        std::mem::take(&mut self.lock().entries)
+    pub fn log<T>(&self, look: impl FnOnce(&mut Log) -> T) -> T {
+        look(&mut self.lock().log)
     }
 
     /// Completes at the next change of an object, a cloud resource or a process, counted from this call.
@@ -167,21 +132,11 @@ impl Journal {
         self.0.changed.notified()
     }
 
-    /// Completes when a check that runs at each change first fails.
-    pub async fn violation(&self) -> Violation {
-        loop {
-            if let Some(violation) = self.violation_so_far() {
-                return violation;
-            }
-            self.0.broken.notified().await;
-        }
-    }
-
-    pub fn violation_so_far(&self) -> Option<Violation> {
-        self.lock().violation.clone()
-    }
-
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.state)
     }
+}
+
+fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Entry, Event, Reading};
-use crate::objects::{Node, Service};
+use crate::model::objects::{Node, Service};
 
 #[derive(Default)]
 pub struct Recent {

@@ -11,10 +11,9 @@ use serde_json::Value;
 
 use super::activity::Activity;
 use super::recent::Recent;
-use super::{Entry, Event, Reading};
-use crate::cluster::{items, text};
-use crate::format::{Port, Process, ServiceName};
-use crate::objects::{Node, Service};
+use super::{Configuration, Dialect, Entry, Event, Reading};
+use crate::model::objects::{Node, Service};
+use crate::model::{Port, Process, ServiceName, items, text};
 
 /// On a real cluster these warn of Services too, and that says nothing of the controller.
 const KUBERNETES_COMPONENTS: [&str; 5] = [
@@ -29,6 +28,7 @@ const RANGES_FIELD: &str = "loadBalancerSourceRanges";
 
 #[derive(Default)]
 pub struct View {
+    pub(super) dialect: Option<&'static dyn Dialect>,
     pub services: BTreeMap<ServiceName, Arc<Service>>,
     pub nodes: BTreeMap<String, Arc<Node>>,
     pub activity: Activity,
@@ -41,7 +41,7 @@ pub struct View {
     pub scenario_finalizers: BTreeSet<String>,
     /// How many writes to the cluster the scenario has made.
     pub edit_count: usize,
-    /// The scenario's last change in the cloud or to MetalLB's configuration: its place in the journal, and its time.
+    /// The scenario's last change in the cloud or to polled configuration: its place in the journal, and its time.
     pub last_drift: Option<(usize, Duration)>,
     /// The last change that the scenario made to a Node or in the cloud.
     pub world_edited: usize,
@@ -116,8 +116,8 @@ impl View {
                     resource.origin = Origin::HandedOver;
                 }
             }
-            // The updater explains itself in its log, where a controller writes an Event.
-            Event::Process { .. } | Event::Log(Process::Nodeport, _) => {}
+            // The companion explains itself in its log, where a controller writes an Event.
+            Event::Process { .. } | Event::Log(Process::Companion(_), _) => {}
             _ => return false,
         }
         true
@@ -175,12 +175,13 @@ impl View {
 
     fn take_edit(&mut self, entry: &Entry, before: Option<&Value>, after: &Value) {
         let seq = entry.seq;
-        if before.into_iter().chain([after]).any(configures_metallb) {
+        let role_of = |object| self.dialect?.role_of(object);
+        let was_configuration = before.and_then(role_of).is_some();
+        if before.into_iter().chain([after]).any(|object| role_of(object) == Some(Configuration::Polled)) {
             (self.last_drift, self.recent.has_drift) = (Some((seq, entry.at)), true);
         }
-        self.recent.has_drift |= before.is_some_and(|object| {
-            object["kind"] == "LoadBalancerConfig" || object["metadata"]["ownerReferences"].is_array()
-        });
+        self.recent.has_drift |= was_configuration
+            || before.is_some_and(|object| object["metadata"]["ownerReferences"].is_array());
         self.edit_count += 1;
         let before = before.unwrap_or(&Value::Null);
         let had: Vec<&str> = finalizers(before).collect();
@@ -268,12 +269,6 @@ impl View {
     pub fn ports_seen(&self, name: &ServiceName) -> Option<&BTreeSet<Port>> {
         self.ports_seen.get(name)
     }
-}
-
-/// Like the cloud, this is read at each resync and not watched.
-fn configures_metallb(object: &Value) -> bool {
-    object["apiVersion"].as_str().is_some_and(|version| version.starts_with("metallb.io/"))
-        || object["kind"] == "ConfigMap" && object["data"]["config"].is_string()
 }
 
 pub fn finalizers(object: &Value) -> impl Iterator<Item = &str> {

@@ -10,8 +10,8 @@ use lbsim_controller::{Clock, Host, HttpService};
 use tower::{ServiceExt, service_fn};
 
 use super::logs;
-use crate::api::{BoxError, Context};
 use crate::journal::{Event, Journal};
+use crate::launcher::{BoxError, Context};
 
 pub async fn run(program: String, context: Context, journal: Journal) -> Result<(), BoxError> {
     let kube = kube::Client::new(context.kubernetes(), "default");

@@ -21,8 +21,8 @@ use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 
 use super::{Confine, Program, logs};
-use crate::api::{BoxError, Context};
 use crate::journal::Journal;
+use crate::launcher::{BoxError, Context};
 
 pub const SUBCOMMAND: &str = "controller-process";
 
@@ -53,7 +53,7 @@ pub async fn run_other(
     journal: Journal,
 ) -> Result<(), BoxError> {
     let home = Home::new(&context).await?;
-    let direct = |(name, value): (String, String)| (name, value.replace(cloud_url, home.front_door.url()));
+    let direct = |(name, value): (String, String)| (name, value.replace(cloud_url, home.cloud_proxy.url()));
     let mut command = home.command(&program.path, context.env.into_iter().map(direct));
     command.args(program.args(&home.kubeconfig())?).args(&context.args);
     let child =
@@ -69,7 +69,7 @@ struct Home {
     directory: TempDir,
     _sweeper: CleanupGuard,
     cluster: Listening,
-    front_door: Proxy,
+    cloud_proxy: Proxy,
 }
 
 impl Home {
@@ -84,11 +84,11 @@ impl Home {
         let refuse = |denial: Denial| denial.status().into_response();
         let cluster = Listening::tls(proxy, guard.protect(context.kubernetes.clone(), refuse))?;
         let cloud = context.cloud.clone();
-        let front_door = Proxy::open(listener().await?, move |_: &str| Some(cloud.clone()))?;
+        let cloud_proxy = Proxy::open(listener().await?, move |_: &str| Some(cloud.clone()))?;
         let directory = CleanupGuard::private_directory("lbsim-controller-")?;
         let (killer, _sweeper) =
             (CleanupGuard::of_its_group()?, CleanupGuard::of_directory(directory.path())?);
-        let home = Self { killer, directory, _sweeper, cluster, front_door };
+        let home = Self { killer, directory, _sweeper, cluster, cloud_proxy };
 
         let (server, cluster_ca) = (home.cluster.url(), home.file("cluster.pem"));
         let config = json!({
@@ -99,7 +99,7 @@ impl Home {
         });
         fs::write(home.kubeconfig(), config.to_string())?;
         fs::write(cluster_ca, home.cluster.ca_pem().unwrap_or_default())?;
-        fs::write(home.file(Self::AUTHORITY), home.front_door.ca_pem())?;
+        fs::write(home.file(Self::AUTHORITY), home.cloud_proxy.ca_pem())?;
         fs::create_dir(home.file("no-certificates"))?;
         Ok(home)
     }
@@ -122,7 +122,7 @@ impl Home {
         command
             .env_clear()
             .envs(env)
-            .envs(proxies.map(|name| (name, self.front_door.url())))
+            .envs(proxies.map(|name| (name, self.cloud_proxy.url())))
             // Some clients would send even their requests to the cluster through the proxy.
             .envs(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1")))
             .env("HOME", self.directory.path())

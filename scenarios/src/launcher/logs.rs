@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use tracing::{Dispatch, Level};
 
-use crate::format::Process;
 use crate::journal::{Event, Journal};
+use crate::model::Process;
 
 thread_local! {
     static JOURNAL: RefCell<Option<Journal>> = const { RefCell::new(None) };

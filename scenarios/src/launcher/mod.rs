@@ -2,19 +2,20 @@
 
 mod bundled;
 pub mod child;
+mod context;
 mod logs;
 mod program;
 mod supervisor;
 
 use std::sync::Arc;
 
+pub use context::{Body, BoxError, Context, Transport};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 pub use logs::capture_logs;
 pub use program::Program;
 pub use supervisor::{Blueprint, Supervisor};
 
-use crate::api::{BoxError, Context};
 use crate::journal::Journal;
 
 /// Runs one start of a controller until it exits. Dropping the future kills it.

@@ -16,15 +16,15 @@ use tokio_util::task::AbortOnDropHandle;
 use tower::{Layer, ServiceExt, service_fn};
 
 use super::{Launch, logs};
-use crate::api::Context;
 use crate::journal::{Event, Journal, Life, Start};
-use crate::{format, seeds};
+use crate::launcher::Context;
+use crate::model::seeds;
 
 const RESTART_DELAY: Duration = Duration::from_secs(5);
 
 /// Everything that each start of one program has in common.
 pub struct Blueprint {
-    pub process: format::Process,
+    pub process: crate::model::Process,
     pub launch: Launch,
     /// What a hand-over starts in its place, unless it is our own program already.
     pub ours: Option<Launch>,

@@ -1,57 +1,42 @@
 //! JUnit XML: a suite for each scenario, and a case for each seed.
 
-use std::fmt::Write;
+use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Record, Status, printable};
+use super::{Record, Status};
+use crate::model::printable;
 
 pub fn render(records: &[Record], waived: &[&str]) -> String {
-    let mut xml = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"lbsim\" {}>\n",
-        totals(records)
-    );
-    for suite in records.chunk_by(|a, b| a.scenario == b.scenario) {
-        let name = escaped(&suite[0].scenario);
-        let _ = writeln!(xml, "  <testsuite name=\"{name}\" {}>", totals(suite));
-        if !waived.is_empty() {
-            let checks = waived.join(",");
-            let _ =
-                writeln!(xml, "    <properties><property name=\"waived\" value=\"{checks}\"/></properties>");
-        }
-        for record in suite {
-            let result = match &record.status {
-                Status::Passed => String::new(),
-                Status::Failed { check, message } => {
-                    let headline = escaped(message.lines().next().unwrap_or_default());
-                    format!("<failure type=\"{check}\" message=\"{headline}\">{}</failure>", escaped(message))
-                }
-                Status::Known { check, message, .. } => {
-                    format!("<skipped message=\"known failure of {check}\">{}</skipped>", escaped(message))
-                }
-                Status::Skipped(reason) => format!("<skipped message=\"{}\"/>", escaped(reason)),
-                Status::Broken(error) => format!("<error message=\"{}\"/>", escaped(error)),
-            };
-            let _ = writeln!(
-                xml,
-                "    <testcase classname=\"{name}\" name=\"{name} seed {}\">{result}</testcase>",
-                record.seed
-            );
-        }
-        xml.push_str("  </testsuite>\n");
+    let mut report = Report::new("lbsim");
+    for runs in records.chunk_by(|a, b| a.scenario == b.scenario) {
+        let mut suite = TestSuite::new(printable(&runs[0].scenario));
+        suite.add_properties((!waived.is_empty()).then(|| Property::new("waived", waived.join(","))));
+        suite.add_test_cases(runs.iter().map(case));
+        report.add_test_suite(suite);
     }
-    xml + "</testsuites>\n"
+    report.to_string().expect("writing to memory cannot fail")
 }
 
-fn totals(records: &[Record]) -> String {
-    let count = |is_it: fn(&Status) -> bool| records.iter().filter(|record| is_it(&record.status)).count();
-    format!(
-        "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\"",
-        records.len(),
-        count(|status| matches!(status, Status::Failed { .. })),
-        count(|status| matches!(status, Status::Broken(_))),
-        count(|status| matches!(status, Status::Skipped(_) | Status::Known { .. })),
-    )
-}
-
-fn escaped(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+fn case(record: &Record) -> TestCase {
+    let told = |mut status: TestCaseStatus, headline: &str, details: Option<&String>| {
+        status.set_message(printable(headline));
+        details.into_iter().for_each(|details| _ = status.set_description(printable(details)));
+        status
+    };
+    let status = match &record.status {
+        Status::Passed => TestCaseStatus::success(),
+        Status::Failed { check, message } => {
+            let mut failure = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            failure.set_type(*check);
+            told(failure, message.lines().next().unwrap_or_default(), Some(message))
+        }
+        Status::Known { check, message, .. } => {
+            told(TestCaseStatus::skipped(), &format!("known failure of {check}"), Some(message))
+        }
+        Status::Skipped(reason) => told(TestCaseStatus::skipped(), reason, None),
+        Status::Broken(error) => told(TestCaseStatus::non_success(NonSuccessKind::Error), error, None),
+    };
+    let name = printable(&record.scenario);
+    let mut case = TestCase::new(format!("{name} seed {}", record.seed), status);
+    case.set_classname(name);
+    case
 }

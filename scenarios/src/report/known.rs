@@ -1,7 +1,7 @@
 //! `--known-failures`: failures that are reported and fail nothing, for as long as they happen.
 
 use super::{Record, Status};
-use crate::format::KnownFailure;
+use crate::model::KnownFailure;
 use crate::runner::Outcome;
 
 /// What a run fails when a listed failure no longer happens.
@@ -24,13 +24,13 @@ impl KnownFailures {
     }
 
     pub fn find(&self, outcome: &Outcome, is_explored: bool) -> Option<&KnownFailure> {
-        let (violation, name) = (outcome.violation()?, outcome.loaded.name.as_str());
+        let (violation, name) = (outcome.violation()?, outcome.run.loaded.name.as_str());
         let text = format!("{}\n{}", violation.expected, violation.found);
         // A sweep names a run after its scenario and what it added.
         let name = if is_explored { name.split(", ").next() } else { Some(name) };
         let covers = |entry: &&KnownFailure| {
             let is_listed = Some(entry.scenario.as_str()) == name
-                || is_explored && entry.explored == Some(outcome.loaded.scenario.provider);
+                || is_explored && entry.explored == Some(outcome.run.loaded.scenario.provider);
             is_listed
                 && entry.check == violation.check
                 && entry.message.as_ref().is_none_or(|part| text.contains(part))

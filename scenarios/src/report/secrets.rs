@@ -14,11 +14,9 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-use crate::checks::Violation;
-use crate::format::Scenario;
 use crate::journal::{Entry, Event, Life, Request};
-use crate::providers;
-use crate::runner::{Outcome, Verdict};
+use crate::model::{Scenario, Violation};
+use crate::runner::{Catalog, Outcome};
 
 /// It is valid in a URL, and needs no escape in JSON, YAML or XML.
 const HIDDEN: &str = "REDACTED";
@@ -38,13 +36,13 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub fn of(scenario: &Scenario) -> Self {
+    pub fn of(scenario: &Scenario, catalog: &dyn Catalog) -> Self {
         let mut secrets = Self::default();
         let mut document: Value = serde_saphyr::from_str(&scenario.to_yaml()).unwrap_or_default();
         // A step's own name is no field.
         let steps = document.get_mut("steps").map(Value::take).unwrap_or_default();
         let steps = steps.as_array().into_iter().flatten().filter_map(Value::as_object);
-        let env = serde_json::json!(providers::find(scenario.provider).controller_env(scenario));
+        let env = serde_json::json!(catalog.provider(scenario.provider).controller_env(scenario));
         for value in steps.flat_map(|step| step.values()).chain([&document, &env]) {
             secrets.learn_within("", value, NESTING_MAX);
         }
@@ -52,8 +50,8 @@ impl Secrets {
     }
 
     pub fn of_run(outcome: &Outcome) -> Self {
-        let mut secrets = Self::of(&outcome.loaded.scenario);
-        outcome.entries.iter().for_each(|entry| secrets.learn_from(entry));
+        let mut secrets = Self::of(&outcome.run.loaded.scenario, outcome.run.setup.catalog);
+        outcome.entries().for_each(|entry| secrets.learn_from(&entry));
         secrets
     }
 
@@ -105,7 +103,7 @@ impl Secrets {
         }
     }
 
-    /// A URL, a flag, or a document such as MetalLB's configuration.
+    /// A URL, a flag, or a document such as a program's configuration.
     fn learn_in_text(&mut self, key: &str, text: &str, nesting: usize) {
         if let Some((flag, value)) = text.strip_prefix('-').and_then(|rest| rest.split_once('=')) {
             self.learn_within(flag, &value.into(), nesting.saturating_sub(1));
@@ -150,29 +148,12 @@ impl Secrets {
         self.spellings.iter().fold(text.into(), |text, (_, secret)| hide_one(text, secret))
     }
 
-    /// A copy to make reports from. It is hidden before any text is cut short or compressed.
-    pub fn hide_run(&self, outcome: &Outcome) -> Outcome {
-        let verdict = match &outcome.verdict {
-            Verdict::Passed => Verdict::Passed,
-            Verdict::Failed(violation) => Verdict::Failed(self.hide_violation(violation)),
-            Verdict::Skipped(reason) => Verdict::Skipped(self.hide(reason)),
-            Verdict::Broken(error) => Verdict::Broken(self.hide(error)),
-        };
-        Outcome {
-            loaded: outcome.loaded.clone(),
-            seed: outcome.seed,
-            verdict,
-            waived: outcome.waived.clone(),
-            entries: outcome.entries.iter().map(|entry| self.hide_entry(entry)).collect(),
-            measured: Default::default(),
-        }
-    }
-
     pub fn hide_violation(&self, violation: &Violation) -> Violation {
         let (expected, found) = (self.hide(&violation.expected), self.hide(&violation.found));
         Violation { expected, found, ..violation.clone() }
     }
 
+    /// It has to be hidden before any text is cut short or compressed.
     pub fn hide_entry(&self, entry: &Entry) -> Entry {
         let hidden = |value: &Arc<Value>| Arc::new(self.hide_value(value));
         let mut event = entry.event.clone();
@@ -192,14 +173,14 @@ impl Secrets {
         Entry { event, ..*entry }
     }
 
-    fn hide_request(&self, request: &Request) -> Request {
+    pub fn hide_request(&self, request: &Request) -> Request {
         let uri = self.hide(&request.uri.to_string()).parse().unwrap_or_else(|_| Uri::default());
         let (method, repeats) = (request.method.clone(), request.repeats.clone());
         Request { uri, body: self.hide_body(&request.body), method, repeats, ..*request }
     }
 
     /// A body without a secret stays as it was sent.
-    fn hide_body(&self, body: &Bytes) -> Bytes {
+    pub fn hide_body(&self, body: &Bytes) -> Bytes {
         let Ok(value) = serde_json::from_slice::<Value>(body) else {
             return self.hide(&String::from_utf8_lossy(body)).into();
         };
@@ -226,11 +207,6 @@ impl Secrets {
             other => other.clone(),
         }
     }
-}
-
-/// `outcome`, fit to be shown.
-pub(super) fn without_secrets(outcome: &Outcome) -> Outcome {
-    Secrets::of_run(outcome).hide_run(outcome)
 }
 
 /// Some settings only name the annotation that holds a secret.

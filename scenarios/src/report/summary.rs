@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Secrets, explain, junit, printable_line, traffic};
+use super::{Secrets, explain, junit, traffic};
 use crate::checks::exemptions::Counts;
+use crate::model::printable_line;
 use crate::runner::{Outcome, PortLoss, Verdict};
 
 #[derive(Clone)]
@@ -41,7 +42,8 @@ pub enum Status {
 impl Record {
     /// `replay` is the command that plays this run again.
     pub fn new(outcome: &Outcome, replay: &str) -> Self {
-        let hide = |text: &str| Secrets::of(&outcome.loaded.scenario).hide(text);
+        let hide =
+            |text: &str| Secrets::of(&outcome.run.loaded.scenario, outcome.run.setup.catalog).hide(text);
         let status = match &outcome.verdict {
             Verdict::Passed => Status::Passed,
             Verdict::Failed(violation) => Status::Failed {
@@ -55,11 +57,11 @@ impl Record {
             Verdict::Skipped(reason) => Status::Skipped(hide(reason)),
             Verdict::Broken(error) => Status::Broken(hide(error)),
         };
-        let (requests, duration) = (outcome.request_count(), outcome.duration());
+        let (requests, duration) = (outcome.totals().requests, outcome.totals().duration);
         let (traffic, exemptions) = (outcome.measured.traffic.clone(), outcome.measured.exemptions.clone());
         Self {
-            scenario: outcome.loaded.name.clone(),
-            seed: outcome.seed,
+            scenario: outcome.run.loaded.name.clone(),
+            seed: outcome.run.seed,
             requests,
             duration,
             status,

@@ -3,30 +3,34 @@
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::secrets::without_secrets;
+use super::Secrets;
 use crate::journal::{Entry, Event, Life};
 use crate::runner::{Outcome, Verdict};
 
 const VERSION: u32 = 1;
 
-pub fn trace(outcome: &Outcome) -> String {
-    let outcome = &without_secrets(outcome);
-    let mut head =
-        json!({ "type": "run", "version": VERSION, "scenario": outcome.loaded.name, "seed": outcome.seed });
-    if !outcome.waived.is_empty() {
-        head["waived"] = json!(outcome.waived);
+/// Each line ends with a line feed.
+pub fn trace(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let secrets = Secrets::of_run(outcome);
+    let mut head = json!({ "type": "run", "version": VERSION, "scenario": outcome.run.loaded.name, "seed": outcome.run.seed });
+    if !outcome.run.setup.waived.is_empty() {
+        head["waived"] = json!(outcome.run.setup.waived);
     }
     let tail = match &outcome.verdict {
         Verdict::Passed => json!({ "type": "result", "result": "passed" }),
-        Verdict::Skipped(reason) => json!({ "type": "result", "result": "skipped", "reason": reason }),
-        Verdict::Broken(reason) => json!({ "type": "result", "result": "error", "reason": reason }),
+        Verdict::Skipped(reason) => {
+            json!({ "type": "result", "result": "skipped", "reason": secrets.hide(reason) })
+        }
+        Verdict::Broken(reason) => {
+            json!({ "type": "result", "result": "error", "reason": secrets.hide(reason) })
+        }
         Verdict::Failed(failure) => json!({
             "type": "result", "result": "failed",
-            "check": failure.check, "expected": failure.expected, "found": failure.found,
+            "check": failure.check, "expected": secrets.hide(&failure.expected), "found": secrets.hide(&failure.found),
         }),
     };
-    let lines = [head].into_iter().chain(outcome.entries.iter().filter_map(line)).chain([tail]);
-    lines.map(|line| format!("{line}\n")).collect()
+    let entries = outcome.entries().filter_map(move |entry| line(&secrets.hide_entry(&entry)));
+    [head].into_iter().chain(entries).chain([tail]).map(|line| format!("{line}\n"))
 }
 
 pub fn line(entry: &Entry) -> Option<Value> {

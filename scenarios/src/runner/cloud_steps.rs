@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::Halt;
 use super::world::World;
-use crate::checks::Violation;
-use crate::checks::names::STEP;
 use crate::cluster::{exchange, json_body};
-use crate::format::{self, CloudAction, CloudStep};
+use crate::format;
 use crate::journal::Event;
-use crate::providers::CloudCall;
+use crate::model::checks::STEP;
+use crate::model::{CloudAction, CloudStep, Violation};
+use crate::runner::CloudCall;
 
 impl World<'_> {
     pub async fn change_cloud(
@@ -52,13 +52,13 @@ impl World<'_> {
         pattern: &Value,
         with: Option<&Value>,
     ) -> Result<Value, Violation> {
-        let mut matching = self.cloud.list(collection);
+        let mut matching = self.cloud.fake.list(collection);
         matching.retain(|resource| format::matches(pattern, resource).is_ok());
         let none = || Violation::new(STEP, format_args!("{collection} that match {pattern}"), "none matches");
         let first = matching.first().ok_or_else(none)?;
         for resource in &matching {
             let Some(with) = with else {
-                self.journal.record(Event::Tampering(self.rules.addresses_of(collection, resource)));
+                self.journal.record(Event::Tampering(self.judges.rules.addresses_of(collection, resource)));
                 self.call_cloud(self.provider.delete(collection, resource)).await?;
                 continue;
             };
@@ -69,6 +69,7 @@ impl World<'_> {
         let id = self.provider.id_of(collection, first);
         let now = self
             .cloud
+            .fake
             .list(collection)
             .into_iter()
             .find(|resource| self.provider.id_of(collection, resource) == id);
@@ -80,14 +81,14 @@ impl World<'_> {
         let (auth_name, auth_value) = self.provider.auth_header();
         let request = Request::builder()
             .method(&method)
-            .uri(format!("{}{path}", if path.starts_with('/') { self.cloud_url.as_str() } else { "" }))
+            .uri(format!("{}{path}", if path.starts_with('/') { self.cloud.url.as_str() } else { "" }))
             .header(auth_name, auth_value)
             .header(header::CONTENT_TYPE, "application/json")
             .extension(Actor::Scenario)
             .body(json_body(body.as_ref()))
             .map_err(|error| refused(error.to_string()))?;
         let (status, reply): (StatusCode, _) =
-            exchange(backend(self.cloud.router()), request).await.map_err(refused)?;
+            exchange(backend(self.cloud.fake.router()), request).await.map_err(refused)?;
         if status.is_success() { Ok(reply) } else { Err(refused(format!("{status}: {reply}"))) }
     }
 }

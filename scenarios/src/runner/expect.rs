@@ -1,23 +1,53 @@
 //! `expect` steps, and the waiting that all assertions share.
 
+use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
 use super::Halt;
-use super::faults::to_api;
 use super::world::World;
-use crate::checks::Violation;
-use crate::checks::names::STEP;
-use crate::cluster::text;
-use crate::format::duration::Human;
-use crate::format::{
-    self, Api, Count, DEFAULT_NAMESPACE, EventType, Expect, Expectation, ObjectRef, RequestPattern, Timing,
+use crate::format;
+use crate::journal::{Event, Journal, Request, Subscription, Tap};
+use crate::model::checks::STEP;
+use crate::model::duration::Human;
+use crate::model::{
+    Api, Count, DEFAULT_NAMESPACE, EventType, Expect, Expectation, ObjectRef, RequestPattern, Scenario, Step,
+    Timing, Violation, listed, text,
 };
-use crate::journal::Event;
-use crate::objects::listed;
 
 /// How many near misses a failure shows.
 const SHOWN: usize = 3;
+
+/// What steps look back on. It is kept only for a scenario that has such a step.
+pub struct Lookback {
+    /// The controller's, without their bodies.
+    requests: Option<Subscription<Tap<Request>>>,
+    lines: Option<Subscription<Tap<String>>>,
+}
+
+impl Lookback {
+    pub fn new(scenario: &Scenario, journal: &Journal) -> Self {
+        let expects = |is_it: fn(&Expectation) -> bool| {
+            scenario.steps.iter().any(|step| matches!(step, Step::Expect(expect) if is_it(&expect.what)))
+        };
+        let requests = || {
+            journal.tap(|entry| {
+                entry
+                    .request()
+                    .filter(|own| own.is_from_controller())
+                    .map(|own| Request { body: Bytes::new(), ..own.clone() })
+            })
+        };
+        let lines = || {
+            journal
+                .tap(|entry| if let Event::Log(_, line) = &entry.event { Some(line.clone()) } else { None })
+        };
+        Self {
+            requests: expects(|what| matches!(what, Expectation::Requests { .. })).then(requests),
+            lines: expects(|what| matches!(what, Expectation::Log(_))).then(lines),
+        }
+    }
+}
 
 impl World<'_> {
     /// Looks at each change until `look` succeeds, and then for as long as `timing` holds it to that.
@@ -101,7 +131,7 @@ impl World<'_> {
 
     fn find_resources(&self, collection: &str, pattern: &Value, count: Count) -> Result<Value, Violation> {
         let (mut matching, mut misses) = (Vec::new(), Vec::new());
-        for resource in self.cloud.list(collection) {
+        for resource in self.cloud.fake.list(collection) {
             match format::matches(pattern, &resource) {
                 Ok(()) => matching.push(resource),
                 Err(mismatch) => misses.push(mismatch),
@@ -161,8 +191,12 @@ impl World<'_> {
     }
 
     fn find_log(&self, wanted: &str) -> Result<Value, Violation> {
-        let has_it = |event: &Event| matches!(event, Event::Log(_, line) if line.contains(wanted));
-        match self.journal.entries(|entries| entries.iter().any(|entry| has_it(&entry.event))) {
+        match self
+            .lookback
+            .lines
+            .iter()
+            .any(|lines| lines.lock().picked.iter().any(|line| line.contains(wanted)))
+        {
             true => Ok(Value::Null),
             false => {
                 Err(Violation::new(STEP, format_args!("the controller logs {wanted:?}"), "no such line"))
@@ -178,16 +212,11 @@ impl World<'_> {
         count: Count,
     ) -> Result<(), Violation> {
         let first = since.and_then(|mark| self.memory.borrow().marks.get(mark).copied()).unwrap_or(0);
-        let paths: Vec<String> = self.journal.entries(|entries| {
-            let requests = entries
-                .iter()
-                .skip(first)
-                .filter_map(|entry| entry.request())
-                .filter(|r| r.is_from_controller());
-            let requests =
-                requests.filter(|r| r.api == to_api(api) && pattern.matches(&r.method, r.uri.path()));
-            requests.map(ToString::to_string).collect()
-        });
+        let sent = self.lookback.requests.as_ref().map(Subscription::lock);
+        let sent = sent.as_ref().map_or(&[][..], |sent| &sent.picked);
+        let sent = sent[sent.partition_point(|own| own.seq < first)..].iter();
+        let paths =
+            Vec::from_iter(sent.filter(|own| own.api == api && pattern.matches(&own.method, own.uri.path())));
         if count.allows(paths.len()) {
             return Ok(());
         }

@@ -1,16 +1,17 @@
 //! Plays one scenario from one seed, and many of those side by side.
 
-mod bench;
+mod cloud;
 mod cloud_steps;
 mod expect;
 mod faults;
+mod judges;
 mod nodes;
 mod outcome;
-mod pace;
 mod packets;
 mod parallel;
 mod probe;
 mod processes;
+mod provider;
 mod restore;
 mod settle;
 mod setup;
@@ -22,23 +23,20 @@ mod world;
 
 use std::sync::Arc;
 
-pub use faults::to_fault;
+use futures::future::LocalBoxFuture;
 pub use outcome::{Measurements, Outcome, PortLoss, ServiceSnapshot, Snapshot, Verdict};
-pub use pace::{Pace, Windows};
 pub use parallel::{default_jobs, in_order};
 pub use processes::own_program;
-pub use setup::Setup;
+pub use provider::*;
+pub use setup::{Setup, Windows};
 pub use simulated::simulate;
 pub use steps::record_tampering;
 pub use testbed::Testbed;
 pub use world::{Stage, World};
 
-use crate::bench::Bench;
-use crate::checks::Violation;
-use crate::checks::names::STEP;
 use crate::cluster::{ApiError, real};
-use crate::format::Loaded;
-use crate::journal::Journal;
+use crate::model::checks::STEP;
+use crate::model::{Loaded, Pace, Violation};
 
 #[derive(Clone)]
 pub struct Run {
@@ -46,8 +44,12 @@ pub struct Run {
     pub seed: u64,
     pub setup: Setup,
     pub takes_snapshots: bool,
-    /// Played after the steps, in place of the implied end.
-    pub bench: Option<Arc<Bench>>,
+    pub ending: Option<Arc<dyn Ending>>,
+}
+
+/// What is played after the steps, in place of the implied end.
+pub trait Ending: Send + Sync {
+    fn play<'a>(&'a self, world: &'a World) -> LocalBoxFuture<'a, Result<(), Halt>>;
 }
 
 /// Why a run ends early.
@@ -88,7 +90,11 @@ impl From<lbsim_fakecloud::real::packets::Error> for Halt {
 
 impl Run {
     pub fn new(loaded: Arc<Loaded>, seed: u64, setup: Setup) -> Self {
-        Self { loaded, seed, setup, takes_snapshots: false, bench: None }
+        Self { loaded, seed, setup, takes_snapshots: false, ending: None }
+    }
+
+    pub fn provider(&self) -> &'static dyn Provider {
+        self.setup.catalog.provider(self.loaded.scenario.provider)
     }
 
     pub fn reason_to_skip(&self, pace: &Pace) -> Option<Verdict> {
@@ -104,18 +110,6 @@ impl Run {
             (Err(Halt::Failed(violation)), Some(check)) if violation.check == check => Verdict::Passed,
             (Err(Halt::Failed(violation)), _) => Verdict::Failed(violation),
             (Err(Halt::Broken(error)), _) => Verdict::Broken(error),
-        }
-    }
-
-    fn outcome(&self, verdict: Verdict, journal: &Journal, measured: Measurements) -> Outcome {
-        journal.end();
-        Outcome {
-            loaded: self.loaded.clone(),
-            seed: self.seed,
-            verdict,
-            waived: self.setup.waived.clone(),
-            entries: journal.take_entries(),
-            measured,
         }
     }
 }

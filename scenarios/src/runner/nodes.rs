@@ -5,10 +5,9 @@ use serde_json::{Map, Value, json};
 
 use super::Halt;
 use super::world::World;
-use crate::checks::Violation;
-use crate::checks::names::STEP;
-use crate::format::{NodeAction, NodeChange, NodeSpec};
-use crate::objects::Node;
+use crate::model::checks::STEP;
+use crate::model::objects::Node;
+use crate::model::{NodeAction, NodeChange, NodeSpec, Violation};
 
 impl World<'_> {
     pub async fn change_nodes(&self, action: &NodeAction) -> Result<(), Halt> {
@@ -29,12 +28,12 @@ impl World<'_> {
                 }
                 self.memory.borrow_mut().servers.remove(name);
                 // The scenario may have deleted the server already, through the provider's API.
-                let _ = server.map(|id| self.cloud.remove_server(&id));
+                let _ = server.map(|id| self.cloud.fake.remove_server(&id));
                 return Ok(());
             }
             (NodeChange::Stop | NodeChange::Start, server) => {
                 let id = server.ok_or_else(|| ServerError::UnknownServer(name.clone())).map_err(refused)?;
-                self.cloud.set_server_running(&id, change == NodeChange::Start).map_err(refused)?;
+                self.cloud.fake.set_server_running(&id, change == NodeChange::Start).map_err(refused)?;
             }
             (NodeChange::Ready | NodeChange::NotReady, _) => {}
         }
@@ -56,7 +55,7 @@ impl World<'_> {
                 zone: node.zone.clone(),
                 private_networks: node.private_networks,
             };
-            let server = self.cloud.add_server(&spec).map_err(refused)?;
+            let server = self.cloud.fake.add_server(&spec).map_err(refused)?;
             let memory = &mut *self.memory.borrow_mut();
             let facts =
                 json!({ "id": server.id, "public-ip": server.public_ip, "private-ip": server.private_ip });
@@ -80,7 +79,7 @@ impl World<'_> {
             )
             .collect();
         let (mut provider_id, mut status) = (node.provider_id.clone(), self.readiness(true));
-        if self.rules.initialises_nodes() {
+        if self.judges.rules.initialises_nodes() {
             taints.push(json!({ "key": Node::UNINITIALIZED, "value": "true", "effect": "NoSchedule" }));
         } else if let Some(server) = self.memory.borrow().servers.get(&node.name) {
             provider_id.get_or_insert_with(|| self.provider.provider_id(&server.id));

@@ -1,22 +1,22 @@
 //! What a run came to.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use crate::checks::Violation;
+use super::Run;
+use super::simulated::record;
 use crate::checks::exemptions::Counts;
 use crate::checks::traffic::Loss;
-use crate::format::{Loaded, Port, ServiceName};
-use crate::journal::{Entry, Event};
+use crate::journal::{Entry, Journal, Log, Totals};
+use crate::model::{Port, ServiceName, Violation};
 
 pub struct Outcome {
-    pub loaded: Arc<Loaded>,
-    pub seed: u64,
+    pub run: Run,
     pub verdict: Verdict,
-    pub waived: Vec<&'static str>,
-    pub entries: Vec<Entry>,
     pub measured: Measurements,
+    log: Log,
+    replayed: OnceLock<Option<Log>>,
+    is_simulated: bool,
 }
 
 #[derive(Default)]
@@ -69,19 +69,30 @@ impl Outcome {
         }
     }
 
-    pub fn request_count(&self) -> usize {
-        self.entries.iter().filter(|entry| matches!(entry.event, Event::Request(_))).count()
+    pub fn totals(&self) -> &Totals {
+        &self.log.totals
     }
 
-    /// On the run's own clock.
-    pub fn duration(&self) -> Duration {
-        self.entries.last().map_or(Duration::ZERO, |entry| entry.at)
+    /// A long run in simulation is replayed for them, once. If it does not repeat, only its last entries are known.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry> {
+        let replay = || {
+            let again = (self.is_simulated && !self.log.is_whole()).then(|| record(&self.run).log);
+            again.filter(|again| again.totals.entries == self.log.totals.entries)
+        };
+        self.replayed.get_or_init(replay).as_ref().unwrap_or(&self.log).entries()
     }
+}
 
-    pub fn notes(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter_map(|entry| match &entry.event {
-            Event::Note(note) => Some(note.as_str()),
-            _ => None,
-        })
+impl Run {
+    pub(super) fn outcome(&self, verdict: Verdict, journal: &Journal, measured: Measurements) -> Outcome {
+        journal.end();
+        let log = journal.log(std::mem::take);
+        Outcome { run: self.clone(), verdict, measured, log, replayed: OnceLock::new(), is_simulated: false }
+    }
+}
+
+impl Outcome {
+    pub(super) fn replayable(self) -> Self {
+        Self { is_simulated: true, ..self }
     }
 }

@@ -10,8 +10,7 @@ use super::Halt;
 use super::world::World;
 use crate::checks::traffic::{Delivery, client_of};
 use crate::cluster::Packets;
-use crate::format::Probe;
-use crate::objects::listed;
+use crate::model::{Probe, listed};
 
 /// Between one burst of a `keep`'s connections and the next.
 const KEEP_PAUSE: Duration = Duration::from_millis(100);
@@ -22,7 +21,7 @@ impl World<'_> {
         let Some(packets) = &self.packets else { return Ok(()) };
         let follow = async {
             loop {
-                packets.follow(&*self.cloud, &self.cluster).await?;
+                packets.follow(&*self.cloud.fake, &self.cluster).await?;
                 sleep(self.pace.tick).await;
             }
         };
@@ -34,7 +33,7 @@ impl World<'_> {
                     |probe: &Probe| Some(samples[probes.iter().position(|own| own == probe)?].0.clone());
                 self.measure_keeps(now, found)
                     .into_iter()
-                    .try_for_each(|violation| self.waivers.excuse(violation))?;
+                    .try_for_each(|violation| self.judges.waivers.excuse(violation))?;
                 sleep(KEEP_PAUSE).await;
             }
         };
@@ -54,7 +53,7 @@ impl World<'_> {
     /// A port that is only about to open must not pass for closed.
     async fn await_data_path(&self, packets: &Packets) -> Result<(), Halt> {
         let deadline = Instant::now() + self.pace.within;
-        while !packets.follow(&*self.cloud, &self.cluster).await? && Instant::now() < deadline {
+        while !packets.follow(&*self.cloud.fake, &self.cluster).await? && Instant::now() < deadline {
             sleep(self.pace.tick).await;
         }
         Ok(())
@@ -91,9 +90,9 @@ impl World<'_> {
         self.journal.view(|view| {
             let mut connections = Vec::new();
             for service in view.services.values() {
-                for to in self.rules.dialled(service, view) {
+                for to in self.judges.rules.dialled(service, view) {
                     connections.extend(service.ports().filter_map(|(port, _)| {
-                        let front = self.rules.front_port(service, port, view)?;
+                        let front = self.judges.rules.front_port(service, port, view)?;
                         Some(Connection { from: client_of(to), to, port: front, protocol: port.protocol })
                     }));
                 }
@@ -104,7 +103,7 @@ impl World<'_> {
 
     async fn difference(&self, packets: &Packets, connection: Connection) -> Result<Option<String>, Halt> {
         let real = packets.sample(connection, true).await?;
-        let model = self.cloud.route(connection);
+        let model = self.cloud.fake.route(connection);
         let agree = real.route.served == model.served
             && (model.served.is_empty() || real.route.failures.is_empty() == model.failures.is_empty());
         Ok((!agree).then(|| {

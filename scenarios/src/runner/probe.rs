@@ -4,12 +4,10 @@ use lbsim_fakecloud::model::cloud::{Connection, Route};
 
 use super::Halt;
 use super::world::World;
-use crate::checks::Violation;
-use crate::checks::names::STEP;
 use crate::checks::traffic::{Delivery, client_of};
-use crate::format::{self, Address, Connect, Probe};
 use crate::journal::{Event, View};
-use crate::objects::listed;
+use crate::model::checks::STEP;
+use crate::model::{Address, Connect, Probe, Violation, listed};
 
 impl World<'_> {
     pub async fn connect(&self, Connect { probe, reaches, timing }: &Connect) -> Result<(), Halt> {
@@ -36,7 +34,7 @@ impl World<'_> {
 
     pub fn follow(&self, probe: &Probe) -> Delivery {
         match self.journal.view(|view| self.dial(probe, view)) {
-            Ok((connection, node_port)) => Delivery::new(self.cloud.route(connection), node_port),
+            Ok((connection, node_port)) => Delivery::new(self.cloud.fake.route(connection), node_port),
             Err(why) => Delivery::refused(why),
         }
     }
@@ -44,7 +42,7 @@ impl World<'_> {
     /// Every way that the connection may go, whoever's port that is.
     pub fn route(&self, probe: &Probe) -> Result<Route, String> {
         let (connection, _) = self.journal.view(|view| self.dial(probe, view))?;
-        Ok(self.cloud.route(connection))
+        Ok(self.cloud.fake.route(connection))
     }
 
     /// With `to`, the address is tried even if its Service is gone.
@@ -53,14 +51,14 @@ impl World<'_> {
         let from = probe.from.as_ref().and_then(Address::ip);
         let to = match probe.to.as_ref().and_then(Address::ip) {
             Some(to) => to,
-            None => (self.rules.dialled(service.ok_or("there is no such Service")?, view).into_iter())
+            None => (self.judges.rules.dialled(service.ok_or("there is no such Service")?, view).into_iter())
                 .find(|to| from.is_none_or(|from| from.is_ipv4() == to.is_ipv4()))
                 .ok_or("the Service publishes no address")?,
         };
         let own = service
             .and_then(|service| Some((service, service.ports().find(|(own, _)| *own == probe.port)?.1)));
         let port = match own {
-            Some((service, _)) => self.rules.front_port(service, probe.port, view),
+            Some((service, _)) => self.judges.rules.front_port(service, probe.port, view),
             None => Some(probe.port.number),
         };
         let (port, from) = (port.ok_or("the Service publishes no such port")?, from.unwrap_or(client_of(to)));
@@ -74,7 +72,7 @@ fn why_unknown(Probe { service, port, .. }: &Probe, view: &View) -> Option<Strin
         let names = Vec::from_iter(view.services.keys().map(ToString::to_string));
         return Some(format!(
             "there has never been such a Service; {}",
-            format::suggest(&service.to_string(), &names)
+            crate::model::suggest(&service.to_string(), &names)
         ));
     };
     (!ports.contains(port)).then(|| format!("it has never had that port, only {}", listed(ports)))

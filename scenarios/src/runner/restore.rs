@@ -23,7 +23,7 @@ impl World<'_> {
     /// Every client of the API server is restarted, as etcd's instructions ask.
     pub fn restore(&self, name: &str) {
         let Some(backup) = self.memory.borrow().backups.get(name).cloned() else { return };
-        let running: Vec<_> = self.processes().filter(|process| !process.is_stopped()).collect();
+        let running: Vec<_> = self.processes.all().filter(|process| !process.is_stopped()).collect();
         running.iter().for_each(|process| process.stop());
         self.cluster.restore(backup, |reversals| {
             for (now, then) in
@@ -31,7 +31,7 @@ impl World<'_> {
             {
                 // A status that goes back may show an address that has since been given up.
                 if then["kind"] == "Service" && now.is_none_or(|now| has_moved_on(now, then)) {
-                    record_tampering(&self.journal, &*self.rules, [now.unwrap_or(then), then]);
+                    record_tampering(&self.journal, &*self.judges.rules, [now.unwrap_or(then), then]);
                 }
             }
             self.journal.record(Event::Restore(reversals));

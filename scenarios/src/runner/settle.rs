@@ -4,27 +4,26 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::StatusCode;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::world::World;
 use super::{Halt, ServiceSnapshot, Snapshot};
-use crate::checks::Violation;
 use crate::checks::explained::Trouble;
-use crate::checks::names::{QUIET, SETTLES};
 use crate::checks::settled::{self, Judgement};
-use crate::format::Probe;
-use crate::format::duration::Human;
 use crate::journal::{Entry, Event, Request, View};
-use crate::objects::listed;
+use crate::model::checks::{QUIET, SETTLES};
+use crate::model::duration::Human;
+use crate::model::{Probe, Violation, listed};
 
 /// The longest that a controller is expected to wait for a reply that never comes.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(60);
 
 impl World<'_> {
     pub async fn settle(&self, within: Option<Duration>) -> Result<(), Halt> {
-        self.is_settling.set(true);
+        self.judges.is_settling.set(true);
         let settled = self.await_settling(within).await;
-        self.is_settling.set(false);
+        self.judges.is_settling.set(false);
         settled
     }
 
@@ -32,22 +31,23 @@ impl World<'_> {
         let (began, deadline) = (self.clock.elapsed(), Instant::now() + within.unwrap_or(self.pace.within));
         loop {
             let is_overdue = Instant::now() >= deadline;
-            if let Some((_, pause)) = self.unrest(began).filter(|_| !is_overdue) {
+            if let Some((_, pause)) = self.unsettled(began).filter(|_| !is_overdue) {
                 sleep_until(deadline.min(Instant::now() + pause)).await;
                 continue;
             }
             self.cluster.catch_up().await?;
             let changed = self.journal.changed();
-            match (self.judge(), self.unrest(began)) {
-                (Ok(mut judgement), unrest) if unrest.is_none() || is_overdue => {
-                    let unrest = unrest.map(|(why, _)| Violation::new(SETTLES, "things calm down", why));
+            match (self.judge(), self.unsettled(began)) {
+                (Ok(mut judgement), unsettled) if unsettled.is_none() || is_overdue => {
+                    let unsettled =
+                        unsettled.map(|(why, _)| Violation::new(SETTLES, "things calm down", why));
                     std::mem::take(&mut judgement.waived)
                         .into_iter()
-                        .chain(unrest)
-                        .try_for_each(|violation| self.waivers.excuse(violation))?;
-                    self.journal.view(|view| self.rules.settled(view));
+                        .chain(unsettled)
+                        .try_for_each(|violation| self.judges.waivers.excuse(violation))?;
+                    self.journal.view(|view| self.judges.rules.settled(view));
                     if self.run.takes_snapshots {
-                        self.snapshots.borrow_mut().push(self.snapshot(&judgement.troubles));
+                        self.judges.snapshots.borrow_mut().push(self.snapshot(&judgement.troubles));
                     }
                     self.take_stock(judgement);
                     return Ok(());
@@ -72,7 +72,9 @@ impl World<'_> {
                 has_news = false;
                 continue;
             };
-            has_news = self.is_settling.get() || self.may_be_behind() || self.unrest(disturbed_at).is_some();
+            has_news = self.judges.is_settling.get()
+                || self.may_be_behind()
+                || self.unsettled(disturbed_at).is_some();
             if has_news {
                 continue;
             }
@@ -94,11 +96,11 @@ impl World<'_> {
                 || view.activity.last_fault.is_some_and(|at| self.clock.elapsed() < at + REQUEST_PATIENCE)
         };
         self.journal.view(is_hindered)
-            || self.processes().any(|process| process.faults.may_hold_back_events())
+            || self.processes.all().any(|process| process.faults.may_hold_back_events())
     }
 
     fn take_stock(&self, Judgement { troubles, exemptions, held, .. }: Judgement) {
-        exemptions.into_iter().for_each(|(check, cause)| self.exemptions.grant(check, cause));
+        exemptions.into_iter().for_each(|(check, cause)| self.judges.exemptions.grant(check, cause));
         if !self.may_be_behind() {
             let troubled = troubles.iter().map(|trouble| trouble.service.metadata.uid.clone()).collect();
             self.journal.record(Event::Settled { troubled, held });
@@ -109,10 +111,10 @@ impl World<'_> {
     /// as a race with its start-up, and one fault there would fail them all.
     pub async fn warm_up(&self) -> Result<(), Halt> {
         let deadline = Instant::now() + self.pace.within;
-        while let Some((why, pause)) = self.unrest(Duration::ZERO) {
+        while let Some((why, pause)) = self.unsettled(Duration::ZERO) {
             if Instant::now() >= deadline {
                 let violation = Violation::new(SETTLES, "the controller starts, and calms down", why);
-                return Ok(self.waivers.excuse(violation)?);
+                return Ok(self.judges.waivers.excuse(violation)?);
             }
             sleep_until(deadline.min(Instant::now() + pause)).await;
         }
@@ -120,9 +122,9 @@ impl World<'_> {
     }
 
     fn judge(&self) -> Result<Judgement, Violation> {
-        let is_waived = |check: &str| self.waivers.cover(check);
-        let front = self.front.as_ref().and_then(|front| front.check_settled(&self.journal).err());
-        if let Some(violation) = front.clone().filter(|violation| !is_waived(violation.check)) {
+        let is_waived = |check: &str| self.judges.waivers.cover(check);
+        let own = self.journal.view(|view| self.judges.checker.check_settled(view)).err();
+        if let Some(violation) = own.clone().filter(|violation| !is_waived(violation.check)) {
             return Err(violation);
         }
         // A cloud that takes this long may well be reported as stuck.
@@ -132,32 +134,35 @@ impl World<'_> {
         let mut judgement = self.journal.view(|view| {
             settled::judge(&self.data_path(view), is_slow || view.recent.has_fault, is_waived)
         })?;
-        judgement.waived.extend(front);
+        judgement.waived.extend(own);
         Ok(judgement)
     }
 
     /// Why things are not calm, and how long to wait before looking again.
-    fn unrest(&self, began: Duration) -> Option<(String, Duration)> {
+    fn unsettled(&self, began: Duration) -> Option<(String, Duration)> {
         let (leader, last_work) = self.journal.view(|view| (view.activity.leader(), view.activity.last_work));
         let Some((_, leading_since)) = leader else {
             return Some(("no running controller leads".into(), self.pace.tick));
         };
-        let updating_since = self.journal.view(|view| view.activity.updater().map(|(_, since)| since));
-        if self.updater.is_some() && updating_since.is_none() {
-            return Some(("the nodeport updater is not running".into(), self.pace.tick));
+        let companion_since = self.journal.view(|view| view.activity.companion().map(|(_, since)| since));
+        if self.processes.companion.is_some() && companion_since.is_none() {
+            return Some((
+                format!("the {} is not running", self.run.setup.catalog.vocabulary().companion.1),
+                self.pace.tick,
+            ));
         }
         let calm_at =
-            began.max(leading_since).max(updating_since.unwrap_or_default()).max(last_work) + self.pace.calm;
+            began.max(leading_since).max(companion_since.unwrap_or_default()).max(last_work) + self.pace.calm;
         if let Some(left) = calm_at.checked_sub(self.clock.elapsed()).filter(|left| !left.is_zero()) {
             return Some((
                 format!("the controller has not yet been idle for {}", Human(self.pace.calm)),
                 left,
             ));
         }
-        if self.processes().any(|process| process.faults.holds_a_request()) {
+        if self.processes.all().any(|process| process.faults.holds_a_request()) {
             return Some(("a late request is still on its way".into(), self.pace.tick));
         }
-        self.cloud.is_busy().then(|| ("the cloud is still at work".into(), self.pace.tick))
+        self.cloud.fake.is_busy().then(|| ("the cloud is still at work".into(), self.pace.tick))
     }
 
     /// The `quiet` check. After a fault, a restart or drift, a controller may still owe a write that no settled
@@ -171,16 +176,16 @@ impl World<'_> {
             after_fault.max(view.last_drift.map(|(_, at)| at)).map(|at| at + period)
         });
         loop {
-            let (first, held) = (self.journal.entries(<[_]>::len), self.journal.view(|view| view.held.len()));
+            let (writes, held) =
+                (self.journal.tap(answered_write), self.journal.view(|view| view.held.len()));
             sleep(period).await;
             self.cluster.catch_up().await?;
             let judged = self.judge();
             // Trying again for a Service that the cloud refuses is how a controller learns that it no longer does.
             let may_be_refused = !judged.as_ref().is_ok_and(|judged| judged.troubles.is_empty());
-            let last_write = |entries: &[Entry]| {
-                last_unquiet_write(&entries[first..], may_be_refused, repeats_max as usize)
-            };
-            match self.journal.entries(last_write) {
+            let last_write = last_unquiet_write(&writes.lock().picked, may_be_refused, repeats_max as usize);
+            drop(writes);
+            match last_write {
                 None => return Ok(judged.map(drop)?),
                 // Orphans that it was free to hold have come to the end of their grace. `orphans-kept` judges that.
                 Some(_) if self.has_fewer_orphans_than(held) => {
@@ -191,7 +196,7 @@ impl World<'_> {
                 Some(write) if Some(write.at) <= owed_until => self.settle(None).await?,
                 Some(write) => {
                     let expected = format!("no write for {}, as nothing changes", Human(period));
-                    self.waivers.excuse(Violation::new(QUIET, expected, &write).about(&write))?;
+                    self.judges.waivers.excuse(Violation::new(QUIET, expected, &write).about(&write))?;
                     // It may be in the middle of a change.
                     return if judged.is_ok() { Ok(()) } else { self.settle(None).await };
                 }
@@ -200,7 +205,7 @@ impl World<'_> {
     }
 
     fn has_fewer_orphans_than(&self, held: usize) -> bool {
-        self.journal.view(|view| self.rules.assess(view).orphans.len()) < held
+        self.journal.view(|view| self.judges.rules.assess(view).orphans.len()) < held
     }
 
     fn snapshot(&self, troubles: &[Trouble]) -> Snapshot {
@@ -213,7 +218,7 @@ impl World<'_> {
                 taints.sort_unstable();
                 (name.clone(), format!("labels {}; taints {}", listed(labels), listed(taints)))
             });
-            (self.rules.outline(view), view.services.clone(), nodes.collect())
+            (self.judges.rules.outline(view), view.services.clone(), nodes.collect())
         });
         let describe = |(name, outline)| {
             let service = services.get(&name)?;
@@ -239,11 +244,19 @@ impl World<'_> {
     }
 }
 
-fn last_unquiet_write(entries: &[Entry], may_be_refused: bool, repeats_max: usize) -> Option<Arc<Request>> {
+fn answered_write(entry: &Entry) -> Option<(Arc<Request>, StatusCode)> {
+    let Event::Reply { request, status, .. } = &entry.event else { return None };
+    (request.repeats.is_some() || request.is_work()).then(|| (request.clone(), *status))
+}
+
+fn last_unquiet_write(
+    writes: &[(Arc<Request>, StatusCode)],
+    may_be_refused: bool,
+    repeats_max: usize,
+) -> Option<Arc<Request>> {
     let mut repeats: BTreeMap<&str, usize> = BTreeMap::new();
     let mut last = None;
-    for entry in entries {
-        let Event::Reply { request, status, .. } = &entry.event else { continue };
+    for (request, status) in writes {
         let is_excessive = request.repeats.as_ref().is_some_and(|subject| {
             let count = repeats.entry(subject).or_default();
             *count += 1;

@@ -9,11 +9,11 @@ use lbsim_fakecloud::model::clock::Clock;
 use tokio_util::sync::CancellationToken;
 
 use super::world::{Stage, World};
-use super::{Halt, Measurements, Outcome, Pace, Run, Verdict};
-use crate::checks::Violation;
-use crate::checks::names::NO_SPIN;
-use crate::journal::Journal;
+use super::{Halt, Measurements, Outcome, Run, Verdict};
+use crate::journal::{Journal, Overflow};
 use crate::launcher::capture_logs;
+use crate::model::checks::NO_SPIN;
+use crate::model::{Pace, Violation};
 
 /// 2026-01-01T00:00:00Z.
 const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
@@ -21,10 +21,19 @@ const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
 /// In real seconds. Counted in ticks, so that a machine that was suspended does not look stalled.
 const STALL_SECONDS: u32 = 10;
 
-type Ending = (Result<(), Halt>, Measurements);
+type Ended = (Result<(), Halt>, Measurements);
 
 pub fn simulate(run: &Run) -> Outcome {
-    let (journal, abandoned) = (Journal::default(), CancellationToken::new());
+    play(run, Overflow::Drop).replayable()
+}
+
+/// The same run, with all of its journal.
+pub(super) fn record(run: &Run) -> Outcome {
+    play(run, Overflow::Spill)
+}
+
+fn play(run: &Run, overflow: Overflow) -> Outcome {
+    let (journal, abandoned) = (Journal::new(overflow), CancellationToken::new());
     if let Some(skipped) = run.reason_to_skip(&Pace::SIMULATED) {
         return run.outcome(skipped, &journal, Measurements::default());
     }
@@ -47,7 +56,7 @@ fn play_on_this_thread(
     run: &Run,
     journal: &Journal,
     abandoned: &CancellationToken,
-    finished: &mpsc::Sender<Ending>,
+    finished: &mpsc::Sender<Ended>,
 ) {
     let ending = match tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()
     {
@@ -67,7 +76,7 @@ fn play_on_this_thread(
     }
 }
 
-fn watch_over(journal: &Journal, ending: &mpsc::Receiver<Ending>) -> Ending {
+fn watch_over(journal: &Journal, ending: &mpsc::Receiver<Ended>) -> Ended {
     let (mut recorded, mut idle_seconds) = (0, 0);
     while idle_seconds < STALL_SECONDS {
         match ending.recv_timeout(Duration::from_secs(1)) {
@@ -76,7 +85,7 @@ fn watch_over(journal: &Journal, ending: &mpsc::Receiver<Ending>) -> Ending {
                 return (Err(Halt::Broken("the testbed panicked".into())), Measurements::default());
             }
             Err(RecvTimeoutError::Timeout) => {
-                let before = std::mem::replace(&mut recorded, journal.progress());
+                let before = std::mem::replace(&mut recorded, journal.log(|log| log.totals.progress));
                 idle_seconds = if recorded == before { idle_seconds + 1 } else { 0 };
             }
         }

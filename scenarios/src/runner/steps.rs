@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 
 use super::Halt;
 use super::world::World;
-use crate::checks::Violation;
-use crate::checks::names::{DELETES_FINISH, STEP};
-use crate::cluster::{ApiError, Applied, text};
-use crate::format::{DEFAULT_NAMESPACE, ObjectRef, Port, ServiceName, ServiceStep, Step, Timing};
+use crate::checks::Rules;
+use crate::cluster::{ApiError, Applied};
 use crate::journal::{Event, Journal};
-use crate::objects::Service;
-use crate::providers::Rules;
+use crate::model::checks::{DELETES_FINISH, STEP};
+use crate::model::objects::Service;
+use crate::model::{
+    DEFAULT_NAMESPACE, ObjectRef, Port, ServiceName, ServiceStep, Step, Timing, Violation, text,
+};
 
 impl World<'_> {
     pub async fn take_step(&self, step: &Step) -> Result<(), Halt> {
@@ -61,7 +62,10 @@ impl World<'_> {
                 self.compare_model_with_packets().await?;
             }
             Step::Mark(name) => {
-                self.memory.borrow_mut().marks.insert(name.clone(), self.journal.entries(<[_]>::len));
+                self.memory
+                    .borrow_mut()
+                    .marks
+                    .insert(name.clone(), self.journal.log(|log| log.totals.entries));
             }
             Step::Expect(expect) => self.expect(expect).await?,
             Step::Connect(connect) => self.connect(connect).await?,
@@ -103,7 +107,7 @@ impl World<'_> {
         let attempt = async || match self.cluster.editor.apply(object).await? {
             Applied::Done => Ok(Ok(())),
             // No controller may finish a deletion in a project that shows none of the cluster's servers.
-            Applied::NotYet if self.journal.view(|view| self.rules.assess(view).is_unproven) => {
+            Applied::NotYet if self.journal.view(|view| self.judges.rules.assess(view).is_unproven) => {
                 let name = text(&object["metadata"]["name"]);
                 self.journal.record(Event::Note(format!(
                     "skipped {name}: the earlier one cannot go while no Node has a server"
@@ -138,7 +142,11 @@ impl World<'_> {
         let path = editor.client.path_of(object).await?;
         if merge.get("status").is_some() {
             let live = editor.client.get(&path).await?.unwrap_or_default();
-            record_tampering(&self.journal, &*self.rules, [&live, &json!({ "status": merge["status"] })]);
+            record_tampering(
+                &self.journal,
+                &*self.judges.rules,
+                [&live, &json!({ "status": merge["status"] })],
+            );
         }
         Ok(editor.patch(&path, merge).await?)
     }

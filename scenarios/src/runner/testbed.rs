@@ -10,10 +10,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::world::{Stage, World};
-use super::{Halt, Measurements, Outcome, Pace, Run, Verdict, simulate};
+use super::{Halt, Measurements, Outcome, Run, Verdict, simulate};
 use crate::cluster::real::{RealCluster, Settings};
-use crate::journal::{Event, Journal};
+use crate::journal::{Event, Journal, Overflow};
 use crate::launcher::Supervisor;
+use crate::model::Pace;
 
 pub enum Testbed {
     Simulated,
@@ -54,7 +55,7 @@ impl Testbed {
 
     pub fn run(&self, run: &Run) -> Outcome {
         let Self::Real(pool) = self else { return simulate(run) };
-        let journal = Journal::default();
+        let journal = Journal::new(Overflow::Spill);
         match (run.reason_to_skip(&Pace::REAL), runtime()) {
             (Some(skipped), _) => run.outcome(skipped, &journal, Measurements::default()),
             (None, Ok(runtime)) => runtime.block_on(pool.play(run, &journal)),
@@ -94,13 +95,13 @@ impl Pool {
                 }
             };
         let mut verdict = run.verdict(self.unless_interrupted(world.play()).await);
-        world.processes().for_each(Supervisor::stop);
+        world.processes.all().for_each(Supervisor::stop);
         if self.keeps_failed && matches!(verdict, Verdict::Failed(_)) {
             cluster.keep().lines().for_each(|line| journal.add_afterword(Event::Note(line.into())));
             // The next run may have been handed out already, and must not start another cluster.
             self.stopped.cancel();
         } else {
-            if let (Err(error), Verdict::Passed) = (cluster.clean(&world.cluster, journal).await, &verdict) {
+            if let (Err(error), Verdict::Passed) = (cluster.clean(&world.cluster).await, &verdict) {
                 verdict = Verdict::Broken(format!("cannot clean the cluster for the next run: {error}"));
             }
             self.idle().push(cluster);

@@ -5,12 +5,11 @@ use std::time::Duration;
 use super::Halt;
 use super::probe::unreached;
 use super::world::World;
-use crate::checks::Violation;
-use crate::checks::names::{STEP, UNINTERRUPTED};
 use crate::checks::traffic::{DataPath, Delivery, Health, Meter};
-use crate::format::duration::Human;
-use crate::format::{Keep, Probe, Timing};
 use crate::journal::View;
+use crate::model::checks::{STEP, UNINTERRUPTED};
+use crate::model::duration::Human;
+use crate::model::{Keep, Probe, Timing, Violation};
 
 /// A `keep` that is in force.
 pub struct Kept {
@@ -49,7 +48,7 @@ fn within(what: &str, budget: Duration) -> String {
 
 impl World<'_> {
     pub fn data_path<'a>(&'a self, view: &'a View) -> DataPath<'a> {
-        DataPath::new(view, &*self.rules, &*self.cloud, &self.network)
+        DataPath::new(view, &*self.judges.rules, &*self.cloud.fake, &self.cloud.network)
     }
 
     /// It takes effect once the connection first works, and with no dead target if that has a budget.
@@ -72,7 +71,9 @@ impl World<'_> {
     /// Time that has passed since the last look counts too.
     pub fn release(&self) -> Result<(), Violation> {
         let (keeps, now) = (std::mem::take(&mut self.memory.borrow_mut().keeps), self.clock.elapsed());
-        keeps.iter().try_for_each(|kept| kept.check(now).or_else(|violation| self.waivers.excuse(violation)))
+        keeps
+            .iter()
+            .try_for_each(|kept| kept.check(now).or_else(|violation| self.judges.waivers.excuse(violation)))
     }
 
     /// Looks at each change, and returns the first violation that is not waived.
@@ -80,15 +81,18 @@ impl World<'_> {
         loop {
             let (changed, now) = (self.journal.changed(), self.clock.elapsed());
             let step_may_show = now < self.memory.borrow().edited_until;
-            let standing = self
-                .journal
-                .view(|view| self.traffic.borrow_mut().look(&self.data_path(view), now, step_may_show));
+            let standing = self.journal.view(|view| {
+                self.judges.traffic.borrow_mut().look(&self.data_path(view), now, step_may_show)
+            });
             let modelled = |probe: &Probe| self.packets.is_none().then(|| self.follow(probe));
             let mut violations = self.measure_keeps(now, modelled).into_iter().chain(standing);
-            if let Some(violation) = violations.find_map(|violation| self.waivers.excuse(violation).err()) {
+            if let Some(violation) =
+                violations.find_map(|violation| self.judges.waivers.excuse(violation).err())
+            {
                 return violation;
             }
-            let must_poll = self.traffic.borrow().is_unsteady() || !self.memory.borrow().keeps.is_empty();
+            let must_poll =
+                self.judges.traffic.borrow().is_unsteady() || !self.memory.borrow().keeps.is_empty();
             tokio::select! { biased;
                 () = changed => {}
                 () = self.keeps_changed.notified() => {}

@@ -1,33 +1,28 @@
 //! Everything that one run is made of, and the order in which it is played.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr};
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
-use http::Request;
-use lbsim_fakecloud::faults::{Backend, BoxError, FaultId, Faults, Latency, backend};
+use lbsim_fakecloud::faults::{FaultId, Faults, Latency};
 use lbsim_fakecloud::model::clock::Clock;
-use lbsim_fakecloud::model::cloud::{Cloud, Server};
-use lbsim_fakecloud::model::network::Network;
-use lbsim_fakecloud::proxy::Proxy;
+use lbsim_fakecloud::model::cloud::Server;
 use serde_json::json;
 use tokio::sync::Notify;
-use tower::{ServiceExt, service_fn};
 
+use super::cloud::CloudSide;
+use super::expect::Lookback;
+use super::judges::Judges;
+use super::processes::{Links, Processes};
 use super::traffic::Kept;
-use super::{Halt, Measurements, Pace, PortLoss, Run, Snapshot, processes};
-use crate::checks::traffic::{Changes, Watch};
-use crate::checks::{self, Exemptions, Waivers};
+use super::{Halt, Measurements, Provider, Run};
 use crate::cluster::real::RealCluster;
-use crate::cluster::{Audience, Backup, Cluster, Neighbour, Packets, behind_webhook};
-use crate::format::{Process, Project, Scenario, Variables};
+use crate::cluster::{Backup, Cluster, Observers, Packets, behind_webhook};
+use crate::format::Variables;
 use crate::journal::{Event, Journal};
-use crate::launcher::{Blueprint, Supervisor};
-use crate::providers::{self, CloudSetup, Provider, Rules, StartedCloud, nodeport};
-use crate::seeds::derive;
+use crate::launcher::Supervisor;
+use crate::model::seeds::derive;
+use crate::model::{Pace, Project, Scenario};
 
 #[derive(Clone, Copy)]
 pub enum Stage<'a> {
@@ -43,32 +38,20 @@ pub struct World<'a> {
     pub clock: Clock,
     pub journal: Journal,
     pub provider: &'static dyn Provider,
-    pub rules: Arc<dyn Rules>,
-    pub cloud: Arc<dyn Cloud>,
-    pub network: Network,
-    /// What `${cloud.url}` stands for.
-    pub cloud_url: String,
-    _lasting_door: Option<Proxy>,
+    pub cloud: CloudSide,
     pub cluster: Cluster,
     /// With it, `connect` and `keep` open real connections.
     pub packets: Option<Packets>,
-    neighbour: Option<Arc<dyn Neighbour>>,
-    pub controller: Supervisor,
-    pub updater: Option<Supervisor>,
-    pub front: Option<nodeport::Settings>,
-    pub waivers: Waivers,
-    pub exemptions: Exemptions,
-    pub traffic: RefCell<Watch>,
-    /// Whether a step waits for things to settle.
-    pub is_settling: Cell<bool>,
-    pub memory: RefCell<Memory>,
-    pub keeps_changed: Notify,
-    pub snapshots: RefCell<Vec<Snapshot>>,
+    pub processes: Processes,
+    pub judges: Judges,
+    pub(super) lookback: Lookback,
+    pub(super) memory: RefCell<StepState>,
+    pub(super) keeps_changed: Notify,
 }
 
 /// What earlier steps leave for later ones.
 #[derive(Default)]
-pub struct Memory {
+pub struct StepState {
     pub variables: Variables,
     /// By name, a place in the journal.
     pub marks: BTreeMap<String, usize>,
@@ -89,48 +72,33 @@ pub struct Memory {
 impl<'a> World<'a> {
     pub async fn new(run: &'a Run, journal: &Journal, clock: Clock, stage: Stage<'_>) -> Result<Self, Halt> {
         let (scenario, seed) = (&run.loaded.scenario, run.seed);
-        let provider = providers::find(scenario.provider);
+        let provider = run.provider();
         let (pace, kubernetes_minor) = match stage {
             Stage::Simulated => (Pace::SIMULATED, scenario.kubernetes.minor),
             Stage::Live => (Pace::LIVE, scenario.kubernetes.minor),
             Stage::Real(cluster) => (Pace::REAL, cluster.minor),
         };
-        let pace = pace.adjusted_to(scenario, &run.setup);
-        let rules = provider.rules(scenario, kubernetes_minor);
-        let front = nodeport::Settings::of(scenario);
-        let (exemptions, changes) = (Exemptions::default(), Changes::new(rules.clone()));
-        let mut checks = checks::at_each_change(&rules, &pace, &exemptions);
-        checks.push(Box::new(changes.clone()));
-        checks.extend(front.clone().map(|front| Box::new(nodeport::Writes::new(front)) as _));
-        let waivers = Waivers::new(&run.setup.waived);
-        journal.begin(
-            clock,
-            rules.clone(),
-            checks.into_iter().map(|check| waivers.apply_to(check)).collect(),
-        );
-
-        let (network, recorder) = (Network::default(), journal.clone());
-        let StartedCloud { cloud, cluster_observer, neighbour } = provider.start_cloud(CloudSetup {
-            scenario,
-            seed: derive(seed, "cloud"),
-            clock,
-            settings: pace.cloud_settings(scenario),
-            network: network.clone(),
-            observer: Arc::new(move |change| recorder.record(Event::Cloud(change))),
-        });
+        let pace = run.setup.pace(pace, scenario);
+        let (judges, lookback) =
+            (Judges::start(run, &pace, kubernetes_minor, journal), Lookback::new(scenario, journal));
+        journal.begin(clock, provider);
+        let mut cloud = CloudSide::start(run, pace.cloud_settings(scenario), clock, journal.clone());
         // Half of all seeds make many things happen at the same instant, where order is easiest to get wrong.
         let latency = if derive(seed, "latency").is_multiple_of(2) { Latency::Fine } else { Latency::Tied };
-        let audience =
-            Audience { journal: journal.clone(), network: network.clone(), cloud: cluster_observer };
+        let observers = Observers {
+            journal: journal.clone(),
+            network: cloud.network.clone(),
+            cloud: cloud.cluster_observer.take(),
+        };
         let (cluster, (server, kubernetes_latency)) = match stage {
             Stage::Simulated | Stage::Live => {
                 let cluster =
-                    Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, audience);
+                    Cluster::in_memory(scenario.kubernetes, derive(seed, "cluster"), clock, observers);
                 let server = cluster.editor.client.server();
                 (cluster, (server, latency))
             }
             Stage::Real(real) => {
-                let (cluster, server) = real.join(clock, audience, provider.watched_kinds()).await?;
+                let (cluster, server) = real.join(clock, observers, provider.watched_kinds()).await?;
                 (cluster, (server, Latency::Fixed(Duration::ZERO)))
             }
         };
@@ -141,59 +109,33 @@ impl<'a> World<'a> {
             }
             _ => None,
         };
-        let server = neighbour.iter().cloned().fold(server, behind_webhook);
-        let (launch, ours) = processes::launches(run, Process::Controller, &pace, journal);
-        let blueprint = Blueprint {
-            process: Process::Controller,
-            launch,
-            ours,
-            kubernetes: (server, kubernetes_latency),
-            cloud: (
-                front_door(provider, &*cloud, &*cloud),
-                scenario.cloud.latency.map_or(latency, Latency::Fixed),
-            ),
-            faults: Faults::new(derive(seed, "faults")),
-            args: scenario.controller.args.clone(),
-            env: provider
-                .controller_env(scenario)
-                .into_iter()
-                .chain(scenario.controller.env.clone())
-                .collect(),
-            seed,
-            clock,
-            journal: journal.clone(),
+        let links = Links {
+            controller: cloud.neighbour.iter().cloned().fold(server, behind_webhook),
+            companion: cluster.editor.client.server(),
+            kubernetes_latency,
+            cloud: (cloud.own_project(), scenario.cloud.latency.map_or(latency, Latency::Fixed)),
         };
-        let updater = processes::updater(run, &pace, &cluster, &blueprint);
-        let controller = Supervisor::new(blueprint, scenario.controller.replicas);
-        let lasting_door = processes::lasting_door(run, &controller).await?;
-        let cloud_url = lasting_door.as_ref().map_or(provider.url(), Proxy::url).to_owned();
-        let mut memory = Memory::default();
-        memory.variables.set("cloud", json!({ "url": cloud_url }));
-        let (journal, memory, snapshots) = (journal.clone(), memory.into(), RefCell::default());
+        let processes = Processes::new(run, &pace, clock, journal, &links);
+        if run.setup.controller.is_command() && provider.keeps_urls_in_cluster() {
+            cloud.listen(processes.controller.shared_cloud()).await?;
+        }
+        let mut memory = StepState::default();
+        memory.variables.set("cloud", json!({ "url": cloud.url }));
+        let (journal, memory, keeps_changed) = (journal.clone(), memory.into(), Notify::new());
         Ok(Self {
             run,
             pace,
             clock,
             journal,
             provider,
-            rules,
             cloud,
-            network,
-            cloud_url,
-            _lasting_door: lasting_door,
             cluster,
             packets,
-            neighbour,
-            controller,
-            updater,
-            front,
-            waivers,
-            traffic: Watch::new(changes, exemptions.clone()).into(),
-            exemptions,
-            is_settling: false.into(),
+            processes,
+            judges,
+            lookback,
             memory,
-            keeps_changed: Notify::new(),
-            snapshots,
+            keeps_changed,
         })
     }
 
@@ -204,21 +146,25 @@ impl<'a> World<'a> {
     /// Ends at the first check that fails, at whatever step.
     pub async fn play(&self) -> Result<(), Halt> {
         let ended = tokio::select! { biased;
-            violation = self.journal.violation() => Err(violation.into()),
+            violation = self.judges.checker.violation() => Err(violation.into()),
             never = self.run_cluster() => match never {},
             halt = self.oversee() => Err(halt),
             ended = self.play_steps() => ended,
         };
         self.journal.end();
-        self.waivers.notes().into_iter().for_each(|note| self.journal.add_afterword(Event::Note(note)));
-        self.journal.violation_so_far().map_or(ended, |violation| Err(violation.into()))
+        self.judges
+            .waivers
+            .notes()
+            .into_iter()
+            .for_each(|note| self.journal.add_afterword(Event::Note(note)));
+        self.judges.checker.first_violation().map_or(ended, |violation| Err(violation.into()))
     }
 
-    /// Plays the cluster's own programs: the controller of EndpointSlices, and MetalLB or kube-vip.
+    /// Plays the cluster's own programs: the controller of EndpointSlices, and the provider's neighbour.
     pub async fn run_cluster(&self) -> std::convert::Infallible {
         tokio::select! { biased;
             never = self.cluster.keep_slices() => never,
-            never = self.cluster.write_for(self.neighbour.as_deref()) => never,
+            never = self.cluster.write_for(self.cloud.neighbour.as_deref()) => never,
         }
     }
 
@@ -232,18 +178,7 @@ impl<'a> World<'a> {
     }
 
     pub fn measurements(&self) -> Measurements {
-        let end = self.journal.entries(|entries| entries.last().map(|last| last.at)).unwrap_or_default();
-        let traffic = self.traffic.borrow();
-        let losses = traffic.losses(end).map(|(service, port, loss)| PortLoss {
-            service: service.clone(),
-            port,
-            loss,
-        });
-        Measurements {
-            snapshots: self.snapshots.take(),
-            traffic: losses.collect(),
-            exemptions: self.exemptions.counts(),
-        }
+        self.judges.measurements(self.journal.log(|log| log.totals.duration))
     }
 
     async fn play_steps(&self) -> Result<(), Halt> {
@@ -252,8 +187,8 @@ impl<'a> World<'a> {
             self.journal.record(Event::Step { index: Some(index), text: step.to_string() });
             self.take_step(step).await?;
         }
-        match &self.run.bench {
-            Some(bench) => self.measure(bench).await,
+        match &self.run.ending {
+            Some(ending) => ending.play(self).await,
             None => self.wind_down().await,
         }
     }
@@ -270,7 +205,7 @@ impl<'a> World<'a> {
         for node in &scenario.nodes {
             self.add_node(node).await?;
         }
-        self.processes().for_each(Supervisor::start);
+        self.processes.all().for_each(Supervisor::start);
         if self.run.setup.controller.is_command() {
             self.warm_up().await?;
         }
@@ -284,28 +219,11 @@ impl<'a> World<'a> {
         if self.journal.view(|view| view.activity.is_in_other_project) {
             self.change_token(Project::Own);
         }
-        self.check_faults_fired().or_else(|violation| self.waivers.excuse(violation))?;
-        self.processes().for_each(Supervisor::start);
+        self.check_faults_fired().or_else(|violation| self.judges.waivers.excuse(violation))?;
+        self.processes.all().for_each(Supervisor::start);
         self.settle(None).await?;
         self.compare_model_with_packets().await?;
         self.stay_quiet().await?;
         Ok(self.release()?)
     }
-}
-
-/// The front door in process: a request for any host but the provider's, or the door's own, goes nowhere.
-/// `project` answers the API. A bare address is a machine, which needs no token, and so is always in `machines`.
-pub fn front_door(provider: &'static dyn Provider, project: &dyn Cloud, machines: &dyn Cloud) -> Backend {
-    let (api, machines) = (backend(project.router()), backend(machines.router()));
-    Backend::new(service_fn(move |request: Request<Body>| {
-        let host = request.uri().host().filter(|host| host.parse() != Ok(Ipv4Addr::LOCALHOST));
-        let server = match host {
-            Some(host) if !provider.answers_at(host) => {
-                Err(BoxError::from(format!("no route to host {host}")))
-            }
-            Some(host) if host.parse::<IpAddr>().is_ok() => Ok(machines.clone()),
-            _ => Ok(api.clone()),
-        };
-        async move { server?.oneshot(request).await }
-    }))
 }

@@ -77,7 +77,12 @@ join_cloud() {
     local joined=$SECONDS
     kubectl wait "node/$node" --for 'jsonpath={.spec.providerID}' --timeout 2m
     echo "The Node was initialised $((SECONDS - joined)) s after it joined."
-    kubectl logs --namespace "$namespace" daemonset/lbsim | grep 'answers only at the fallback address'
+    eventually has_logged 'answers only at the fallback address'
+}
+
+# The kubelet may report the container only after it has done its work.
+has_logged() {
+    kubectl logs --namespace "$namespace" daemonset/lbsim | grep "$1"
 }
 
 # serve_web: prints the address that a new Service is given.

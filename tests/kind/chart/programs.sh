@@ -11,7 +11,7 @@ stage_cloudscale() {
     address=$(serve_web)
     reaches_pod $(targets_of "$address" 80 '
         .cloudscale as $cloud
-        | ($cloud["load-balancers"][] | select(any(.vip_addresses[].addresses[]; .address == $address))) as $balancer
+        | ($cloud["load-balancers"][] | select(any(.vip_addresses[]; .address == $address))) as $balancer
         | ($cloud.listeners[] | select(.load_balancer.uuid == $balancer.uuid and .protocol_port == $port)) as $listener
         | $cloud.members[] | select(.pool.uuid == $listener.pool.uuid and .enabled) | "\(.address):\(.protocol_port)"')
     uninstall_in_mid_deletion cloud-controller-manager '.cloudscale["load-balancers"]'

@@ -9,6 +9,7 @@ mod go_sdk;
 mod kind;
 mod kubectl;
 mod kubernetes_fidelity;
+mod layers;
 mod nodeport;
 mod other_controller;
 mod packets;

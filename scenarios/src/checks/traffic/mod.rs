@@ -17,10 +17,10 @@ pub use meter::{Health, Loss, Meter};
 pub use restriction::{Restriction, client_of, misspelling};
 pub use watch::{Changes, Place, Watch, touched_by};
 
-use crate::format::Port;
+use crate::checks::Rules;
 use crate::journal::View;
-use crate::objects::{Node, Service};
-use crate::providers::Rules;
+use crate::model::Port;
+use crate::model::objects::{Node, Service};
 
 /// How many reasons a failure shows.
 const REASONS_SHOWN: usize = 3;

@@ -4,11 +4,10 @@
 //! Not judged: a gap of no duration, one that begins at the instant of a step, and connections that are already open.
 
 use super::DataPath;
-use crate::checks::Violation;
 use crate::checks::exemptions::Exemption;
-use crate::checks::names::NO_OUTAGE;
-use crate::format::Port;
-use crate::objects::{Node, Service};
+use crate::model::checks::NO_OUTAGE;
+use crate::model::objects::{Node, Service};
+use crate::model::{Port, Violation};
 
 /// `why` says how the port, which served until the controller's last write, now fails.
 pub fn judge(

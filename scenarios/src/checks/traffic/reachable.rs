@@ -3,12 +3,11 @@
 //! Not judged: SCTP, and whether every eligible node gets its share, which `served` asks.
 
 use super::{DataPath, Delivery, Health};
-use crate::checks::Violation;
 use crate::checks::exemptions::Exemption;
 use crate::checks::explained::Trouble;
-use crate::checks::names::REACHABLE;
-use crate::format::Port;
-use crate::objects::{Node, Service, listed};
+use crate::model::checks::REACHABLE;
+use crate::model::objects::{Node, Service};
+use crate::model::{Port, Violation, listed};
 
 /// Returns an exemption for each port that falls short with cause.
 pub fn check(path: &DataPath, service: &Service, troubles: &[&Trouble]) -> Result<Vec<Exemption>, Violation> {

@@ -8,9 +8,9 @@ use std::net::IpAddr;
 use lbsim_fakecloud::model::cloud::{Connection, Forward, Route};
 
 use super::{DataPath, Delivery, Restriction};
-use crate::checks::Violation;
-use crate::checks::names::RESTRICTED;
-use crate::objects::{Service, listed};
+use crate::model::checks::RESTRICTED;
+use crate::model::objects::Service;
+use crate::model::{Violation, listed};
 
 /// Once settled only the present restriction counts. Those before it tell which clients used to be let in.
 pub fn check_settled(path: &DataPath, service: &Service) -> Result<(), Violation> {

@@ -6,7 +6,7 @@ use ipnet::{IpNet, Ipv4Net};
 
 use crate::checks::explained::Reason;
 use crate::journal::View;
-use crate::objects::{SOURCE_RANGES, Service};
+use crate::model::objects::{SOURCE_RANGES, Service};
 
 const CLIENTS: (Ipv4Addr, Ipv6Addr) =
     (Ipv4Addr::new(192, 0, 2, 254), Ipv6Addr::new(0x2001, 0xdb8, 0xffff, 0, 0, 0, 0, 1));

@@ -13,12 +13,11 @@ use lbsim_fakecloud::model::cloud::Actor;
 use super::restricted::Trial;
 use super::{DataPath, Delivery, Health, Loss, Meter, Restriction, outage};
 use crate::checks::exemptions::{Exemption, Exemptions};
-use crate::checks::names::{NO_OUTAGE, RESTRICTED};
-use crate::checks::{Check, Violation};
-use crate::format::{Port, ServiceName};
+use crate::checks::{Check, Rules};
 use crate::journal::{Entry, Event, Reading, View};
-use crate::objects::Service;
-use crate::providers::Rules;
+use crate::model::checks::{NO_OUTAGE, RESTRICTED};
+use crate::model::objects::Service;
+use crate::model::{Port, ServiceName, Violation};
 
 /// One end of a connection's way.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,8 +14,9 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tower::ServiceExt;
 
-use crate::cluster::client::{ApiError, Client, text};
-use crate::providers::WatchedKind;
+use crate::cluster::WatchedKind;
+use crate::cluster::client::{ApiError, Client};
+use crate::model::text;
 
 /// What the checks compare with the cloud, beside a provider's own kinds.
 const COMPARED: [WatchedKind; 2] = [("Service", "/api/v1/services"), ("Node", "/api/v1/nodes")];

@@ -22,14 +22,11 @@ use lbsim_fakecloud::real::packets::ApiServer;
 pub use mirror::Mirror;
 use serde_json::{Value, json};
 
-use super::client::{ApiError, Client, text};
-use super::{Audience, Cluster, Editor, made_by_controller};
-use crate::cluster::items;
-use crate::format::{DEFAULT_NAMESPACE, ObjectRef};
+use super::client::{ApiError, Client};
+use super::{Cluster, Editor, Observers};
+use crate::cluster::WatchedKind;
 use crate::journal::Journal;
-use crate::objects::listed;
-use crate::providers::{self, WatchedKind};
-use crate::report::quoted;
+use crate::model::{DEFAULT_NAMESPACE, ObjectRef, items, listed, quoted, text};
 
 /// An API server learns of new roles and CRDs through watches of its own.
 const INSTALL_LAG: Duration = Duration::from_secs(1);
@@ -37,6 +34,8 @@ const INSTALL_LAG: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct Settings {
     pub source: Source,
+    /// The CustomResourceDefinitions of all providers.
+    pub definitions: Vec<&'static Value>,
     /// A ServiceAccount with its roles and bindings, for the controller to act as.
     pub rbac: Option<Vec<Value>>,
 }
@@ -77,6 +76,7 @@ pub struct RealCluster {
     connection: Connection,
     host: Host,
     pub minor: u32,
+    definitions: Vec<&'static Value>,
     /// Who the controller is to the API server, if not the administrator.
     controller_user: Option<String>,
     /// Paths of what outlasts a run: CRDs, the RBAC, and namespaces, which take seconds to delete.
@@ -104,7 +104,9 @@ impl RealCluster {
         connection.hide_nodes(items(&own_nodes["items"]).map(|node| text(&node["metadata"]["name"])));
         let version = client.call(Method::GET, "/version", None).await?;
         let minor = text(&version["minor"]).trim_end_matches('+').parse().unwrap_or_default();
-        let mut cluster = Self { connection, host, minor, controller_user: None, lasting: BTreeSet::new() };
+        let definitions = settings.definitions.clone();
+        let mut cluster =
+            Self { connection, host, minor, definitions, controller_user: None, lasting: BTreeSet::new() };
         match cluster.prepare(settings.rbac.as_deref().unwrap_or_default(), client).await {
             Ok(()) => Ok(cluster),
             Err(error) => {
@@ -125,7 +127,7 @@ impl RealCluster {
                 .chain([full_cluster::probe_definition()])
                 .collect(),
         };
-        for object in definitions().chain(rbac).chain(&for_full_cluster) {
+        for object in self.definitions.iter().copied().chain(rbac).chain(&for_full_cluster) {
             let applied = editor.apply(object).await;
             self.lasting.extend(editor.made());
             match applied {
@@ -156,11 +158,11 @@ impl RealCluster {
     pub async fn join(
         &self,
         clock: Clock,
-        audience: Audience,
+        observers: Observers,
         watched: &[WatchedKind],
     ) -> Result<(Cluster, Backend), Error> {
-        let journal = audience.journal.clone();
-        let (pods, observer) = audience.seat();
+        let journal = observers.journal.clone();
+        let (pods, observer) = observers.attach();
         let server = self.connection.backend(None)?;
         let mut mirror = Mirror::start(server.clone(), observer, watched).await?;
         if !matches!(self.host, Host::Local(_)) {
@@ -174,15 +176,15 @@ impl RealCluster {
     }
 
     /// Removes what a run and its controller made.
-    pub async fn clean(&mut self, run: &Cluster, journal: &Journal) -> Result<(), ApiError> {
-        for path in run.editor.made().into_iter().chain(made_by_controller(journal)) {
+    pub async fn clean(&mut self, run: &Cluster) -> Result<(), ApiError> {
+        for path in run.editor.made() {
             if path.strip_prefix("/api/v1/namespaces/").is_some_and(|name| !name.contains('/')) {
                 self.lasting.insert(path);
             } else if !self.lasting.contains(&path) {
                 remove(&run.editor.client, &path).await?;
             }
         }
-        for definition in definitions() {
+        for definition in &self.definitions {
             let path = format!(
                 "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}",
                 text(&definition["metadata"]["name"])
@@ -201,7 +203,7 @@ impl RealCluster {
         journal: &Journal,
         found: &BTreeSet<String>,
     ) -> Result<(), ApiError> {
-        self.clean(run, journal).await?;
+        self.clean(run).await?;
         let is_new = |(kind, object): &(&str, &Arc<Value>)| {
             !matches!(*kind, "Event" | "Namespace") && !found.contains(text(&object["metadata"]["uid"]))
         };
@@ -244,10 +246,6 @@ impl RealCluster {
             "the cluster was kept: export KUBECONFIG={kubeconfig}\nto remove it: {stop}; rm -r {directory}"
         )
     }
-}
-
-fn definitions<'a>() -> impl Iterator<Item = &'a Value> {
-    providers::all().flat_map(|provider| provider.definitions())
 }
 
 async fn refuse_if_in_use(client: &Client) -> Result<(), Error> {

@@ -6,22 +6,20 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::nodes::NodeState;
-use super::services::Wishes;
-use super::{Dice, FaultMix, Recipe};
-use crate::api::Topic;
-use crate::cluster::text;
-use crate::explore::hindrances::Hindrances;
-use crate::explore::scaled;
-use crate::format::{CloudAction, CloudStep, Expect, ObjectRef, Scenario, Step};
+use super::services::GeneratedServices;
+use super::{FaultMix, Recipe, Rng};
+use crate::explore::blockers::Blockers;
+use crate::explore::{Topic, scaled};
+use crate::model::{CloudAction, CloudStep, Expect, ObjectRef, Scenario, Step, text};
 
 pub struct Draft<'a> {
-    pub dice: Dice,
+    pub rng: Rng,
     pub scenario: Scenario,
     pub(super) recipe: &'a Recipe,
     pub(super) faults: FaultMix,
-    pub(super) services: Wishes,
+    pub(super) services: GeneratedServices,
     pub(super) nodes: BTreeMap<String, NodeState>,
-    pub(super) hindrances: Hindrances,
+    pub(super) blockers: Blockers,
     topics: Vec<Topic>,
     variables: BTreeSet<String>,
     /// How many steps at the start are there to save variables.
@@ -30,17 +28,17 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub(super) fn new(recipe: &'a Recipe, seed: u64) -> Self {
-        let mut dice = Dice::new(seed);
-        let is_mixed_in = |topic: &Topic| dice.chance(if *topic == Topic::Faults { 0.8 } else { 0.55 });
+        let mut rng = Rng::new(seed);
+        let is_mixed_in = |topic: &Topic| rng.chance(if *topic == Topic::Faults { 0.8 } else { 0.55 });
         let topics = recipe.topics.iter().copied().filter(is_mixed_in).collect();
         Self {
-            faults: FaultMix::new(&mut dice, recipe.generator, recipe.is_simulated),
-            dice,
+            faults: FaultMix::new(&mut rng, recipe.generator, recipe.is_simulated),
+            rng,
             scenario: Scenario::new(recipe.provider, Vec::new()),
             recipe,
-            services: Wishes::default(),
+            services: GeneratedServices::default(),
             nodes: BTreeMap::new(),
-            hindrances: Hindrances::default(),
+            blockers: Blockers::default(),
             topics,
             variables: BTreeSet::from(["cloud".into(), "nodes".into()]),
             prelude: 0,
@@ -54,7 +52,7 @@ impl<'a> Draft<'a> {
 
     /// One of these simulated times, in milliseconds.
     pub fn time<const N: usize>(&mut self, choices: [u64; N]) -> Duration {
-        scaled(self.dice.pick(choices), self.recipe.is_simulated)
+        scaled(self.rng.pick(choices), self.recipe.is_simulated)
     }
 
     /// Adds a step, after those that clear its way. It is left out if it uses a variable that cannot be had.
@@ -62,8 +60,8 @@ impl<'a> Draft<'a> {
         if !self.provide(&step.to_string()) {
             return;
         }
-        for step in self.hindrances.remedies(&step).into_iter().chain([step]) {
-            self.hindrances.take_in(&step);
+        for step in self.blockers.remedies(&step).into_iter().chain([step]) {
+            self.blockers.take_in(&step);
             if let Step::Cloud(CloudStep { save, .. }) | Step::Expect(Expect { save, .. }) = &step {
                 self.variables.extend(save.clone());
             }

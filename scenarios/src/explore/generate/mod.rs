@@ -3,23 +3,36 @@
 //! Each seed draws its own mix: a few topics, a few settings and a few fault effects. Within one run the same
 //! things then meet again and again, and across runs everything meets everything.
 
-mod dice;
 mod draft;
 mod faults;
 mod nodes;
+mod rng;
 mod services;
 mod wrong_answers;
 
-pub use dice::Dice;
 pub use draft::Draft;
 pub use faults::FaultMix;
+pub use rng::Rng;
 
-use crate::api::Topic;
-use crate::format::{Effect, KubernetesVersion, Provider, Scenario, Step};
-use crate::providers::{self, nodeport};
+use crate::explore::{Search, Topic};
+use crate::model::{Effect, KubernetesVersion, ProviderName, Scenario, Step};
+use crate::runner::{Catalog, Provider};
+
+pub trait Generators: Catalog {
+    fn generator(&self, name: ProviderName) -> &'static dyn Generator;
+    fn companion_generator(&self) -> &'static dyn CompanionGenerator;
+}
+
+/// What the companion adds to generated scenarios.
+pub trait CompanionGenerator: Sync {
+    /// Puts it into the scenario, and returns what makes each later move that concerns it.
+    fn begin(&self, draft: &mut Draft) -> Box<dyn FnMut(&mut Draft)>;
+    /// What it asks of Kubernetes, each as often as faults are to aim at it.
+    fn routes(&self) -> &'static [&'static str];
+}
 
 /// What a provider adds to generated scenarios.
-pub trait Generator: Sync {
+pub trait Generator: Provider {
     /// Picks what the steps depend on, such as the controller's mode, once nodes and class are known.
     fn begin(&self, _draft: &mut Draft) {}
     fn settings(&self) -> Vec<Setting>;
@@ -34,7 +47,7 @@ pub trait Generator: Sync {
         "name"
     }
     /// The requests that a controller has a use for. Faults aim at them, and coverage misses them.
-    fn routes(&self) -> &'static [&'static str];
+    fn useful_routes(&self) -> &'static [&'static str];
     /// Those of them that list a collection. Without any, nothing of the provider's can be read back.
     fn lists(&self) -> &'static [&'static str] {
         &[]
@@ -47,7 +60,7 @@ pub trait Generator: Sync {
     fn restrictions(&self) -> &'static [(&'static str, &'static str)] {
         &[]
     }
-    /// Like `routes` for Kubernetes, beyond what every controller of Services asks.
+    /// Like `useful_routes` for Kubernetes, beyond what every controller of Services asks.
     fn kubernetes_routes(&self) -> &'static [&'static str] {
         &[]
     }
@@ -73,24 +86,21 @@ pub struct Setting {
 
 /// What to generate.
 pub struct Recipe {
-    pub provider: Provider,
+    pub provider: ProviderName,
     generator: &'static dyn Generator,
     topics: Vec<Topic>,
     is_simulated: bool,
-    has_updater: bool,
+    /// It gets most of the moves and faults.
+    companion: Option<&'static dyn CompanionGenerator>,
 }
 
 type Move = fn(&mut Draft);
 
 impl Recipe {
-    pub fn new(provider: Provider, topics: &[Topic], is_simulated: bool) -> Self {
-        let generator = providers::find(provider).generator();
-        Self { provider, generator, topics: topics.into(), is_simulated, has_updater: false }
-    }
-
-    /// Whether the nodeport updater runs too, and gets most of the moves and faults.
-    pub fn with_updater(self, has_updater: bool) -> Self {
-        Self { has_updater, ..self }
+    pub fn new(search: &Search, provider: ProviderName, topics: &[Topic], has_companion: bool) -> Self {
+        let (generator, companion) =
+            (search.catalog.generator(provider), has_companion.then(|| search.catalog.companion_generator()));
+        Self { provider, generator, topics: topics.into(), is_simulated: search.is_simulated(), companion }
     }
 
     pub fn scenario(&self, seed: u64) -> Scenario {
@@ -100,23 +110,23 @@ impl Recipe {
         set_up(&mut draft);
         self.generator.begin(&mut draft);
         let moves = mix(&mut draft);
-        let mut story = self.has_updater.then(|| nodeport::Story::begin(&mut draft));
+        let mut story = self.companion.map(|own| own.begin(&mut draft));
         // How often the controller gets time between two moves, and how often all that it needs.
-        let (pausing, settling) = (draft.dice.pick([0.3, 0.7, 1.0]), draft.dice.pick([0.0, 0.3, 0.7]));
-        let (faulting, longest) = (draft.dice.pick([0.3, 0.6, 0.9]), draft.dice.pick([6, 15, 30]));
-        for turn in 0..draft.dice.between(2, longest) {
-            if draft.has(Topic::Faults) && draft.dice.chance(faulting) {
+        let (pausing, settling) = (draft.rng.pick([0.3, 0.7, 1.0]), draft.rng.pick([0.0, 0.3, 0.7]));
+        let (faulting, longest) = (draft.rng.pick([0.3, 0.6, 0.9]), draft.rng.pick([6, 15, 30]));
+        for turn in 0..draft.rng.between(2, longest) {
+            if draft.has(Topic::Faults) && draft.rng.chance(faulting) {
                 faults::arm(&mut draft);
             }
-            match story.as_mut().filter(|_| draft.dice.chance(0.8)) {
-                Some(story) => story.advance(&mut draft),
-                None => draft.dice.any(&moves).filter(|_| turn > 0).unwrap_or(services::create)(&mut draft),
+            match story.as_mut().filter(|_| draft.rng.chance(0.8)) {
+                Some(advance) => advance(&mut draft),
+                None => draft.rng.any(&moves).filter(|_| turn > 0).unwrap_or(services::create)(&mut draft),
             }
             // Most of what can go wrong needs something to have been built first.
-            if turn == 0 && draft.dice.chance(0.6) {
+            if turn == 0 && draft.rng.chance(0.6) {
                 draft.push(Step::Settle { within: None });
-            } else if draft.dice.chance(pausing) {
-                match draft.dice.chance(settling) {
+            } else if draft.rng.chance(pausing) {
+                match draft.rng.chance(settling) {
                     true => draft.push(Step::Settle { within: None }),
                     false => wait(&mut draft),
                 }
@@ -132,23 +142,23 @@ impl Recipe {
 }
 
 fn set_up(draft: &mut Draft) {
-    if draft.dice.chance(0.6) {
+    if draft.rng.chance(0.6) {
         draft.scenario.cloud.provisioning = Some(draft.time([100, 100, 3_000, 3_000, 90_000]));
     }
-    if draft.dice.chance(0.2) {
+    if draft.rng.chance(0.2) {
         draft.scenario.cloud.delete_lag = Some(draft.time([0, 10_000]));
     }
-    if draft.dice.chance(0.15) {
+    if draft.rng.chance(0.15) {
         draft.scenario.cloud.child_changing = Some(draft.time([200, 2_000]));
     }
-    if draft.dice.chance(0.15) {
+    if draft.rng.chance(0.15) {
         draft.scenario.cloud.latency = Some(draft.time([0, 300]));
     }
-    if draft.has(Topic::Replicas) && draft.dice.chance(0.5) {
-        draft.scenario.controller.replicas = draft.dice.between(2, 3);
+    if draft.has(Topic::Replicas) && draft.rng.chance(0.5) {
+        draft.scenario.controller.replicas = draft.rng.between(2, 3);
     }
-    if draft.has(Topic::Settings) && draft.dice.chance(0.1) && draft.recipe.is_simulated {
-        let (minor, plus) = draft.dice.pick([(29, false), (30, true)]);
+    if draft.has(Topic::Settings) && draft.rng.chance(0.1) && draft.recipe.is_simulated {
+        let (minor, plus) = draft.rng.pick([(29, false), (30, true)]);
         draft.scenario.kubernetes = KubernetesVersion { minor, plus };
     }
 }
@@ -173,7 +183,7 @@ fn mix(draft: &mut Draft) -> Vec<Move> {
     let mut moves: Vec<Move> = vec![services::create, services::create, services::delete];
     for (topic, one, most) in optional {
         if draft.has(topic) {
-            moves.extend(std::iter::repeat_n(one, draft.dice.between(1, most)));
+            moves.extend(std::iter::repeat_n(one, draft.rng.between(1, most)));
         }
     }
     if draft.has(Topic::Settings) && draft.has(Topic::Nodes) {

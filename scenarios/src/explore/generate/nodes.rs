@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Draft;
-use crate::api::Topic;
-use crate::format::{
+use crate::explore::Topic;
+use crate::model::{
     CloudAction, CloudStep, NodeAction, NodeChange, NodeSpec, ObjectRef, Step, Taint, TaintEffect,
 };
 
@@ -31,18 +31,18 @@ pub struct NodeState {
 
 pub fn set_up(draft: &mut Draft) {
     let count =
-        if draft.has(Topic::Nodes) { draft.dice.pick([0, 1, 1, 2, 2, 3]) } else { draft.dice.between(1, 3) };
+        if draft.has(Topic::Nodes) { draft.rng.pick([0, 1, 1, 2, 2, 3]) } else { draft.rng.between(1, 3) };
     draft.scenario.nodes = NAMES.iter().take(count).map(|name| join(draft, name)).collect();
     // Some clusters leave their Nodes to the kubelets.
-    if !draft.recipe.topics.contains(&Topic::Nodes) || draft.has(Topic::Nodes) && draft.dice.chance(0.15) {
+    if !draft.recipe.topics.contains(&Topic::Nodes) || draft.has(Topic::Nodes) && draft.rng.chance(0.15) {
         draft.scenario.controller.args.push("--controllers=service".into());
     }
 }
 
 pub fn change(draft: &mut Draft) {
     let present: Vec<String> = draft.nodes.keys().cloned().collect();
-    let name = draft.dice.any(&present).filter(|_| draft.dice.chance(0.5));
-    let name = name.as_deref().unwrap_or_else(|| draft.dice.pick(NAMES));
+    let name = draft.rng.any(&present).filter(|_| draft.rng.chance(0.5));
+    let name = name.as_deref().unwrap_or_else(|| draft.rng.pick(NAMES));
     let Some(mut state) = draft.nodes.remove(name) else {
         let node = join(draft, name);
         return draft.push(Step::Node(NodeAction::Add(node)));
@@ -51,10 +51,10 @@ pub fn change(draft: &mut Draft) {
     let may_be_gone = state.server == Server::Deleted && !state.is_ready;
     let step = |change| Step::Node(NodeAction::Change(change, name.into()));
     let object = ObjectRef { kind: "node".into(), namespace: None, name: name.into() };
-    match if may_be_gone { 0 } else { draft.dice.between(0, 9) } {
+    match if may_be_gone { 0 } else { draft.rng.between(0, 9) } {
         0 | 1 => {
             draft.push(step(NodeChange::Remove));
-            if draft.dice.chance(0.3) {
+            if draft.rng.chance(0.3) {
                 let node = join(draft, name);
                 draft.push(Step::Node(NodeAction::Add(node)));
             }
@@ -71,7 +71,7 @@ pub fn change(draft: &mut Draft) {
         5 if let Some(collection) =
             draft.recipe.generator.servers().filter(|_| state.server == Server::Present) =>
         {
-            if draft.dice.chance(0.7) {
+            if draft.rng.chance(0.7) {
                 state.is_ready = false;
                 draft.push(step(NodeChange::NotReady));
             }
@@ -89,16 +89,16 @@ pub fn change(draft: &mut Draft) {
             // Replacing the list would lift the taint of a node that is not initialised yet.
             draft.push(Step::Settle { within: None });
             let taints =
-                draft.dice.pick([json!([{ "key": SCALED_DOWN, "effect": "NoSchedule" }]), Value::Null]);
+                draft.rng.pick([json!([{ "key": SCALED_DOWN, "effect": "NoSchedule" }]), Value::Null]);
             draft.patch(object, json!({ "spec": { "taints": taints } }));
         }
         7 => {
-            let is_cordoned = draft.dice.chance(0.7);
+            let is_cordoned = draft.rng.chance(0.7);
             draft.patch(object, json!({ "spec": { "unschedulable": is_cordoned } }));
         }
         _ => {
-            let (key, value) = draft.dice.pick(LABELS);
-            let value = draft.dice.chance(0.7).then_some(value);
+            let (key, value) = draft.rng.pick(LABELS);
+            let value = draft.rng.chance(0.7).then_some(value);
             draft.patch(object, json!({ "metadata": { "labels": { key: value } } }));
         }
     }
@@ -125,25 +125,25 @@ pub fn has_named_server(draft: &Draft) -> bool {
 
 fn join(draft: &mut Draft, name: &str) -> NodeSpec {
     let mut node = NodeSpec::named(name);
-    if draft.has(Topic::Settings) && draft.dice.chance(0.4) {
-        node.labels.insert("pool".into(), draft.dice.pick(["a", "b"]).into());
+    if draft.has(Topic::Settings) && draft.rng.chance(0.4) {
+        node.labels.insert("pool".into(), draft.rng.pick(["a", "b"]).into());
     }
-    let quirks = if draft.has(Topic::Nodes) { draft.dice.pick([0, 0, 0, 1, 2]) } else { 0 };
+    let quirks = if draft.has(Topic::Nodes) { draft.rng.pick([0, 0, 0, 1, 2]) } else { 0 };
     for _ in 0..quirks {
-        match draft.dice.between(0, 10) {
-            0 | 1 => node.zone = draft.dice.any(draft.recipe.generator.other_zones()).map(String::from),
-            2 => node.private_networks = draft.dice.pick([0, 2, 2]),
+        match draft.rng.between(0, 10) {
+            0 | 1 => node.zone = draft.rng.any(draft.recipe.generator.other_zones()).map(String::from),
+            2 => node.private_networks = draft.rng.pick([0, 2, 2]),
             3 => node.control_plane = true,
             4 => node.server = false,
             5 => (node.server, node.provider_id) = (false, Some(format!("elsewhere://{name}"))),
             6 => {
-                let key = draft.dice.pick([SCALED_DOWN, "dedicated"]).into();
+                let key = draft.rng.pick([SCALED_DOWN, "dedicated"]).into();
                 node.taints = vec![Taint { key, value: None, effect: TaintEffect::NoSchedule }];
             }
             7 | 8 => _ = node.provider_id.get_or_insert_default(),
             9 => drop(node.labels.insert("kubernetes.io/hostname".into(), format!("{name}-host"))),
             _ => {
-                let (key, value) = draft.dice.pick(LABELS);
+                let (key, value) = draft.rng.pick(LABELS);
                 node.labels.insert(key.into(), value.into());
             }
         }

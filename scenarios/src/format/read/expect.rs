@@ -2,60 +2,65 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Reader;
-use super::fields::Fields;
-use crate::format::error::{Problem, Result, suggest};
+use super::{Reader, forbid, inner, refuse_empty, whole};
+use crate::format::error::{Problem, Result};
 use crate::format::matching::{EXACTLY, NOT};
+use crate::format::syntax::{self, Text};
 use crate::format::yaml::{Kind, Node};
-use crate::format::{Api, Connect, Count, Expect, Expectation, Keep, Probe, Timing, grammar};
+use crate::model::{Api, Count, Expect, Expectation, Timing, suggest};
 
 impl Reader<'_> {
-    pub(super) fn expect(&mut self, node: &Node) -> Result<Expect> {
-        let (subject, fields) = Fields::variant(node, "this `expect` step", grammar::EXPECT)?;
-        let value = fields.need(subject)?;
-        let what = match subject {
-            "object" if fields.or_default("absent", Node::flag)? => {
-                fields.forbid("matches", "`absent`")?;
-                fields.forbid("save", "`absent`")?;
-                Expectation::Absent(value.parsed()?)
+    pub(super) fn expect(&mut self, read: syntax::Expect, node: &Node) -> Result<Expect> {
+        use syntax::Expect::{Cloud, Event, Log, Object, Requests};
+        let (what, within, hold) = match read {
+            Object(syntax::ExpectObject {
+                object: Text(object), absent: Some(true), within, r#for, ..
+            }) => {
+                forbid(node, "matches", "`absent`").and(forbid(node, "save", "`absent`"))?;
+                (Expectation::Absent(object), within, r#for)
             }
-            "object" => Expectation::Object { object: value.parsed()?, matches: pattern(fields)? },
-            "cloud" => {
-                let count = count(fields)?;
+            Object(syntax::ExpectObject { object: Text(object), matches, within, r#for, .. }) => {
+                (Expectation::Object { object, matches: pattern(matches, node)? }, within, r#for)
+            }
+            Cloud(syntax::ExpectCloud { matches, count, at_most, within, r#for, .. }) => {
+                let (collection, count) =
+                    (self.collection(node.at("cloud"))?, self::count(count, at_most, node)?);
                 if count.allows(0) {
-                    fields.forbid("save", "a count that allows no match")?;
+                    forbid(node, "save", "a count that allows no match")?;
                 }
-                Expectation::Cloud { collection: self.collection(value)?, matches: pattern(fields)?, count }
+                (Expectation::Cloud { collection, matches: pattern(matches, node)?, count }, within, r#for)
             }
-            "event" => Expectation::Event {
-                object: value.parsed()?,
-                kind: fields.read("type", |node| node.keyword("type of Event"))?,
-                reason: fields.read("reason", Node::string)?,
-                message: fields.read("message", Node::string)?,
-            },
-            "requests" => {
-                let api = fields.read("api", |node| node.keyword("API"))?.unwrap_or(Api::Cloud);
-                let since = fields.read("since", |node| earlier(node, "mark", &self.marks))?;
-                Expectation::Requests {
-                    api,
-                    request: self.request(value, api)?,
-                    since,
-                    count: count(fields)?,
-                }
+            Event(syntax::ExpectEvent {
+                event: Text(object),
+                r#type: kind,
+                reason,
+                message,
+                within,
+                r#for,
+                ..
+            }) => (Expectation::Event { object, kind, reason, message }, within, r#for),
+            Requests(syntax::ExpectRequests { api, count, at_most, .. }) => {
+                let since = node.get("since").map(|name| earlier(name, "mark", &self.marks)).transpose()?;
+                let (api, count) = (api.unwrap_or(Api::Cloud), self::count(count, at_most, node)?);
+                (
+                    Expectation::Requests {
+                        api,
+                        request: self.request(node.at("requests"), api)?,
+                        since,
+                        count,
+                    },
+                    None,
+                    None,
+                )
             }
-            _ => Expectation::Log(value.string()?),
+            Log(syntax::ExpectLog { log, within }) => (Expectation::Log(log), within, None),
         };
-        Ok(Expect { what, timing: timing(fields)?, save: self.save(fields)? })
-    }
-
-    pub(super) fn connect(&self, node: &Node) -> Result<Connect> {
-        let fields = Fields::new(node, "`connect`", grammar::CONNECT)?;
-        Ok(Connect {
-            probe: probe(fields)?,
-            reaches: fields.need("reaches")?.each(|name| self.known_node(name))?,
-            timing: timing(fields)?,
+        Ok(Expect {
+            what,
+            timing: Timing { within: inner(within), hold: inner(hold) },
+            save: self.save(node)?,
         })
     }
 }
@@ -74,44 +79,18 @@ pub fn earlier(node: &Node, step: &str, names: &BTreeSet<String>) -> Result<Stri
     Err(node.problem(format!("no earlier step is `{step}: {name}`")).help(help))
 }
 
-pub fn keep(node: &Node) -> Result<Keep> {
-    let fields = Fields::new(node, "`keep`", grammar::KEEP)?;
-    Ok(Keep {
-        probe: probe(fields)?,
-        downtime: fields.or_default("downtime", Node::duration)?,
-        degraded: fields.read("degraded", Node::duration)?,
-    })
-}
-
-fn probe(fields: Fields<'_>) -> Result<Probe> {
-    Ok(Probe {
-        service: fields.need("service")?.parsed()?,
-        port: fields.need("port")?.parsed()?,
-        from: fields.read("from", Node::parsed)?,
-        to: fields.read("to", Node::parsed)?,
-    })
-}
-
-fn timing(fields: Fields<'_>) -> Result<Timing> {
-    Ok(Timing { within: fields.read("within", Node::duration)?, hold: fields.read("for", Node::duration)? })
-}
-
-fn count(fields: Fields<'_>) -> Result<Count> {
-    let number = |node: &Node| node.number(0, 1_000_000_000);
-    if let Some(count) = fields.read("count", number)? {
-        fields.forbid("at-most", "`count`")?;
-        return Ok(Count::Exactly(count));
+fn count(count: syntax::Count, at_most: syntax::Count, node: &Node) -> Result<Count> {
+    match whole(count) {
+        Some(count) => forbid(node, "at-most", "`count`").map(|()| Count::Exactly(count)),
+        None => Ok(whole(at_most).map_or(Count::AtLeastOne, Count::AtMost)),
     }
-    Ok(fields.read("at-most", number)?.map_or(Count::AtLeastOne, Count::AtMost))
 }
 
-/// The value of `matches`.
-pub fn pattern(fields: Fields<'_>) -> Result<Value> {
-    fields.refuse_empty("matches", "{key: value}")?;
-    let Some(node) = fields.get("matches") else { return Ok(json!({})) };
-    node.entries()?;
-    node.walk(&mut check_operators)?;
-    Ok(node.to_json())
+/// The value of a step's `matches`.
+pub fn pattern(read: Option<syntax::Object>, step: &Node) -> Result<Value> {
+    refuse_empty(step, "matches", "{key: value}")?;
+    step.get("matches").map(|node| node.walk(&mut check_operators)).transpose()?;
+    Ok(read.unwrap_or_default().into())
 }
 
 fn check_operators(node: &Node) -> Result<()> {

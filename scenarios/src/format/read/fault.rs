@@ -1,14 +1,15 @@
 //! Faults, and the request patterns that they share with `expect`.
 
+use std::time::Duration;
+
 use http::Method;
 
-use super::Reader;
-use super::fields::Fields;
-use crate::format::error::{Result, suggest};
+use super::{Reader, forbid, inner, whole};
+use crate::format::error::Result;
 use crate::format::yaml::Node;
-use crate::format::{
-    Api, Distortion, Effect, Fault, FaultKind, Process, RequestPattern, Times, WatchEffect, grammar,
-    is_dns_label, variables,
+use crate::format::{syntax, variables};
+use crate::model::{
+    Api, Effect, Fault, FaultKind, Process, RequestPattern, Times, WatchEffect, is_dns_label, suggest,
 };
 
 const METHODS: &[Method] = &[Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
@@ -30,48 +31,51 @@ const NAMESPACED: &[&str] = &[
 ];
 
 impl Reader<'_> {
-    pub(super) fn fault(&self, node: &Node) -> Result<Fault> {
-        let fields = Fields::new(node, "`fault`", grammar::FAULT)?;
-        let process = fields.read("process", |node| node.keyword("process"))?.unwrap_or(Process::Controller);
-        if process == Process::Nodeport {
-            self.require_nodeport(fields.need("process")?)?;
+    pub(super) fn fault(&self, read: syntax::Fault, node: &Node) -> Result<Fault> {
+        let (name, title) = self.vocabulary.companion;
+        let process = match node.get("process") {
+            Some(own) if own.one_of("process", &[Process::Controller.name(), name])? == name => {
+                self.companion(own)?
+            }
+            _ => Process::Controller,
+        };
+        if process != Process::Controller && read.api == Some(Api::Cloud) {
+            return Err(node
+                .at("api")
+                .problem(format!("the {title} calls no cloud"))
+                .help("write `api: kubernetes`"));
         }
-        let api = fields.read("api", |node| node.keyword("API"))?;
-        if process == Process::Nodeport && api == Some(Api::Cloud) {
-            let problem = fields.need("api")?.problem("the nodeport updater calls no cloud");
-            return Err(problem.help("write `api: kubernetes`"));
-        }
-        let api = api.or((process == Process::Nodeport).then_some(Api::Kubernetes));
-        let kind = match fields.get("watch") {
+        let (by, api) =
+            (inner(read.by), read.api.or((process != Process::Controller).then_some(Api::Kubernetes)));
+        let kind = match node.get("watch") {
             Some(resource) => {
-                fields.forbid("request", "`watch`")?;
+                forbid(node, "request", "`watch`")?;
                 if api == Some(Api::Cloud) {
-                    fields.forbid("watch", "`api: cloud`")?;
+                    forbid(node, "watch", "`api: cloud`")?;
                 }
-                FaultKind::Watch { resource: watched(resource)?, effect: watch_effect(fields)? }
+                let (resource, all) = (watched(resource)?, WatchEffect::named(by.unwrap_or_default()));
+                FaultKind::Watch {
+                    resource,
+                    effect: named(node, "effect on a watch", all, WatchEffect::duration)?,
+                }
             }
             None => {
-                let api = api.unwrap_or(Api::Cloud);
-                let effect = effect(fields)?;
-                let request = fields.read("request", |node| self.request(node, api))?;
-                if let (Effect::Distort(how), Some(false)) =
-                    (effect, request.as_ref().map(RequestPattern::may_read))
+                let (api, effect) = (api.unwrap_or(Api::Cloud), effect(node, by.unwrap_or_default())?);
+                let request = node.get("request").map(|node| self.request(node, api)).transpose()?;
+                if matches!(effect, Effect::Distort(_)) && request.as_ref().is_some_and(|own| !own.may_read())
                 {
-                    let problem =
-                        fields.need("request")?.problem(format!("`{}` strikes only reads", how.name()));
-                    return Err(problem.help("write `GET` and a path"));
+                    return Err(node
+                        .at("request")
+                        .problem(format!("`{effect}` strikes only reads"))
+                        .help("write `GET` and a path"));
                 }
                 FaultKind::Request { api, request, effect }
             }
         };
-        Ok(Fault {
-            process,
-            kind,
-            skip: fields.or_default("skip", |node| node.number(0, u32::MAX))?,
-            times: fields.read("times", times)?.unwrap_or(Times::Count(1)),
-            chance: fields.read("chance", chance)?,
-            optional: fields.or_default("optional", Node::flag)?,
-        })
+        let (skip, times) =
+            (whole(read.skip).unwrap_or(0) as u32, inner(read.times).unwrap_or(Times::Count(1)));
+        let chance = node.get("chance").map(chance).transpose()?;
+        Ok(Fault { process, kind, skip, times, chance, optional: read.optional == Some(true) })
     }
 
     pub(super) fn request(&self, node: &Node, api: Api) -> Result<RequestPattern> {
@@ -142,62 +146,38 @@ fn watched(node: &Node) -> Result<String> {
     Err(node.problem(format!("`{resource}` is not the name of a Kubernetes resource")).help(help))
 }
 
-fn effect(fields: Fields<'_>) -> Result<Effect> {
-    let node = fields.need("effect")?;
-    let effect = match node.text()? {
-        "delay" => return by(fields).map(Effect::Delay),
-        "late" => return by(fields).map(Effect::Late),
-        "rate-limit" => return by(fields).map(Effect::RateLimit),
-        "html-404" => Effect::Html404,
-        name if let Some(how) = Distortion::ALL.into_iter().find(|how| how.name() == name) => {
-            Effect::Distort(how)
-        }
-        "lose-request" => Effect::LoseRequest,
-        "lose-reply" => Effect::LoseReply,
-        "hang" => Effect::Hang,
-        "garble" => Effect::Garble,
-        "crash-before" => Effect::CrashBefore,
-        "crash-after" => Effect::CrashAfter,
-        name if grammar::WATCH_EFFECTS.contains(&name) => {
+fn effect(fault: &Node, by: Duration) -> Result<Effect> {
+    let node = fault.at("effect");
+    match node.text()? {
+        name if WatchEffect::named(by).any(|effect| effect.to_string() == name) => {
             let help = "add `api: kubernetes` and a resource, such as `watch: services`";
-            return Err(node.problem(format!("the effect `{name}` needs `watch`")).help(help));
+            Err(node.problem(format!("the effect `{name}` needs `watch`")).help(help))
         }
         name if name.starts_with(|first: char| first.is_ascii_digit()) => {
-            Effect::Status(node.number(400, 599)?)
+            let status = Effect::status(node.number(400, 599)?);
+            forbid(fault, "by", "this effect").map(|()| status)
         }
-        _ => return Err(node.unknown("effect", grammar::EFFECTS)),
-    };
-    fields.forbid("by", "this effect").map(|()| effect)
-}
-
-fn watch_effect(fields: Fields<'_>) -> Result<WatchEffect> {
-    let node = fields.need("effect")?;
-    let effect = match node.text()? {
-        "lag" => return by(fields).map(WatchEffect::Lag),
-        "drop" => WatchEffect::Drop,
-        "expire" => WatchEffect::Expire,
-        "silent" => WatchEffect::Silent,
-        _ => return Err(node.unknown("effect on a watch", grammar::WATCH_EFFECTS)),
-    };
-    fields.forbid("by", "this effect").map(|()| effect)
-}
-
-fn by(fields: Fields<'_>) -> Result<std::time::Duration> {
-    let effect = fields.need("effect")?;
-    let message = format!("the effect `{}` needs `by`", effect.text()?);
-    fields
-        .get("by")
-        .ok_or_else(|| effect.problem(message).help("say for how long, such as `by: 5s`"))?
-        .duration()
-}
-
-fn times(node: &Node) -> Result<Times> {
-    if node.text()? == "always" {
-        return Ok(Times::Always);
+        _ => named(fault, "effect", Effect::named(by), Effect::duration),
     }
-    node.number(1, u32::MAX)
-        .map(Times::Count)
-        .map_err(|problem| problem.help("write a number from 1 up, or `always`"))
+}
+
+/// The one of `all` that the fault names, which has `by` if and only if it takes time.
+fn named<E: Copy + ToString>(
+    fault: &Node,
+    what: &str,
+    all: impl Iterator<Item = E>,
+    time: fn(E) -> Option<Duration>,
+) -> Result<E> {
+    let (node, all) = (fault.at("effect"), Vec::from_iter(all));
+    let (name, names) = (node.text()?, Vec::from_iter(all.iter().map(E::to_string)));
+    let effect = all[names.iter().position(|own| own == name).ok_or_else(|| node.unknown(what, &names))?];
+    match (time(effect), fault.get("by")) {
+        (Some(_), None) => Err(node
+            .problem(format!("the effect `{name}` needs `by`"))
+            .help("say for how long, such as `by: 5s`")),
+        (Some(_), Some(_)) => Ok(effect),
+        (None, _) => forbid(fault, "by", "this effect").map(|()| effect),
+    }
 }
 
 fn chance(node: &Node) -> Result<f64> {

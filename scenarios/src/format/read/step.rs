@@ -1,82 +1,88 @@
 //! The steps that change something.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::expect::{earlier, pattern};
-use super::fields::{Fields, names};
-use super::{Reader, nodes};
-use crate::format::error::{Problem, Result, suggest};
+use super::{Reader, inner, listed_at, refuse_empty, scenario};
+use crate::format::error::Result;
 use crate::format::source::Source;
-use crate::format::yaml::{self, Entry, Kind, Node};
-use crate::format::{
-    CloudAction, CloudStep, Keyword, NodeAction, NodeChange, Port, Process, ServiceStep, Step, grammar,
-    limits, manifest, variables,
-};
+use crate::format::syntax::{self, Text};
+use crate::format::yaml::{self, Entry, Kind, Node, name_and_value};
+use crate::format::{manifest, variables};
+use crate::model::*;
 
 const NODE_VARIABLES: &[&str] = &["id", "public-ip", "private-ip"];
 
 impl Reader<'_> {
-    pub(super) fn step(&mut self, node: &Node) -> Result<Step> {
-        let Entry { name, key, value } = &name_and_value(node)?;
-        value.walk(&mut |node| self.check_variables(node))?;
-        Ok(match (&**name, value.is_null()) {
-            ("heal", true) => Step::Heal,
-            ("release", true) => Step::Release,
-            ("settle", true) => Step::Settle { within: None },
-            ("heal" | "release", false) => {
-                return Err(value
-                    .problem(format!("`{name}` takes no value"))
-                    .help(format!("write `- {name}`")));
+    pub(super) fn step(&mut self, step: &Node) -> Result<Step> {
+        use syntax::Step as S;
+        let Entry { name, value: node, .. } = &name_and_value(step)?;
+        node.walk(&mut |node| self.check_variables(node))?;
+        if &**name == self.vocabulary.companion.0 {
+            return Ok(Step::Process(self.companion(node)?, self.language.read(node)?));
+        }
+        Ok(match self.language.read(step)? {
+            S::Heal => Step::Heal,
+            S::Release => Step::Release,
+            S::Settle(settle) => Step::Settle { within: settle.and_then(|settle| inner(settle.within)) },
+            S::Service(service) => Step::Service(self.service(service, node)?),
+            S::Apply(_) => Step::Apply(self.apply(node)?),
+            S::Patch(syntax::Patch { object: Text(object), merge }) => {
+                manifest::check_metadata(node.at("merge"))?;
+                Step::Patch { object, merge: merge.into() }
             }
-            (_, true) if names(grammar::STEPS).contains(&&**name) => {
-                let help = format!("write `{name}: ...`, with what follows indented further than `{name}`");
-                return Err(Problem::new(*key, format!("the step `{name}` needs a value")).help(help));
+            S::Delete(Text(object)) => Step::Delete(object),
+            S::Node(action) => Step::Node(self.node_action(action, node)?),
+            S::Cloud(step) => Step::Cloud(self.cloud_step(step, node)?),
+            S::Controller(action) => Step::Process(Process::Controller, action),
+            S::Token(_) if !self.known.has_projects => {
+                return Err(node
+                    .problem(format!("{} has no projects or tokens", self.provider))
+                    .help("remove the step"));
             }
-            ("service", _) => Step::Service(service(value, &mut self.hosts)?),
-            ("apply", _) => Step::Apply(self.apply(value)?),
-            ("patch", _) => patch(value)?,
-            ("delete", _) => Step::Delete(value.parsed()?),
-            ("node", _) => Step::Node(self.node_action(value)?),
-            ("cloud", _) => Step::Cloud(self.cloud_step(value)?),
-            ("controller", _) => Step::Process(Process::Controller, value.keyword("action")?),
-            ("nodeport", _) => {
-                self.require_nodeport(value)?;
-                Step::Process(Process::Nodeport, value.keyword("action")?)
+            S::Token(project) => Step::Token(project),
+            S::Snapshot(name) => {
+                self.snapshots.insert(name.clone());
+                Step::Snapshot(name)
             }
-            ("token", _) if !self.known.has_projects => {
-                let problem = value.problem(format!("{} has no projects or tokens", self.provider));
-                return Err(problem.help("remove the step"));
+            S::Restore(_) => Step::Restore(earlier(node, "snapshot", &self.snapshots)?),
+            S::HandOver(Text(object)) => Step::HandOver(object),
+            S::Fault(fault) => Step::Fault(self.fault(fault, node)?),
+            S::Wait(Text(time)) => Step::Wait(time),
+            S::Mark(name) => {
+                self.marks.insert(name.clone());
+                Step::Mark(name)
             }
-            ("token", _) => Step::Token(value.keyword("project")?),
-            ("snapshot", _) => {
-                self.snapshots.insert(value.string()?);
-                Step::Snapshot(value.string()?)
-            }
-            ("restore", _) => Step::Restore(earlier(value, "snapshot", &self.snapshots)?),
-            ("hand-over", _) => Step::HandOver(value.parsed()?),
-            ("fault", _) => Step::Fault(self.fault(value)?),
-            ("wait", _) => Step::Wait(value.duration()?),
-            ("settle", _) => {
-                let fields = Fields::new(value, "`settle`", grammar::SETTLE)?;
-                Step::Settle { within: fields.read("within", Node::duration)? }
-            }
-            ("mark", _) => {
-                self.marks.insert(value.string()?);
-                Step::Mark(value.string()?)
-            }
-            ("expect", _) => Step::Expect(self.expect(value)?),
-            ("connect", _) => Step::Connect(self.connect(value)?),
-            ("keep", _) => Step::Keep(super::expect::keep(value)?),
-            _ => {
-                let steps = [&names(grammar::STEPS)[..], &["heal", "release"]].concat();
-                let help = if name.contains(':') {
-                    "put a space after the colon".into()
-                } else {
-                    suggest(name, &steps)
-                };
-                return Err(Problem::new(*key, format!("unknown step `{name}`")).help(help));
+            S::Expect(expect) => Step::Expect(self.expect(expect, node)?),
+            S::Connect(syntax::Connect {
+                service: Text(service),
+                port: Text(port),
+                from,
+                to,
+                within,
+                r#for,
+                ..
+            }) => Step::Connect(Connect {
+                probe: Probe { service, port, from: inner(from), to: inner(to) },
+                reaches: node.at("reaches").each(|name| self.known_node(name))?,
+                timing: Timing { within: inner(within), hold: inner(r#for) },
+            }),
+            S::Keep(syntax::Keep {
+                service: Text(service),
+                port: Text(port),
+                from,
+                to,
+                downtime,
+                degraded,
+            }) => {
+                let probe = Probe { service, port, from: inner(from), to: inner(to) };
+                Step::Keep(Keep {
+                    probe,
+                    downtime: inner(downtime).unwrap_or_default(),
+                    degraded: inner(degraded),
+                })
             }
         })
     }
@@ -112,8 +118,8 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn save(&mut self, fields: Fields<'_>) -> Result<Option<String>> {
-        let Some(node) = fields.get("save") else { return Ok(None) };
+    pub(super) fn save(&mut self, step: &Node) -> Result<Option<String>> {
+        let Some(node) = step.get("save") else { return Ok(None) };
         let name = node.string()?;
         let is_word =
             !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
@@ -135,7 +141,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn collection(&self, node: &Node) -> Result<String> {
-        node.one_of(&format!("{} collection", self.provider), &self.known.collections)
+        node.one_of(&format!("{} collection", self.provider), self.known.collections)
     }
 
     fn apply(&mut self, node: &Node) -> Result<Vec<Value>> {
@@ -175,96 +181,68 @@ impl Reader<'_> {
         Ok(manifest::file(&documents).map_err(|problem| problem.locate(&source))?)
     }
 
-    fn node_action(&mut self, node: &Node) -> Result<NodeAction> {
-        Fields::new(node, "`node`", grammar::NODE_STEP)?;
-        let [entry] = node.entries()? else {
+    fn node_action(&mut self, read: syntax::NodeStep, node: &Node) -> Result<NodeAction> {
+        let [Entry { name, value, .. }] = node.entries()? else {
+            let choices = [&["add"], &NodeChange::words()[..]].concat();
+            return Err(node.problem("a `node` step does one thing").help(suggest("", &choices)));
+        };
+        if let Some(change) = NodeChange::from_word(name) {
+            return Ok(NodeAction::Change(change, self.known_node(value)?));
+        }
+        let spec = scenario::node((read.add.map_or_else(|| self.language.read(value), Ok)?, value))?;
+        self.add_node(&spec.name, node)?;
+        Ok(NodeAction::Add(spec))
+    }
+
+    fn cloud_step(&mut self, read: syntax::CloudStep, node: &Node) -> Result<CloudStep> {
+        let (verb, action, optional) = match read {
+            syntax::CloudStep::Create(syntax::Create { with, owner, optional, .. }) => {
+                ("create", CloudAction::Create { with: with.into(), owner: inner(owner) }, optional)
+            }
+            syntax::CloudStep::Update(syntax::Update { matches, with, optional, .. }) => (
+                "update",
+                CloudAction::Update { matches: pattern(matches, node)?, with: with.into() },
+                optional,
+            ),
+            syntax::CloudStep::Delete(syntax::Delete { matches, optional, .. }) => {
+                ("delete", CloudAction::Delete { matches: pattern(matches, node)? }, optional)
+            }
+        };
+        let collection = self.collection(node.at(verb))?;
+        Ok(CloudStep { collection, action, optional: optional == Some(true), save: self.save(node)? })
+    }
+
+    fn service(&mut self, read: syntax::Service, node: &Node) -> Result<ServiceStep> {
+        refuse_empty(node, "pods", "[]")?;
+        let is_literal = |host: &&Node| host.text().is_ok_and(|name| !name.contains("${"));
+        self.hosts.extend(listed_at(node, "pods").iter().filter(is_literal).cloned());
+        let (ports, mut seen) =
+            (Vec::from_iter(read.ports.into_iter().flatten().map(|port| port.0)), BTreeSet::new());
+        if let Some((port, item)) =
+            ports.iter().zip(listed_at(node, "ports")).find(|(port, _)| !seen.insert(*port))
+        {
+            return Err(item.problem(format!("the port {port} is listed twice")).help("remove one"));
+        }
+        let spec = read.spec.unwrap_or_default();
+        if ports.is_empty() && spec.is_empty() {
             return Err(node
-                .problem("a `node` step does one thing")
-                .help(suggest("", &names(grammar::NODE_STEP))));
+                .problem("`service` needs `ports`")
+                .help("add `ports: [80]`, or list them under `spec`"));
+        }
+        node.get("annotations").map(|map| manifest::check_strings(map, "an annotation")).transpose()?;
+        let annotation = |Entry { name, value, .. }: &Entry| {
+            Ok((
+                name.to_string(),
+                value.string().map_err(|problem| problem.help("write \"\" for an empty value"))?,
+            ))
         };
-        if let Some(change) = NodeChange::from_word(&entry.name) {
-            return Ok(NodeAction::Change(change, self.known_node(&entry.value)?));
-        }
-        let spec = nodes::one(&entry.value)?;
-        self.nodes.insert(spec.name.clone());
-        if self.nodes.len() > limits::NODES { Err(nodes::too_many(node)) } else { Ok(NodeAction::Add(spec)) }
+        let annotations = node.get("annotations").map_or(Ok(&[][..]), Node::entries)?.iter().map(annotation);
+        Ok(ServiceStep {
+            name: read.name.0,
+            ports,
+            annotations: annotations.collect::<Result<_>>()?,
+            spec,
+            pods: read.pods,
+        })
     }
-
-    fn cloud_step(&mut self, node: &Node) -> Result<CloudStep> {
-        let (verb, fields) = Fields::variant(node, "this `cloud` step", grammar::CLOUD_STEP)?;
-        let collection = self.collection(fields.need(verb)?)?;
-        let with = || fields.need("with").and_then(object).map(Value::Object);
-        let action = match verb {
-            "create" => CloudAction::Create { with: with()?, owner: fields.read("owner", Node::parsed)? },
-            "update" => CloudAction::Update { matches: pattern(fields)?, with: with()? },
-            _ => CloudAction::Delete { matches: pattern(fields)? },
-        };
-        let optional = fields.or_default("optional", Node::flag)?;
-        Ok(CloudStep { collection, action, optional, save: self.save(fields)? })
-    }
-}
-
-/// A bare word is read as a key without a value.
-fn name_and_value(node: &Node) -> Result<Entry> {
-    match &node.kind {
-        Kind::Scalar { text, .. } if !node.is_null() => {
-            let value = Node { kind: Kind::Scalar { text: "".into(), quoted: false }, ..node.clone() };
-            Ok(Entry { name: text.clone(), key: node.span, value })
-        }
-        Kind::Map(entries) if entries.len() == 1 => Ok(entries[0].clone()),
-        Kind::Map(entries) if entries.len() > 1 => {
-            let (first, second) = (&entries[0].name, &entries[1].name);
-            let help = format!(
-                "indent `{second}` further if it belongs to `{first}`, or start a new step with `- `"
-            );
-            Err(Problem::new(entries[1].key, format!("one step has both `{first}` and `{second}`"))
-                .help(help))
-        }
-        _ => Err(node.mistyped("a step").help("write one such as `- settle` or `- wait: 30s`")),
-    }
-}
-
-fn object(node: &Node) -> Result<Map<String, Value>> {
-    Ok(node.entries()?.iter().map(|entry| (entry.name.to_string(), entry.value.to_json())).collect())
-}
-
-fn service(node: &Node, hosts: &mut Vec<Node>) -> Result<ServiceStep> {
-    let fields = Fields::new(node, "`service`", grammar::SERVICE)?;
-    fields.refuse_empty("pods", "[]")?;
-    let is_literal = |host: &&Node| host.text().is_ok_and(|name| !name.contains("${"));
-    hosts.extend(fields.or_default("pods", Node::items)?.iter().filter(is_literal).cloned());
-    let step = ServiceStep {
-        name: fields.need("name")?.parsed()?,
-        ports: fields.or_default("ports", ports)?,
-        annotations: fields.or_default("annotations", annotations)?,
-        spec: fields.or_default("spec", object)?,
-        pods: fields.read("pods", |pods| pods.each(Node::string))?,
-    };
-    if step.ports.is_empty() && step.spec.is_empty() {
-        return Err(node
-            .problem("`service` needs `ports`")
-            .help("add `ports: [80]`, or list them under `spec`"));
-    }
-    Ok(step)
-}
-
-fn ports(node: &Node) -> Result<Vec<Port>> {
-    let mut seen = BTreeSet::new();
-    node.each(|item| match item.parsed::<Port>()? {
-        port if seen.insert(port) => Ok(port),
-        port => Err(item.problem(format!("the port {port} is listed twice")).help("remove one")),
-    })
-}
-
-fn annotations(node: &Node) -> Result<BTreeMap<String, String>> {
-    manifest::check_strings(node, "an annotation")?;
-    let value = |node: &Node| node.string().map_err(|problem| problem.help("write \"\" for an empty value"));
-    node.entries()?.iter().map(|entry| Ok((entry.name.to_string(), value(&entry.value)?))).collect()
-}
-
-fn patch(node: &Node) -> Result<Step> {
-    let fields = Fields::new(node, "`patch`", grammar::PATCH)?;
-    let merge = fields.need("merge")?;
-    manifest::check_metadata(merge)?;
-    Ok(Step::Patch { object: fields.need("object")?.parsed()?, merge: Value::Object(object(merge)?) })
 }

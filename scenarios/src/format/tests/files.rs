@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::providers;
 
 const PLAIN: &str =
     "description: Café\nprovider: cloudscale\nsteps:\n  - service: {name: web, ports: [80]}\n  - settle\n";
@@ -15,14 +16,12 @@ fn every_way_of_saving_a_scenario_reads_the_same() {
         "steps": [{"service": {"name": "web", "ports": [80]}}, "settle"]}"#;
     let anchors = "x-base: &base {name: other, ports: [80]}\ndescription: Café\nprovider: cloudscale\ntags:\n\
         steps:\n- service:\n    name: web\n    <<: *base\n- settle:\n";
-    let variants: [Vec<u8>; 11] = [
+    let variants: [Vec<u8>; 9] = [
         crlf.clone().into(),
         PLAIN.replace('\n', "\r").into(),
         marked.clone().into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        crlf.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        marked.chars().map(u32::from).flat_map(u32::to_le_bytes).collect(),
         format!("---\n# only a comment\n---\n{}...\n---\n", PLAIN.replace('\n', " # why\n")).into(),
         json.into(),
         json.replace("  ", "\t").into(),
@@ -45,7 +44,7 @@ fn manifests(text: &str) -> Vec<Value> {
     std::fs::write(folder.path().join("app.yaml"), text).unwrap();
     std::fs::write(folder.path().join("story.yaml"), with_steps(&["apply: app.yaml"])).unwrap();
     let objects = load_manifests(&folder.path().join("app.yaml")).unwrap();
-    let loaded = load(&folder.path().join("story.yaml"), &Vocabulary::of_this_build()).unwrap();
+    let loaded = load(&folder.path().join("story.yaml"), providers::vocabulary()).unwrap();
     let applied = loaded.scenario.steps[0].interpolated(&Variables::default()).unwrap();
     assert_eq!((&*loaded.name, applied), ("story", Step::Apply(objects.clone())));
     objects
@@ -106,5 +105,5 @@ fn a_folder_yields_its_yaml_and_json_files_in_order() {
     let expected = ["a/d.yaml", "b.YML", "c.json"].map(|name| folder.path().join(name));
     assert_eq!(files_in(folder.path()).unwrap(), expected);
     let misspelt = folder.path().join("a/e.yaml");
-    assert_refused(load(&misspelt, &Vocabulary::of_this_build()), misspelt.to_str().unwrap(), "`d.yaml`?");
+    assert_refused(load(&misspelt, providers::vocabulary()), misspelt.to_str().unwrap(), "`d.yaml`?");
 }

@@ -7,6 +7,8 @@ mod writing;
 use std::io;
 
 use super::*;
+use crate::model::*;
+use crate::providers;
 
 /// Files by name.
 struct Folder<'a>(&'a [(&'a str, &'a str)]);
@@ -26,7 +28,7 @@ fn read(text: impl AsRef<[u8]>) -> Result<Loaded, Error> {
 }
 
 fn read_beside(text: impl AsRef<[u8]>, files: &[(&str, &str)]) -> Result<Loaded, Error> {
-    parse("test.yaml", text.as_ref(), &Folder(files), &Vocabulary::of_this_build())
+    parse("test.yaml", text.as_ref(), &Folder(files), providers::vocabulary())
 }
 
 /// A scenario whose steps start on line 3, column 3.

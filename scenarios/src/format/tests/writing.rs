@@ -3,6 +3,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::providers;
 
 /// Every key of the format, exactly as it is written back.
 pub const EVERYTHING: &str = r#"description: "Everything: once."
@@ -17,8 +18,8 @@ cloud:
   child-changing: 0s
   latency: 1ms
   address-quota: 2
-  max-prefix: 3
   bgp-under-review: true
+  max-prefix: 3
   metallb-backend: frr-0.15
   speakers-only: true
 kubernetes: "1.30"
@@ -104,7 +105,7 @@ fn any_applied_value_survives_writing_reading_and_interpolation() {
     let outcome = TestRunner::new(config).run(&any_json(), |value| {
         let objects =
             vec![json!({"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}, "value": value})];
-        let scenario = Scenario::new(Provider::Cloudscale, vec![Step::apply_verbatim(objects.clone())]);
+        let scenario = Scenario::new(ProviderName("cloudscale"), vec![Step::apply_verbatim(objects.clone())]);
         let again = read(scenario.to_yaml()).unwrap().scenario;
         prop_assert_eq!(again.steps[0].interpolated(&Variables::default()), Ok(Step::Apply(objects)));
         prop_assert_eq!(again, scenario);
@@ -115,9 +116,12 @@ fn any_applied_value_survives_writing_reading_and_interpolation() {
 
 #[test]
 fn the_schema_describes_steps_and_this_builds_names() {
-    let schema = json_schema(&Vocabulary::of_this_build());
+    let schema = json_schema(providers::vocabulary());
     assert_eq!(schema["required"], json!(["provider", "steps"]));
-    let steps = &schema["properties"]["steps"]["items"]["anyOf"][1]["properties"];
-    assert_eq!(steps["connect"]["required"], json!(["service", "port", "reaches"]));
-    matches(&json!(["subnets"]), &steps["cloud"]["anyOf"][0]["properties"]["create"]["enum"]).unwrap();
+    let steps = schema["properties"]["steps"]["items"]["oneOf"].as_array().unwrap();
+    let step = |name| steps.iter().find_map(|step| step["properties"].get(name)).unwrap();
+    assert_eq!(step("connect")["required"], json!(["service", "port", "reaches"]));
+    matches(&json!(["subnets"]), &step("cloud")["anyOf"][0]["properties"]["create"]["enum"]).unwrap();
+    matches(&json!(["restart"]), &step("nodeport")["enum"]).unwrap();
+    assert_eq!(schema["properties"]["cloud"]["properties"]["speakers-only"]["type"], "boolean");
 }

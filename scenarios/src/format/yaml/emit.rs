@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use serde_json::Value;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 
 use super::scalar;
 
@@ -26,22 +28,6 @@ impl Record {
     pub fn and(mut self, key: &str, value: impl Into<Out>) -> Self {
         self.0.push((quote(key), value.into()));
         self
-    }
-
-    pub fn and_some(self, key: &str, value: Option<impl Into<Out>>) -> Self {
-        match value {
-            Some(value) => self.and(key, value),
-            None => self,
-        }
-    }
-
-    pub fn and_if(self, wanted: bool, key: &str, value: impl Into<Out>) -> Self {
-        self.and_some(key, wanted.then_some(value))
-    }
-
-    pub fn unless_empty(self, key: &str, value: impl Into<Out>) -> Self {
-        let value = value.into();
-        self.and_if(!value.is_empty(), key, value)
     }
 
     /// A whole file. The list under `listed` always gets a line for each item.
@@ -68,8 +54,11 @@ impl Out {
         Self::List(items.into_iter().map(out).collect())
     }
 
-    pub fn map<'a, T>(entries: impl IntoIterator<Item = (&'a String, T)>, out: impl Fn(T) -> Out) -> Self {
-        Self::Map(Record(entries.into_iter().map(|(key, value)| (quote(key), out(value))).collect()))
+    /// With the keys in the order in which `value` gives them.
+    pub fn of(value: &(impl Serialize + ?Sized)) -> Self {
+        serde_json::to_vec(value)
+            .and_then(|json| serde_json::from_slice(&json))
+            .expect("every key is a string")
     }
 
     fn is_empty(&self) -> bool {
@@ -93,14 +82,31 @@ impl From<Record> for Out {
     }
 }
 
-impl From<&Value> for Out {
-    fn from(value: &Value) -> Self {
-        match value {
-            Value::String(text) => Self::text(text),
-            Value::Array(items) => Self::list(items, Self::from),
-            Value::Object(entries) => Self::map(entries, Self::from),
-            literal => Self::bare(literal),
+impl<'de> Deserialize<'de> for Out {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Fields;
+        impl<'de> Visitor<'de> for Fields {
+            type Value = Record;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a map")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Record, A::Error> {
+                std::iter::from_fn(|| map.next_entry::<String, Out>().transpose())
+                    .try_fold(Record::default(), |record, entry| {
+                        entry.map(|(key, value)| record.and(&key, value))
+                    })
+            }
         }
+        let raw = <&RawValue>::deserialize(deserializer)?;
+        let read = match raw.get().as_bytes().first() {
+            Some(b'{') => raw.deserialize_map(Fields).map(Self::Map),
+            Some(b'[') => Vec::deserialize(raw).map(Self::List),
+            Some(b'"') => String::deserialize(raw).map(Self::text),
+            _ => Ok(Self::bare(raw)),
+        };
+        read.map_err(serde::de::Error::custom)
     }
 }
 

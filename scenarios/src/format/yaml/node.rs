@@ -1,12 +1,11 @@
 use std::rc::Rc;
 use std::str::FromStr;
-use std::time::Duration;
 
 use serde_json::Value;
 
 use super::scalar;
-use crate::format::error::{Problem, Result, Span, suggest};
-use crate::format::{Keyword, Malformed, duration};
+use crate::format::error::{Problem, Result, Span};
+use crate::model::suggest;
 
 /// Cheap to clone, which is all that an alias does.
 #[derive(Clone, Debug)]
@@ -69,6 +68,11 @@ impl Node {
             .filter(|value| !value.is_null())
     }
 
+    /// For the place of a problem: the value under a key, or else this one.
+    pub fn at(&self, name: &str) -> &Node {
+        self.get(name).unwrap_or(self)
+    }
+
     pub fn entries(&self) -> Result<&[Entry]> {
         match &self.kind {
             Kind::Map(entries) => Ok(entries),
@@ -111,23 +115,6 @@ impl Node {
         number.filter(|number| *number >= least && *number <= most).ok_or_else(|| {
             self.mistyped("a whole number in range").help(format!("write a number from {least} to {most}"))
         })
-    }
-
-    pub fn parsed<T: FromStr<Err = Malformed>>(&self) -> Result<T> {
-        self.text()?.parse().map_err(|error| self.malformed(&error))
-    }
-
-    pub fn duration(&self) -> Result<Duration> {
-        let text = self.text().map_err(|_| self.mistyped("a duration").help("write one such as `30s`"))?;
-        duration::parse(text).map_err(|error| self.malformed(&error))
-    }
-
-    fn malformed(&self, error: &Malformed) -> Problem {
-        self.problem(error.to_string()).help(error.help)
-    }
-
-    pub fn keyword<K: Keyword>(&self, what: &str) -> Result<K> {
-        K::from_word(self.text()?).ok_or_else(|| self.unknown(what, &K::words()))
     }
 
     pub fn one_of(&self, what: &str, choices: &[impl AsRef<str>]) -> Result<String> {

@@ -6,7 +6,7 @@ use serde_saphyr::granit_parser::{self as granit, ErrorKind, Event, Parser, Scal
 
 use super::{Entry, Kind, Node};
 use crate::format::error::{Problem, Result, Span};
-use crate::format::limits;
+use crate::model::limits;
 
 /// Every document that is not empty.
 pub fn documents(text: &str) -> Result<Vec<Node>> {

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::inventory::Balancer;
 use super::wanted;
+use crate::checks::Check;
+use crate::checks::duties::Duties;
 use crate::checks::foreign::touched;
-use crate::checks::{Check, Violation};
-use crate::cluster::text;
 use crate::journal::{Entry, Event, Origin, Reading, View};
-use crate::providers::ccm::Duties;
+use crate::model::{Violation, text};
 
 pub struct ForeignResources {
     duties: Duties,

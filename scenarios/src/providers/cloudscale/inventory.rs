@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::PROVIDER_ID_SCHEME;
 use super::wanted::{Http, named_uuid};
 use crate::journal::{Origin, View};
-use crate::objects::{Labels, Node, Service};
+use crate::model::objects::{Labels, Node, Service};
 
 #[derive(Deserialize)]
 pub struct Stub {

@@ -1,11 +1,12 @@
 //! cloudscale.ch: one managed load balancer for each Service.
 
+mod diagram;
+mod faulty;
 mod foreign;
 mod generate;
 mod inventory;
 mod nodes;
 mod outline;
-mod painter;
 mod rules;
 mod served;
 mod targets;
@@ -15,19 +16,32 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::Method;
+use lbsim_fakecloud::model::cloud::Fake;
 use lbsim_fakecloud::providers::cloudscale as fake;
 use serde_json::{Value, json};
 
-use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud};
-use crate::explore::Generator;
-use crate::format::Scenario;
-use crate::view::Painter;
+use super::{FaultyExample, Plugin};
+use crate::checks::Rules;
+use crate::journal::Dialect;
+use crate::model::Scenario;
+use crate::report::html::DiagramSource;
+use crate::runner::{
+    CloudCall, CloudCalls, CloudSetup, ClusterSetup, ControllerSetup, FakeCloud, Provider, StartedCloud,
+};
 
 const PROVIDER_ID_SCHEME: &str = "cloudscale://";
 
 pub struct Cloudscale;
 
-impl Provider for Cloudscale {
+impl FakeCloud for Cloudscale {
+    fn fake(&self) -> &'static Fake {
+        &fake::FAKE
+    }
+
+    fn title(&self) -> &'static str {
+        "cloudscale.ch"
+    }
+
     fn url(&self) -> &'static str {
         "https://api.cloudscale.invalid"
     }
@@ -46,13 +60,6 @@ impl Provider for Cloudscale {
         fake::route_patterns()
     }
 
-    fn controller_env(&self, _: &Scenario) -> BTreeMap<String, String> {
-        BTreeMap::from([
-            ("CLOUDSCALE_API_URL".into(), format!("{}/", self.url())),
-            ("CLOUDSCALE_ACCESS_TOKEN".into(), fake::TOKEN.into()),
-        ])
-    }
-
     fn auth_header(&self) -> (&'static str, String) {
         ("authorization", format!("Bearer {}", fake::TOKEN))
     }
@@ -60,19 +67,9 @@ impl Provider for Cloudscale {
     fn provider_id(&self, server_id: &str) -> String {
         format!("{PROVIDER_ID_SCHEME}{server_id}")
     }
+}
 
-    fn rules(&self, scenario: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules> {
-        Arc::new(rules::CloudscaleRules::new(scenario, kubernetes_minor))
-    }
-
-    fn generator(&self) -> &'static dyn Generator {
-        &Self
-    }
-
-    fn painter(&self, _: &Scenario) -> Box<dyn Painter> {
-        Box::new(painter::Balancers)
-    }
-
+impl CloudCalls for Cloudscale {
     fn id_of(&self, collection: &str, resource: &Value) -> String {
         let id = resource[if collection == "floating-ips" { "network" } else { "uuid" }].as_str();
         id.and_then(|id| id.split('/').next()).unwrap_or_default().into()
@@ -103,6 +100,45 @@ impl Provider for Cloudscale {
 
     fn delete(&self, collection: &str, resource: &Value) -> CloudCall {
         CloudCall { method: Method::DELETE, path: self.path_of(collection, resource), body: None }
+    }
+}
+
+impl ClusterSetup for Cloudscale {}
+
+impl ControllerSetup for Cloudscale {
+    fn reserved_env(&self) -> &'static [&'static str] {
+        &["CLOUDSCALE_API_URL"]
+    }
+
+    fn controller_env(&self, _: &Scenario) -> BTreeMap<String, String> {
+        BTreeMap::from([
+            ("CLOUDSCALE_API_URL".into(), format!("{}/", self.url())),
+            ("CLOUDSCALE_ACCESS_TOKEN".into(), fake::TOKEN.into()),
+        ])
+    }
+}
+
+impl Provider for Cloudscale {
+    fn rules(&self, scenario: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules> {
+        Arc::new(rules::CloudscaleRules::new(scenario, kubernetes_minor))
+    }
+}
+
+impl Dialect for Cloudscale {}
+
+impl Plugin for Cloudscale {
+    /// By default a new member waits four seconds for its health checks.
+    fn hurrying_annotations(&self) -> BTreeMap<String, &'static str> {
+        let key = |name| format!("k8s.cloudscale.ch/loadbalancer-health-monitor-{name}");
+        [(key("delay-s"), "1"), (key("up-threshold"), "1")].into()
+    }
+
+    fn faulty_example(&self) -> Option<FaultyExample> {
+        Some(faulty::example())
+    }
+
+    fn diagram(&self, _: &Scenario) -> Box<dyn DiagramSource> {
+        Box::new(diagram::Balancers)
     }
 }
 

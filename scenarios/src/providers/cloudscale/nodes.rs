@@ -1,9 +1,9 @@
 //! Which server stands behind a Node.
 
 use super::inventory::{Inventory, Server, server_uuid};
-use crate::checks::Violation;
-use crate::objects::Node;
-use crate::providers::nodes::{self, Fate, sole};
+use crate::checks::nodes::{self, Fate, sole};
+use crate::model::Violation;
+use crate::model::objects::Node;
 
 pub fn check_initialised(node: &Node, cloud: &Inventory) -> Result<(), Violation> {
     let Some(server) = server_of(node, cloud) else { return Ok(()) };

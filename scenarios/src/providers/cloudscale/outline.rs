@@ -5,7 +5,8 @@ use std::net::IpAddr;
 
 use super::inventory::{Balancer, Inventory, Listener};
 use super::served::label;
-use crate::objects::{Service, listed};
+use crate::model::listed;
+use crate::model::objects::Service;
 
 pub fn describe(service: &Service, cloud: &Inventory) -> Vec<String> {
     let names = cloud.server_names();

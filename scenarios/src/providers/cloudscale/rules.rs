@@ -11,19 +11,17 @@ use serde_json::Value;
 use super::inventory::{Balancer, Inventory, publishes, server_uuid};
 use super::served::{Audit, Memberships};
 use super::targets::Selection;
-use super::wanted::Wanted;
-use super::{foreign, nodes, outline, wanted};
+use super::wanted::{self, Wanted};
+use super::{foreign, nodes, outline};
+use crate::checks::duties::Duties;
 use crate::checks::explained::{Cause, Reason, Trouble};
-use crate::checks::names::NO_LEAK;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
-use crate::checks::{Check, Exemptions, Violation};
-use crate::cluster::{items, text};
-use crate::format::{Scenario, ServiceName};
+use crate::checks::{AddressRules, Check, Claims, Exemptions, Rules, TrafficRules};
 use crate::journal::{Event, Origin, View};
-use crate::objects::{Node, Service};
-use crate::providers::Rules;
-use crate::providers::ccm::Duties;
+use crate::model::checks::NO_LEAK;
+use crate::model::objects::{Node, Service};
+use crate::model::{Scenario, ServiceName, Violation, items, text};
 
 pub struct CloudscaleRules {
     duties: Duties,
@@ -57,7 +55,7 @@ impl CloudscaleRules {
     }
 }
 
-impl Rules for CloudscaleRules {
+impl Claims for CloudscaleRules {
     fn claims(&self, service: &Service) -> bool {
         self.duties.claims(service)
     }
@@ -70,6 +68,12 @@ impl Rules for CloudscaleRules {
         self.duties.initialises_nodes
     }
 
+    fn server_may_exist(&self, node: &Node, view: &View) -> bool {
+        server_uuid(node).is_none_or(|uuid| view.resource("servers", &uuid.to_string()).is_some())
+    }
+}
+
+impl AddressRules for CloudscaleRules {
     fn selects_another_address(&self, before: &Service, after: &Service) -> bool {
         wanted::named_uuid(after).is_some_and(|uuid| wanted::named_uuid(before) != Some(uuid))
     }
@@ -88,7 +92,9 @@ impl Rules for CloudscaleRules {
             view.resources("subnets").filter_map(|own| text(&own.value["cidr"]).parse::<IpNet>().ok());
         !private.any(|subnet| subnet.contains(&address))
     }
+}
 
+impl TrafficRules for CloudscaleRules {
     fn restriction(&self, service: &Service, view: &View) -> Restriction {
         wanted::restriction(service, view)
     }
@@ -137,11 +143,9 @@ impl Rules for CloudscaleRules {
             items(&balancer["vip_addresses"]).filter_map(|vip| text(&vip["address"]).parse().ok());
         Some(addresses.map(Place::Address).collect())
     }
+}
 
-    fn server_may_exist(&self, node: &Node, view: &View) -> bool {
-        server_uuid(node).is_none_or(|uuid| view.resource("servers", &uuid.to_string()).is_some())
-    }
-
+impl Rules for CloudscaleRules {
     fn own_checks(&self, _: &Exemptions) -> Vec<Box<dyn Check>> {
         vec![Box::new(foreign::ForeignResources::new(self.duties.clone()))]
     }

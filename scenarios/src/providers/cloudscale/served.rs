@@ -13,13 +13,12 @@ use super::inventory::{Balancer, Inventory, Listener, Pool, publishes};
 use super::nodes::server_of;
 use super::targets::{Bounds, Selection, Targets};
 use super::wanted::{self, Wanted, WantedPort, WantedVip};
-use crate::checks::Violation;
 use crate::checks::explained::{Cause, Reason, Trouble};
-use crate::checks::names::{NO_LEAK, SERVED};
 use crate::checks::settled::Assessment;
-use crate::format::Port;
 use crate::journal::{Origin, View};
-use crate::objects::{Ingress, Service, listed};
+use crate::model::checks::{NO_LEAK, SERVED};
+use crate::model::objects::{Ingress, Service};
+use crate::model::{Port, Violation, listed};
 
 /// Inferred from OpenStack Octavia, which refuses less.
 const UDP_DELAY_MIN: u32 = 3;

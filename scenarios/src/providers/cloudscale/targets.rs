@@ -7,7 +7,7 @@ use super::inventory::{Inventory, Server};
 use super::nodes::server_of;
 use super::wanted::Wanted;
 use crate::checks::explained::Reason;
-use crate::objects::{Node, Service};
+use crate::model::objects::{Node, Service};
 
 /// The nodes that Kubernetes and the Service's selector allow, each with its server.
 pub struct Selection<'a> {

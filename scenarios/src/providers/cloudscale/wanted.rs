@@ -14,7 +14,7 @@ use uuid::Uuid;
 use crate::checks::explained::{Reason, forwarding, lack_of_ipv4};
 use crate::checks::traffic::{Restriction, misspelling};
 use crate::journal::View;
-use crate::objects::{SOURCE_RANGES, Service, is_dns_name};
+use crate::model::objects::{SOURCE_RANGES, Service, is_dns_name};
 
 pub const PREFIX: &str = "k8s.cloudscale.ch/loadbalancer-";
 const NAME_CHARS_MAX: usize = 255;
@@ -271,7 +271,7 @@ pub fn named_uuid(service: &Service) -> Option<Uuid> {
 }
 
 fn ports(service: &Service, read: &Reader) -> Vec<WantedPort> {
-    let wanted = |port: &crate::objects::ServicePort| {
+    let wanted = |port: &crate::model::objects::ServicePort| {
         let (protocol, node_port) =
             forwarding(port).map_err(|flaw| read.flaws.borrow_mut().push(flaw)).ok()?;
         let monitor_port = service.spec.health_check_node_port.unwrap_or(node_port);

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use super::history::History;
 use super::inventory::Inventory;
 use super::settings::Settings;
-use crate::checks::Violation;
 use crate::checks::explained::{Cause, Reason, Trouble};
-use crate::checks::names::{NO_LEAK, SERVED};
-use crate::cluster::text;
 use crate::journal::{Origin, View};
-use crate::objects::Service;
+use crate::model::checks::{NO_LEAK, SERVED};
+use crate::model::objects::Service;
+use crate::model::{Violation, text};
 
 pub struct Audit<'a> {
     pub view: &'a View,

@@ -10,14 +10,12 @@ use lbsim_fakecloud::providers::equinix::lbaas_location;
 use super::audit::{Audit, leak, quota, trouble, unserved};
 use super::inventory::{Balancer, Made, Port};
 use super::{nodes, tags};
-use crate::checks::Violation;
 use crate::checks::explained::{Cause, Reason, Trouble, forwarding, lack_of_ipv4};
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::Restriction;
-use crate::cluster::{items, text};
-use crate::format;
 use crate::journal::Origin;
-use crate::objects::{Node, Service, listed};
+use crate::model::objects::{Node, Service};
+use crate::model::{Violation, items, listed, text};
 
 pub const ID_ANNOTATION: &str = "equinix.com/loadbalancerID";
 const METRO_ANNOTATION: &str = "equinix.com/loadbalancerMetro";
@@ -73,7 +71,7 @@ pub fn assess(audit: &Audit, metro: &str, assessment: &mut Assessment) {
                 // What it has is still published.
                 let own = linked(audit, service).ok().flatten();
                 assessment.violations.extend(own.and_then(|own| check_status(service, own).err()));
-                let is_built = |port: &format::Port| {
+                let is_built = |port: &crate::model::Port| {
                     let built = balancer
                         .into_iter()
                         .flat_map(|own| audit.cloud.ports(own))

@@ -4,8 +4,8 @@ use http::Method;
 use lbsim_fakecloud::providers::equinix::{LBAAS_PROVIDER, PROJECT_ID, lbaas_location};
 use serde_json::{Value, json};
 
-use crate::cluster::{items, text};
-use crate::providers::CloudCall;
+use crate::model::{items, text};
+use crate::runner::CloudCall;
 
 pub fn create(collection: &str, with: &Value) -> Result<CloudCall, String> {
     let mut body = with.as_object().cloned().unwrap_or_default();

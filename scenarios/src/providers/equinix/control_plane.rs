@@ -8,12 +8,10 @@ use serde_json::Value;
 use super::audit::{Audit, unserved};
 use super::balancers::ID_ANNOTATION;
 use super::inventory::{Reservation, device_id};
-use crate::checks::Violation;
-use crate::checks::names::SERVED;
-use crate::cluster::{items, text};
-use crate::format::ServiceName;
 use crate::journal::View;
-use crate::objects::{Node, Service, listed};
+use crate::model::checks::SERVED;
+use crate::model::objects::{Node, Service};
+use crate::model::{ServiceName, Violation, items, listed, text};
 
 const ROLES: [&str; 2] = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 const POOL_ANNOTATION: &str = "metallb.universe.tf/address-pool";

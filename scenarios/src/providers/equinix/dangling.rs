@@ -10,11 +10,11 @@ use serde_json::Value;
 
 use super::history::History;
 use super::settings::{Settings, parse_address};
-use crate::checks::Violation;
-use crate::checks::names::NO_DANGLING_ROUTE;
-use crate::cluster::text;
 use crate::journal::{Entry, Event, Reading, View};
-use crate::objects::{Service, listed};
+use crate::model::objects::Service;
+use crate::model::{Violation, listed, text};
+
+pub const NO_DANGLING_ROUTE: &str = "no-dangling-route";
 
 #[derive(Default)]
 pub struct DanglingRoutes {

@@ -11,13 +11,13 @@ use super::inventory::{Code, Made, Reservation};
 use super::metallb::Config;
 use super::settings::{Mode, Place, parse_address};
 use super::{control_plane, nodes, peers, pools, tags};
-use crate::checks::Violation;
 use crate::checks::explained::{Cause, Reason, lack_of_ipv4};
-use crate::checks::names::SERVED;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::Restriction;
 use crate::journal::{Origin, View};
-use crate::objects::{Service, listed};
+use crate::model::checks::SERVED;
+use crate::model::objects::Service;
+use crate::model::{Violation, listed};
 
 pub enum Standing {
     Served(IpAddr),

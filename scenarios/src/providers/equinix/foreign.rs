@@ -7,12 +7,11 @@ use serde_json::Value;
 use super::history::History;
 use super::metallb::{self, OWN_ADVERTISEMENT};
 use super::settings::Settings;
-use crate::checks::Violation;
 use crate::checks::foreign::touched;
-use crate::checks::names::FOREIGN_UNTOUCHED;
-use crate::cluster::{items, text};
 use crate::format;
 use crate::journal::{Entry, Event, Origin, Request, View};
+use crate::model::checks::FOREIGN_UNTOUCHED;
+use crate::model::{Violation, items, text};
 
 pub fn check(entry: &Entry, before: &View, history: &History) -> Result<(), Violation> {
     match &entry.event {

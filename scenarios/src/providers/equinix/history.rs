@@ -13,10 +13,9 @@ use serde_json::Value;
 
 use super::settings::{Place, Settings, parse_address};
 use super::{metallb, tags};
-use crate::cluster::{items, text};
-use crate::format::ServiceName;
 use crate::journal::{Entry, Event, Reading, View};
-use crate::objects::Service;
+use crate::model::objects::Service;
+use crate::model::{ServiceName, items, text};
 
 type Addresses = BTreeMap<String, BTreeSet<IpAddr>>;
 
@@ -237,7 +236,7 @@ mod tests {
 
     use super::super::settings::{CONFIG_MAP, NAMESPACE};
     use super::*;
-    use crate::format::{Provider, Scenario};
+    use crate::model::Scenario;
 
     const BROKEN: &str = "peers: [";
 
@@ -263,7 +262,7 @@ mod tests {
     }
 
     fn blames_user(events: impl IntoIterator<Item = Event>) -> bool {
-        let scenario = Scenario::new(Provider::Equinix, Vec::new());
+        let scenario = Scenario::new(crate::model::ProviderName("equinix"), Vec::new());
         let mut history = History::new(Arc::new(Settings::read(&scenario)));
         for (seq, event) in events.into_iter().enumerate() {
             history.take_in(&Entry { seq, at: Duration::ZERO, event }, &View::default());

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use crate::journal::{Origin, View};
-use crate::objects::Node;
+use crate::model::objects::Node;
 
 /// A resource, and who made it.
 pub struct Made<T> {

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::history::History;
 use super::settings::{Mode, Settings};
 use crate::checks::explained::Reason;
-use crate::cluster::{items, text};
-use crate::format::{self, ServiceName};
+use crate::format;
 use crate::journal::View;
+use crate::model::{ServiceName, items, text};
 
 pub const POOL: &str = "IPAddressPool";
 pub const PEER: &str = "BGPPeer";

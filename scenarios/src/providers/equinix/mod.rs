@@ -12,6 +12,7 @@ mod calls;
 mod control_plane;
 mod dangling;
 mod definitions;
+mod diagram;
 mod elastic;
 mod foreign;
 mod generate;
@@ -20,8 +21,8 @@ mod inventory;
 mod metallb;
 mod neighbour;
 mod nodes;
+mod options;
 mod outline;
-mod painter;
 mod peers;
 mod pools;
 mod rules;
@@ -33,19 +34,25 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use http::Method;
+use lbsim_fakecloud::faults::Sent;
+use lbsim_fakecloud::model::cloud::Fake;
 use lbsim_fakecloud::providers::equinix as fake;
 use serde_json::{Value, json};
 use settings::{Mode, Settings};
 
-use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud, WatchedKind, ccm, flag_value};
-use crate::cluster::text;
-use crate::explore::Generator;
-use crate::format::Scenario;
-use crate::runner::Pace;
-use crate::view::Painter;
+use super::Plugin;
+use crate::checks::Rules;
+use crate::cluster::WatchedKind;
+use crate::journal::{Configuration, Dialect};
+use crate::model::checks::{Table, When};
+use crate::model::{CloudOption, CloudSettings, Pace, Scenario, flag_value, text};
+use crate::report::html::DiagramSource;
+use crate::runner::{
+    CloudCall, CloudCalls, CloudSetup, ClusterSetup, ControllerSetup, FakeCloud, Provider, StartedCloud,
+};
 
 /// The variables that say where the controller's requests go.
-pub const URL_VARIABLES: [&str; 6] = [
+const URL_VARIABLES: [&str; 6] = [
     "METAL_API_URL",
     "METAL_LBAAS_URL",
     "METAL_IAM_URL",
@@ -58,7 +65,23 @@ const HOST: &str = "api.equinix.invalid";
 
 pub struct Equinix;
 
-impl Provider for Equinix {
+impl FakeCloud for Equinix {
+    fn fake(&self) -> &'static Fake {
+        &fake::FAKE
+    }
+
+    fn title(&self) -> &'static str {
+        "Equinix Metal"
+    }
+
+    fn options(&self) -> &'static [CloudOption] {
+        options::ALL
+    }
+
+    fn make_room_for(&self, services: usize, cloud: &mut CloudSettings) {
+        cloud.options.insert(options::MAX_PREFIX, services.into());
+    }
+
     fn url(&self) -> &'static str {
         "https://api.equinix.invalid"
     }
@@ -92,7 +115,7 @@ impl Provider for Equinix {
             announcer: own.announcer(),
             setup: own.speakers.clone(),
         });
-        if scenario.cloud.bgp_under_review {
+        if scenario.cloud.options.contains_key(options::BGP_UNDER_REVIEW) {
             cloud.request_global_bgp(own.local_asn);
         }
         let announcer = Arc::new(neighbour::Announcer::new(cloud.clone()));
@@ -103,6 +126,38 @@ impl Provider for Equinix {
         }
     }
 
+    fn routes(&self) -> Vec<(Method, String)> {
+        fake::route_patterns()
+    }
+
+    fn auth_header(&self) -> (&'static str, String) {
+        ("x-auth-token", fake::API_KEY.into())
+    }
+
+    fn provider_id(&self, server_id: &str) -> String {
+        format!("equinixmetal://{server_id}")
+    }
+}
+
+impl CloudCalls for Equinix {
+    fn id_of(&self, _: &str, resource: &Value) -> String {
+        text(&resource["id"]).into()
+    }
+
+    fn create(&self, collection: &str, with: &Value) -> Result<CloudCall, String> {
+        calls::create(collection, with)
+    }
+
+    fn update(&self, collection: &str, resource: &Value, with: &Value) -> Vec<CloudCall> {
+        calls::update(collection, resource, with)
+    }
+
+    fn delete(&self, collection: &str, resource: &Value) -> CloudCall {
+        calls::delete(collection, resource)
+    }
+}
+
+impl ClusterSetup for Equinix {
     fn definitions(&self) -> &'static [Value] {
         &*definitions::METALLB
     }
@@ -128,11 +183,17 @@ impl Provider for Equinix {
             (metallb::PEER, "/apis/metallb.io/v1beta2/bgppeers"),
         ]
     }
+}
+
+impl ControllerSetup for Equinix {
+    fn reserved_env(&self) -> &'static [&'static str] {
+        &URL_VARIABLES
+    }
 
     /// A Node's addresses change when an Elastic IP moves, and a run should not wait five minutes for that.
     fn pacing_args(&self, pace: &Pace) -> Vec<String> {
         let refresh = format!("--node-status-update-frequency={}ms", pace.resync.as_millis());
-        ccm::pacing_args(pace).into_iter().chain([refresh]).collect()
+        pace.manager_flags().into_iter().chain([refresh]).collect()
     }
 
     fn stray_destination(&self, scenario: &Scenario) -> Option<String> {
@@ -143,49 +204,37 @@ impl Provider for Equinix {
         probes.or(has_file.then_some("a configuration file, which could name any URL")).map(String::from)
     }
 
-    fn routes(&self) -> Vec<(Method, String)> {
-        fake::route_patterns()
-    }
-
     fn controller_env(&self, scenario: &Scenario) -> BTreeMap<String, String> {
         let urls = [("METAL_API_URL", "/metal/v1"), ("METAL_LBAAS_URL", ""), ("METAL_IAM_URL", "")];
         let urls = urls.map(|(name, path)| (name.into(), format!("{}{path}", self.url())));
         settings::filled_in(scenario).into_iter().chain(urls).collect()
     }
+}
 
-    fn auth_header(&self) -> (&'static str, String) {
-        ("x-auth-token", fake::API_KEY.into())
-    }
-
-    fn provider_id(&self, server_id: &str) -> String {
-        format!("equinixmetal://{server_id}")
+impl Provider for Equinix {
+    fn checks(&self) -> Table {
+        &[(dangling::NO_DANGLING_ROUTE, When::Always)]
     }
 
     fn rules(&self, scenario: &Scenario, _: u32) -> Arc<dyn Rules> {
         Arc::new(rules::EquinixRules::new(scenario))
     }
+}
 
-    fn generator(&self) -> &'static dyn Generator {
-        &Self
+impl Dialect for Equinix {
+    fn role_of(&self, object: &Value) -> Option<Configuration> {
+        let is_metallbs = text(&object["apiVersion"]).starts_with("metallb.io/")
+            || object["kind"] == "ConfigMap" && object["data"]["config"].is_string();
+        is_metallbs.then_some(Configuration::Polled)
     }
 
-    fn painter(&self, scenario: &Scenario) -> Box<dyn Painter> {
-        Box::new(painter::Addresses::new(scenario))
+    fn is_question(&self, request: &Sent<'_>) -> bool {
+        request.uri.path().starts_with("/api-keys/exchange")
     }
+}
 
-    fn id_of(&self, _: &str, resource: &Value) -> String {
-        text(&resource["id"]).into()
-    }
-
-    fn create(&self, collection: &str, with: &Value) -> Result<CloudCall, String> {
-        calls::create(collection, with)
-    }
-
-    fn update(&self, collection: &str, resource: &Value, with: &Value) -> Vec<CloudCall> {
-        calls::update(collection, resource, with)
-    }
-
-    fn delete(&self, collection: &str, resource: &Value) -> CloudCall {
-        calls::delete(collection, resource)
+impl Plugin for Equinix {
+    fn diagram(&self, scenario: &Scenario) -> Box<dyn DiagramSource> {
+        Box::new(diagram::Addresses::new(scenario))
     }
 }

@@ -3,9 +3,9 @@
 use super::audit::Audit;
 use super::inventory::{Device, Inventory, device_id};
 use super::settings::{Mode, Settings};
-use crate::checks::Violation;
-use crate::objects::Node;
-use crate::providers::nodes::{self, Fate, sole};
+use crate::checks::nodes::{self, Fate, sole};
+use crate::model::Violation;
+use crate::model::objects::Node;
 
 /// The nodes that take traffic, over BGP or from a managed load balancer.
 pub fn candidates<'a>(audit: &'a Audit) -> impl Iterator<Item = &'a Node> {

@@ -8,7 +8,8 @@ use super::balancers;
 use super::inventory::Port;
 use super::metallb::Config;
 use super::settings::Mode;
-use crate::objects::{Service, listed};
+use crate::model::listed;
+use crate::model::objects::Service;
 
 pub fn describe(audit: &Audit, config: &Config, service: &Service) -> Vec<String> {
     if !matches!(audit.settings.mode, Mode::Managed { .. }) {

@@ -11,13 +11,11 @@ use super::elastic::{Standing, Standings};
 use super::inventory::{Device, Neighbor};
 use super::metallb::{Config, Peer, Session};
 use super::nodes::candidates;
-use crate::checks::Violation;
-use crate::checks::names::SERVED;
-use crate::cluster::text;
-use crate::format::ServiceName;
+use crate::checks::nodes::unserved;
 use crate::journal::Origin;
-use crate::objects::{Node, listed};
-use crate::providers::nodes::unserved;
+use crate::model::checks::SERVED;
+use crate::model::objects::Node;
+use crate::model::{ServiceName, Violation, listed, text};
 
 /// The Services that a peer must name, and those that it may.
 struct References {

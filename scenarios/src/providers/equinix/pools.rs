@@ -7,9 +7,9 @@ use super::audit::{Audit, leak, unserved};
 use super::elastic::{Standing, Standings};
 use super::metallb::{Config, Pool};
 use super::settings::Mode;
-use crate::checks::Violation;
-use crate::checks::names::NO_LEAK;
-use crate::objects::{Service, listed};
+use crate::model::checks::NO_LEAK;
+use crate::model::objects::Service;
+use crate::model::{Violation, listed};
 
 pub fn check(audit: &Audit, config: &Config, standings: &Standings) -> Result<(), Violation> {
     if !audit.settings.mode.uses_metallb() {

@@ -15,17 +15,15 @@ use super::inventory::{Inventory, Reservation, device_id};
 use super::metallb::Config;
 use super::settings::{Mode, Settings, parse_address};
 use super::{control_plane, elastic, foreign, nodes, outline};
+use crate::checks::duties::{Duties, STANDARD_FINALIZER};
 use crate::checks::explained::{Cause, Reason, Trouble};
-use crate::checks::names::SERVED;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
-use crate::checks::{Check, Exemption, Exemptions, Violation};
-use crate::cluster::{items, text};
-use crate::format::{Scenario, ServiceName};
+use crate::checks::{AddressRules, Check, Claims, Exemption, Exemptions, Rules, TrafficRules};
 use crate::journal::{Entry, Event, View};
-use crate::objects::{Node, Service};
-use crate::providers::Rules;
-use crate::providers::ccm::{Duties, STANDARD_FINALIZER};
+use crate::model::checks::SERVED;
+use crate::model::objects::{Node, Service};
+use crate::model::{Scenario, ServiceName, Violation, items, text};
 
 pub struct EquinixRules {
     duties: Duties,
@@ -117,7 +115,7 @@ impl EquinixRules {
     }
 }
 
-impl Rules for EquinixRules {
+impl Claims for EquinixRules {
     fn claims(&self, service: &Service) -> bool {
         self.duties.claims(service) || self.settings.is_mirror(service)
     }
@@ -134,6 +132,12 @@ impl Rules for EquinixRules {
         self.duties.initialises_nodes
     }
 
+    fn server_may_exist(&self, node: &Node, view: &View) -> bool {
+        device_id(node).is_none_or(|id| view.resource("devices", id).is_some())
+    }
+}
+
+impl AddressRules for EquinixRules {
     fn selects_another_address(&self, before: &Service, after: &Service) -> bool {
         match self.settings.mode {
             Mode::Managed { .. } => {
@@ -192,10 +196,6 @@ impl Rules for EquinixRules {
             && view.services.values().any(|other| clashes(other))
     }
 
-    fn idle_settings(&self, service: &Service, _: &View) -> Vec<String> {
-        self.settings.idle_keys(service)
-    }
-
     /// The mirror's status may be MetalLB's, and kube-proxy serves an external IP just the same.
     fn dialled(&self, service: &Service, _: &View) -> Vec<IpAddr> {
         let external = service.spec.external_ips.iter().filter(|_| self.settings.is_mirror(service));
@@ -223,7 +223,9 @@ impl Rules for EquinixRules {
     fn addresses_behind_hostname(&self, _: &Service, _: &View) -> Vec<IpAddr> {
         Vec::new()
     }
+}
 
+impl TrafficRules for EquinixRules {
     fn restriction(&self, service: &Service, view: &View) -> Restriction {
         match self.settings.mode {
             Mode::Managed { .. } => Restriction::without_filter(service, view),
@@ -274,9 +276,11 @@ impl Rules for EquinixRules {
         };
         Some(places.into_iter().map(Place::Address).collect())
     }
+}
 
-    fn server_may_exist(&self, node: &Node, view: &View) -> bool {
-        device_id(node).is_none_or(|id| view.resource("devices", id).is_some())
+impl Rules for EquinixRules {
+    fn idle_settings(&self, service: &Service, _: &View) -> Vec<String> {
+        self.settings.idle_keys(service)
     }
 
     fn own_checks(&self, _: &Exemptions) -> Vec<Box<dyn Check>> {

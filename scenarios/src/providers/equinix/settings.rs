@@ -8,10 +8,10 @@ use lbsim_fakecloud::providers::equinix::{Announcer, PeerAnnotations};
 
 use lbsim_fakecloud::kubernetes::LabelSelector;
 
-use crate::format::{MetalLbBackend, Scenario, ServiceName};
-use crate::objects::{Service, go_bool};
-use crate::providers::ccm::Duties;
-use crate::providers::flag_value;
+use super::options;
+use crate::checks::duties::Duties;
+use crate::model::objects::{Service, go_bool};
+use crate::model::{Scenario, ServiceName, flag_value};
 
 pub const NAMESPACE: &str = "metallb-system";
 pub const CONFIG_MAP: &str = "config";
@@ -146,14 +146,15 @@ impl Settings {
             get("LB_CONFIGMAP").filter(|_| is_packet).or_else(|| get("LOAD_BALANCER")).or_else(|| get("LB"));
         let asn = |name: &str, default| get(name).and_then(|asn| asn.parse().ok()).unwrap_or(default);
         let class = Duties::read(&scenario.controller.args).class;
+        let option = |key: &str| scenario.cloud.options.get(key);
         let speakers = fake::Setup {
             class: class.clone(),
-            backend: match scenario.cloud.metallb_backend {
-                None | Some(MetalLbBackend::Frr) => fake::Backend::Frr,
-                Some(MetalLbBackend::OldFrr) => fake::Backend::OldFrr,
-                Some(MetalLbBackend::Native) => fake::Backend::Native,
+            backend: match option(options::METALLB_BACKEND).and_then(|word| word.as_str()) {
+                Some(options::OLD_FRR) => fake::Backend::OldFrr,
+                Some(options::NATIVE) => fake::Backend::Native,
+                _ => fake::Backend::Frr,
             },
-            only_speaks: scenario.cloud.speakers_only
+            only_speaks: option(options::SPEAKERS_ONLY).is_some()
                 || mode.as_ref().is_some_and(|it| it.starts_with("empty:")),
         };
         Self {
@@ -185,7 +186,9 @@ impl Settings {
                 key("PEER_IPS", "packet.com/peer.ips"),
             ],
             network_annotation: key("NETWORK_IPV4_PRIVATE", "metal.equinix.com/network-4-private"),
-            max_prefix: scenario.cloud.max_prefix.unwrap_or(fake::MAX_PREFIX),
+            max_prefix: option(options::MAX_PREFIX)
+                .and_then(|most| most.as_u64())
+                .map_or(fake::MAX_PREFIX, |most| most as usize),
             address_quota: scenario.cloud.address_quota,
             default_place: get("METRO_NAME").map(Place::Metro).or(get("FACILITY_NAME").map(Place::Facility)),
             metro_annotation: key("EIP_METRO", METRO_ANNOTATION),

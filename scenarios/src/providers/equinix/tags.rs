@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ring::digest::{SHA256, digest};
 
-use crate::format::ServiceName;
+use crate::model::ServiceName;
 
 pub const USAGE: &str = "usage=cloud-provider-equinix-metal-auto";
 pub const PACKET_USAGE: &str = "usage=packet-ccm-auto";

@@ -5,39 +5,72 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Settings;
-use crate::checks::Violation;
-use crate::checks::names::{FRONT_EXACT, SKIP_LOGGED};
-use crate::cluster::{items, text};
-use crate::format::{Process, ServiceName};
-use crate::journal::{Entry, Event, Journal, View};
-use crate::objects::{Service, listed};
+use super::{FRONT_EXACT, SKIP_LOGGED, Settings};
+use crate::checks::Check;
+use crate::journal::{Entry, Event, View};
+use crate::model::objects::Service;
+use crate::model::{Process, ServiceName, Violation, items, listed, text};
 
 /// By UID and reason, the Services that get less than they ask for.
 type Skips = BTreeMap<(String, String), ServiceName>;
 
-impl Settings {
-    pub fn check_settled(&self, journal: &Journal) -> Result<(), Violation> {
-        let (mut ports, mut skips) = (self.listeners.clone(), Skips::new());
-        journal.view(|view| {
-            for (name, service) in &view.services {
-                let exposure = self.exposure(service);
-                ports.extend(exposure.ports);
-                skips.extend(
-                    exposure.skips.into_iter().map(|why| ((service.metadata.uid.clone(), why), name.clone())),
-                );
+/// A line counts if it comes after the start of the step that first gave the Service that reason. An updater whose
+/// watch lags may never learn that the reason went away and came back.
+pub struct Settled {
+    settings: Settings,
+    step: usize,
+    /// By UID and reason, where that step began.
+    caused: BTreeMap<(String, String), usize>,
+    /// By `namespace/name`, the last line that has it.
+    named: BTreeMap<String, usize>,
+}
+
+impl Check for Settled {
+    fn observe(&mut self, entry: &Entry, _: &View) -> Result<(), Violation> {
+        match &entry.event {
+            Event::Step { .. } => self.step = entry.seq,
+            Event::Edit { after, .. } if after["kind"] == "Service" => {
+                let service = Service::deserialize(&**after).unwrap_or_default();
+                for why in self.settings.exposure(&service).skips {
+                    self.caused.entry((service.metadata.uid.clone(), why)).or_insert(self.step);
+                }
             }
-            self.front_exact(view, &ports)
-        })?;
-        if skips.is_empty() { Ok(()) } else { journal.entries(|entries| self.skips_logged(entries, &skips)) }
+            Event::Log(Process::Companion(_), line) => {
+                let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !"-/".contains(c));
+                self.named
+                    .extend(words.filter(|word| word.contains('/')).map(|word| (word.into(), entry.seq)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn check_settled(&self, view: &View) -> Result<(), Violation> {
+        let (mut ports, mut skips) = (self.settings.listeners.clone(), Skips::new());
+        for (name, service) in &view.services {
+            let exposure = self.settings.exposure(service);
+            ports.extend(exposure.ports);
+            skips.extend(
+                exposure.skips.into_iter().map(|why| ((service.metadata.uid.clone(), why), name.clone())),
+            );
+        }
+        self.front_exact(view, &ports)?;
+        self.skips_logged(&skips)
+    }
+}
+
+impl Settled {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, step: 0, caused: BTreeMap::new(), named: BTreeMap::new() }
     }
 
     /// Names and order are left to the updater.
     fn front_exact(&self, view: &View, wanted: &BTreeSet<u16>) -> Result<(), Violation> {
-        let front = view
-            .objects("Service")
-            .map(|service| (&service["metadata"], &service["spec"]))
-            .find(|(meta, _)| meta["name"] == self.front.name && meta["namespace"] == self.front.namespace);
+        let front = view.objects("Service").map(|service| (&service["metadata"], &service["spec"])).find(
+            |(meta, _)| {
+                meta["name"] == self.settings.front.name && meta["namespace"] == self.settings.front.namespace
+            },
+        );
         let Some((_, spec)) = front.filter(|(meta, _)| meta["deletionTimestamp"].is_null()) else {
             return Ok(());
         };
@@ -48,35 +81,16 @@ impl Settings {
         if found == wanted {
             return Ok(());
         }
-        let expected = format!("service {} has exactly the exposed ports", self.front);
+        let expected = format!("service {} has exactly the exposed ports", self.settings.front);
         let (missing, extra) = (listed(wanted.difference(&found)), listed(found.difference(&wanted)));
         Err(Violation::new(FRONT_EXACT, expected, format!("missing: {missing}; extra: {extra}"))
-            .about(&self.front.name))
+            .about(&self.settings.front.name))
     }
 
-    /// A line counts if it comes after the start of the step that first gave the Service that reason. An updater
-    /// whose watch lags may never learn that the reason went away and came back.
-    fn skips_logged(&self, entries: &[Entry], skips: &Skips) -> Result<(), Violation> {
-        let (mut step, mut caused, mut named) = (0, BTreeMap::new(), BTreeMap::new());
-        for entry in entries {
-            match &entry.event {
-                Event::Step { .. } => step = entry.seq,
-                Event::Edit { after, .. } if after["kind"] == "Service" => {
-                    let service = Service::deserialize(&**after).unwrap_or_default();
-                    for why in self.exposure(&service).skips {
-                        caused.entry((service.metadata.uid.clone(), why)).or_insert(step);
-                    }
-                }
-                Event::Log(Process::Nodeport, line) => {
-                    let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !"-/".contains(c));
-                    named.extend(words.filter(|word| word.contains('/')).map(|word| (word, entry.seq)));
-                }
-                _ => {}
-            }
-        }
+    fn skips_logged(&self, skips: &Skips) -> Result<(), Violation> {
         for (skip @ (_, why), name) in skips {
-            let found = match named.get(format!("{}/{}", name.namespace, name.name).as_str()) {
-                Some(logged) if Some(logged) > caused.get(skip) => continue,
+            let found = match self.named.get(format!("{}/{}", name.namespace, name.name).as_str()) {
+                Some(logged) if Some(logged) > self.caused.get(skip) => continue,
                 Some(_) => "only a line from before that",
                 None => "no line names it",
             };

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::format::{Scenario, ServiceName};
-use crate::objects::Service;
-use crate::providers::flag_value;
+use crate::model::objects::Service;
+use crate::model::{ServiceName, flag_value};
 
 pub const DEFAULT_KEY: &str = "nodeport-proxy.k8s.io/expose";
 const HEALTH_PORT: u16 = 8002;
@@ -27,14 +26,12 @@ pub struct Exposure {
 }
 
 impl Settings {
-    /// `None` if the scenario runs no updater.
-    pub fn of(scenario: &Scenario) -> Option<Self> {
-        let args = scenario.nodeport.as_ref()?;
+    pub fn read(args: &[String]) -> Self {
         let text = |flag, default| flag_value(args, flag).unwrap_or(default).to_owned();
         let listener = |flag| flag_value(args, flag)?.parse().ok().filter(|port| *port != 0);
         let namespaced =
             args.iter().rev().find_map(|arg| arg.trim_start_matches('-').strip_prefix("namespaced"));
-        Some(Self {
+        Self {
             front: ServiceName {
                 namespace: text("lb-namespace", "nodeport-proxy"),
                 name: text("lb-name", "nodeport-lb"),
@@ -45,7 +42,7 @@ impl Settings {
                 .collect(),
             key: text("expose-annotation-key", DEFAULT_KEY),
             is_namespaced: matches!(namespaced, Some("" | "=1" | "=t" | "=T" | "=true" | "=True" | "=TRUE")),
-        })
+        }
     }
 
     pub fn exposure(&self, service: &Service) -> Exposure {

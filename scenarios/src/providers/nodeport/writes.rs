@@ -9,12 +9,11 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::Value;
 
-use super::Settings;
-use crate::checks::names::{FRONT_NO_CHURN, FRONT_ONLY, FRONT_STABLE};
-use crate::checks::{Check, Violation};
-use crate::cluster::{items, text};
+use super::{FRONT_NO_CHURN, FRONT_ONLY, FRONT_STABLE, Settings};
+use crate::checks::Check;
 use crate::journal::{Entry, Event, Reading, Request, View};
-use crate::objects::Service;
+use crate::model::objects::Service;
+use crate::model::{Violation, items, text};
 
 pub struct Writes {
     settings: Settings,

@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::objects::BALANCER;
-use crate::checks::names::{ADDRESS_EXCLUSIVE, FOREIGN_UNTOUCHED, SERVED};
-use crate::checks::{Check, Violation};
-use crate::cluster::text;
+use crate::checks::Check;
 use crate::journal::{Entry, Event, Origin, View};
+use crate::model::checks::{ADDRESS_EXCLUSIVE, FOREIGN_UNTOUCHED, SERVED};
+use crate::model::{Violation, text};
 
 /// An updater, a port and a protocol.
 type Listener = (String, (u16, Protocol));

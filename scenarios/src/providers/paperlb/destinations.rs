@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::format::{Scenario, Step};
+use crate::model::{Scenario, Step};
 
 /// The first that may lead elsewhere than to `${cloud.url}`.
 pub fn first_stray(scenario: &Scenario) -> Option<String> {

@@ -2,30 +2,38 @@
 
 mod backends;
 mod destinations;
+mod diagram;
 mod generate;
+mod inventory;
 mod objects;
-mod painter;
 mod ports;
 mod rules;
 mod served;
 mod targets;
-mod world;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use http::Method;
+use http::{Method, Uri};
+use lbsim_fakecloud::faults::Api;
+use lbsim_fakecloud::faults::Sent;
 use lbsim_fakecloud::kubernetes::ObjectChange;
+use lbsim_fakecloud::model::cloud::Fake;
 use lbsim_fakecloud::providers::paperlb as fake;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::objects::{BALANCER, CONFIG, NAMESPACE};
-use super::{CloudCall, CloudSetup, Provider, Rules, StartedCloud, WatchedKind, ccm};
-use crate::cluster::{items, text};
-use crate::explore::Generator;
-use crate::format::Scenario;
-use crate::runner::Pace;
-use crate::view::Painter;
+use super::Plugin;
+use crate::checks::Rules;
+use crate::cluster::WatchedKind;
+use crate::journal::{Configuration, Dialect};
+use crate::model::checks::{IP_MODE, Table, When};
+use crate::model::{Pace, Scenario, items, text};
+use crate::report::html::DiagramSource;
+use crate::runner::{
+    CloudCall, CloudCalls, CloudSetup, ClusterSetup, ControllerSetup, FakeCloud, Provider, StartedCloud,
+};
 
 /// A test keeps the file equal to what `lbsim-controller paperlb --print-crds` prints.
 static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
@@ -34,7 +42,15 @@ static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
 
 pub struct Paperlb;
 
-impl Provider for Paperlb {
+impl FakeCloud for Paperlb {
+    fn fake(&self) -> &'static Fake {
+        &fake::FAKE
+    }
+
+    fn title(&self) -> &'static str {
+        "PaperLB"
+    }
+
     fn url(&self) -> &'static str {
         "http://updater.paperlb.invalid"
     }
@@ -53,6 +69,45 @@ impl Provider for Paperlb {
         }
     }
 
+    fn has_projects(&self) -> bool {
+        false
+    }
+
+    fn routes(&self) -> Vec<(Method, String)> {
+        fake::route_patterns()
+    }
+
+    /// An updater asks for no credentials.
+    fn auth_header(&self) -> (&'static str, String) {
+        ("user-agent", "lbsim".into())
+    }
+
+    fn provider_id(&self, server_id: &str) -> String {
+        format!("lbsim://{server_id}")
+    }
+}
+
+impl CloudCalls for Paperlb {
+    fn id_of(&self, _: &str, resource: &Value) -> String {
+        fake::id_of(text(&resource["updater"]), text(&resource["backendName"]))
+    }
+
+    fn create(&self, _: &str, with: &Value) -> Result<CloudCall, String> {
+        Ok(call(Method::POST, with.clone()))
+    }
+
+    fn update(&self, _: &str, resource: &Value, with: &Value) -> Vec<CloudCall> {
+        let mut body = resource.clone();
+        json_patch::merge(&mut body, with);
+        vec![call(Method::POST, body)]
+    }
+
+    fn delete(&self, _: &str, resource: &Value) -> CloudCall {
+        call(Method::DELETE, resource.clone())
+    }
+}
+
+impl ClusterSetup for Paperlb {
     fn definitions(&self) -> &'static [Value] {
         &DEFINITIONS
     }
@@ -79,9 +134,11 @@ impl Provider for Paperlb {
             ("EndpointSlice", "/apis/discovery.k8s.io/v1/endpointslices"),
         ]
     }
+}
 
+impl ControllerSetup for Paperlb {
     fn pacing_args(&self, pace: &Pace) -> Vec<String> {
-        let mut args = ccm::pacing_args(pace);
+        let mut args = pace.manager_flags();
         args.retain(|arg| !arg.starts_with("--node-") && !arg.starts_with("--orphan-"));
         args.extend(["--leader-elect".into(), format!("--leader-elect-resource-namespace={NAMESPACE}")]);
         args
@@ -100,55 +157,41 @@ impl Provider for Paperlb {
         destinations::first_stray(scenario)
     }
 
-    fn has_projects(&self) -> bool {
-        false
-    }
-
-    fn routes(&self) -> Vec<(Method, String)> {
-        fake::route_patterns()
-    }
-
     fn controller_env(&self, _: &Scenario) -> BTreeMap<String, String> {
         BTreeMap::new()
     }
+}
 
-    /// An updater asks for no credentials.
-    fn auth_header(&self) -> (&'static str, String) {
-        ("user-agent", "lbsim".into())
-    }
-
-    fn provider_id(&self, server_id: &str) -> String {
-        format!("lbsim://{server_id}")
+impl Provider for Paperlb {
+    fn checks(&self) -> Table {
+        &[(IP_MODE, When::Settled)]
     }
 
     fn rules(&self, _: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules> {
         Arc::new(rules::PaperlbRules { has_ip_mode: kubernetes_minor >= 30 })
     }
+}
 
-    fn generator(&self) -> &'static dyn Generator {
-        &Self
+impl Dialect for Paperlb {
+    fn role_of(&self, object: &Value) -> Option<Configuration> {
+        (object["kind"] == CONFIG).then_some(Configuration::Watched)
     }
 
-    fn painter(&self, _: &Scenario) -> Box<dyn Painter> {
-        Box::new(painter::Backends)
+    fn subject_of_push(&self, request: &Sent<'_>) -> Option<String> {
+        let body = (request.api == Api::Cloud).then_some(request.body)?;
+        let backend = fake::Backend::deserialize(&mut serde_json::Deserializer::from_slice(body)).ok()?;
+        Some(fake::id_of(&fake::updater_at(request.uri)?, &backend.backend_name))
+    }
+}
+
+impl Plugin for Paperlb {
+    /// Each URL is another updater.
+    fn demo_uri(&self, uri: &Uri) -> Uri {
+        format!("{}{}", self.url(), uri.path()).parse().unwrap_or_default()
     }
 
-    fn id_of(&self, _: &str, resource: &Value) -> String {
-        fake::id_of(text(&resource["updater"]), text(&resource["backendName"]))
-    }
-
-    fn create(&self, _: &str, with: &Value) -> Result<CloudCall, String> {
-        Ok(call(Method::POST, with.clone()))
-    }
-
-    fn update(&self, _: &str, resource: &Value, with: &Value) -> Vec<CloudCall> {
-        let mut body = resource.clone();
-        json_patch::merge(&mut body, with);
-        vec![call(Method::POST, body)]
-    }
-
-    fn delete(&self, _: &str, resource: &Value) -> CloudCall {
-        call(Method::DELETE, resource.clone())
+    fn diagram(&self, _: &Scenario) -> Box<dyn DiagramSource> {
+        Box::new(diagram::Backends)
     }
 }
 

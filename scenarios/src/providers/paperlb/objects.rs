@@ -10,8 +10,8 @@ use lbsim_fakecloud::providers::paperlb as fake;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::{items, text};
-use crate::objects::Service;
+use crate::model::objects::Service;
+use crate::model::{items, text};
 
 pub const CONFIG: &str = "LoadBalancerConfig";
 pub const BALANCER: &str = "LoadBalancer";
@@ -110,10 +110,10 @@ pub struct Balancer {
     pub is_ready: bool,
     pub target_count: usize,
     /// `None` if nginx could not serve it.
-    pub wish: Option<Wish>,
+    pub requested: Option<Requested>,
 }
 
-pub struct Wish {
+pub struct Requested {
     pub updater: String,
     pub endpoint: Endpoint,
     /// Empty only for a Service's object, which holds its port while no node is left.
@@ -126,9 +126,11 @@ impl Balancer {
         let mut owners = items(&metadata["ownerReferences"]);
         let owner = owners.find(|owner| owner["kind"] == "Service" && owner["controller"] == true);
         // A controller may refuse a name, since it cannot know that the proxy resolves it.
-        let has_addresses = |wish: &Wish| wish.targets.iter().all(|(host, _)| host.parse::<IpAddr>().is_ok());
-        let is_usable =
-            |wish: &Wish| !wish.targets.is_empty() && (has_addresses(wish) || status["phase"] == "READY");
+        let has_addresses =
+            |requested: &Requested| requested.targets.iter().all(|(host, _)| host.parse::<IpAddr>().is_ok());
+        let is_usable = |requested: &Requested| {
+            !requested.targets.is_empty() && (has_addresses(requested) || status["phase"] == "READY")
+        };
         Self {
             name: format!("{}_{}", text(&metadata["namespace"]), text(&metadata["name"])),
             uid: text(&metadata["uid"]).into(),
@@ -137,12 +139,13 @@ impl Balancer {
             config_name: text(&object["spec"]["configName"]).into(),
             is_ready: status["phase"] == "READY",
             target_count: usize::deserialize(&status["targetCount"]).unwrap_or(0),
-            wish: Wish::read(&object["spec"]).filter(|wish| owner.is_some() || is_usable(wish)),
+            requested: Requested::read(&object["spec"])
+                .filter(|requested| owner.is_some() || is_usable(requested)),
         }
     }
 }
 
-impl Wish {
+impl Requested {
     fn read(spec: &Value) -> Option<Self> {
         let protocol = match text(&spec["protocol"]).to_uppercase().as_str() {
             "TCP" | "" => Protocol::Tcp,

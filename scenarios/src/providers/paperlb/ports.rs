@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::objects::{self, BALANCER, Balancer, CONFIG, Config, Endpoint};
+use crate::checks::Check;
 use crate::checks::exemptions::{Exemption, Exemptions};
-use crate::checks::names::{ADDRESS_EXCLUSIVE, ADDRESS_STABLE, SERVED};
-use crate::checks::{Check, Violation};
-use crate::cluster::text;
 use crate::journal::{Entry, Event, Reading, View};
-use crate::objects::{Service, listed};
+use crate::model::checks::{ADDRESS_EXCLUSIVE, ADDRESS_STABLE, SERVED};
+use crate::model::objects::Service;
+use crate::model::{Violation, listed, text};
 
 #[derive(Default)]
 pub struct Ports {

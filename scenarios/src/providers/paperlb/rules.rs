@@ -4,42 +4,39 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use lbsim_fakecloud::faults::{Api, Sent};
 use lbsim_fakecloud::providers::paperlb as fake;
 use lbsim_fakecloud::providers::paperlb::BACKENDS;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::inventory::Inventory;
 use super::served::{self, Audit};
-use super::world::World;
 use super::{backends, objects, ports, targets};
-use crate::checks::names::NO_LEAK;
 use crate::checks::settled::Assessment;
 use crate::checks::traffic::{self, Place, Restriction};
-use crate::checks::{Check, Exemptions, Violation};
-use crate::cluster::items;
-use crate::format::{Port, ServiceName};
+use crate::checks::{AddressRules, Check, Claims, Exemptions, Rules, TrafficRules};
 use crate::journal::{Event, Origin, View};
-use crate::objects::{Node, Service, ServicePort, listed};
-use crate::providers::Rules;
+use crate::model::checks::NO_LEAK;
+use crate::model::objects::{Node, Service, ServicePort};
+use crate::model::{Port, ServiceName, Violation, items, listed};
 
 pub struct PaperlbRules {
     pub has_ip_mode: bool,
 }
 
 impl PaperlbRules {
-    fn audits<'a>(&self, view: &'a View, world: &'a World) -> impl Iterator<Item = Audit<'a>> {
+    fn audits<'a>(&self, view: &'a View, inventory: &'a Inventory) -> impl Iterator<Item = Audit<'a>> {
         let live = |service: &&Arc<Service>| objects::claims(service) && !service.metadata.is_deleting();
         view.services.values().filter(live).map(|service| Audit {
             view,
-            world,
+            inventory,
             service,
             targets: targets::of(service, view),
         })
     }
 }
 
-impl Rules for PaperlbRules {
+impl Claims for PaperlbRules {
     fn claims(&self, service: &Service) -> bool {
         objects::claims(service)
     }
@@ -52,17 +49,18 @@ impl Rules for PaperlbRules {
         false
     }
 
+    fn server_may_exist(&self, _: &Node, _: &View) -> bool {
+        true
+    }
+}
+
+impl AddressRules for PaperlbRules {
     fn gives_out_ports(&self) -> bool {
         true
     }
 
     fn selects_another_address(&self, before: &Service, after: &Service) -> bool {
         objects::config_name(before) != objects::config_name(after)
-    }
-
-    fn idle_settings(&self, service: &Service, _: &View) -> Vec<String> {
-        let keys = service.metadata.annotations.keys().filter(|key| key.starts_with("lb.paperlb.com/"));
-        keys.filter(|key| !key.ends_with("/config-name")).cloned().collect()
     }
 
     fn addresses_of(&self, _: &str, _: &Value) -> Vec<IpAddr> {
@@ -72,7 +70,9 @@ impl Rules for PaperlbRules {
     fn addresses_behind_hostname(&self, service: &Service, _: &View) -> Vec<IpAddr> {
         service.ingress().iter().filter_map(|entry| entry.hostname.as_deref()).map(fake::address_of).collect()
     }
+}
 
+impl TrafficRules for PaperlbRules {
     fn restriction(&self, service: &Service, view: &View) -> Restriction {
         Restriction::without_filter(service, view)
     }
@@ -92,7 +92,7 @@ impl Rules for PaperlbRules {
     /// does any proxy stand behind an address that another controller has published.
     fn leaves_routing_to_user(&self, service: &Service, view: &View) -> bool {
         view.resources(BACKENDS).any(|own| own.origin == Origin::Foreign && own.value["serving"] == false)
-            || !service.ingress().is_empty() && World::read(view).is_anothers(service)
+            || !service.ingress().is_empty() && Inventory::read(view).is_anothers(service)
     }
 
     fn touched_by(&self, event: &Event, before: &View) -> Option<Vec<Place>> {
@@ -117,14 +117,6 @@ impl Rules for PaperlbRules {
         )
     }
 
-    fn server_may_exist(&self, _: &Node, _: &View) -> bool {
-        true
-    }
-
-    fn own_checks(&self, exemptions: &Exemptions) -> Vec<Box<dyn Check>> {
-        vec![Box::new(backends::Backends::default()), Box::new(ports::Ports::new(exemptions.clone()))]
-    }
-
     /// The status does not say which of its ports is which, so the backends have to: it is the one that leads to this
     /// node port, or else one that leads to no other of the Service's.
     fn front_port(&self, service: &Service, port: Port, view: &View) -> Option<u16> {
@@ -144,17 +136,22 @@ impl Rules for PaperlbRules {
         let find = |end: Option<Port>| published.iter().copied().find(|number| leads_to(*number) == end);
         find(Some(port)).or_else(|| find(None))
     }
+}
 
-    fn subject_of_push(&self, request: &Sent<'_>) -> Option<String> {
-        let body = (request.api == Api::Cloud).then_some(request.body)?;
-        let backend = fake::Backend::deserialize(&mut serde_json::Deserializer::from_slice(body)).ok()?;
-        Some(fake::id_of(&fake::updater_at(request.uri)?, &backend.backend_name))
+impl Rules for PaperlbRules {
+    fn idle_settings(&self, service: &Service, _: &View) -> Vec<String> {
+        let keys = service.metadata.annotations.keys().filter(|key| key.starts_with("lb.paperlb.com/"));
+        keys.filter(|key| !key.ends_with("/config-name")).cloned().collect()
+    }
+
+    fn own_checks(&self, exemptions: &Exemptions) -> Vec<Box<dyn Check>> {
+        vec![Box::new(backends::Backends::default()), Box::new(ports::Ports::new(exemptions.clone()))]
     }
 
     fn assess(&self, view: &View) -> Assessment {
-        let world = &World::read(view);
+        let inventory = &Inventory::read(view);
         let (mut assessment, mut in_use) = (Assessment::default(), BTreeSet::new());
-        for audit in self.audits(view, world) {
+        for audit in self.audits(view, inventory) {
             let serving = audit.service.spec.ports.iter().filter_map(|port| audit.object_for(port));
             in_use.extend(serving.chain(audit.parked()).map(|(object, _)| &object.uid));
             match audit.run() {
@@ -165,44 +162,47 @@ impl Rules for PaperlbRules {
                 assessment.violations.extend(audit.check_ip_mode().err());
             }
         }
-        for object in &world.objects {
+        for object in &inventory.objects {
             assessment.violations.extend(match object.owner {
-                None => served::check_hand_written(world, view, object).err(),
+                None => served::check_hand_written(inventory, view, object).err(),
                 Some(_) if in_use.contains(&object.uid) => None,
                 Some(_) => Some(leak("LoadBalancer of a Service serves one of its ports", &object.name)),
             });
         }
-        assessment.violations.extend(leaked_backends(world));
+        assessment.violations.extend(leaked_backends(inventory));
         assessment
     }
 
     fn outline(&self, view: &View) -> BTreeMap<ServiceName, Vec<String>> {
-        let world = &World::read(view);
+        let inventory = &Inventory::read(view);
         let describe = |audit: &Audit, port: &ServicePort| {
-            let (_, wish) = audit.object_for(port)?;
+            let (_, requested) = audit.object_for(port)?;
             let nodes: BTreeSet<_> =
-                wish.targets.iter().filter_map(|(host, _)| audit.targets.get(host)).collect();
+                requested.targets.iter().filter_map(|(host, _)| audit.targets.get(host)).collect();
             Some(format!(
                 "backend for {}/{} at {}: targets {}",
                 port.port,
                 port.protocol,
-                wish.updater,
+                requested.updater,
                 listed(nodes)
             ))
         };
         let lines = |audit: Audit| {
             audit.service.spec.ports.iter().filter_map(|port| describe(&audit, port)).collect()
         };
-        self.audits(view, world).map(|audit| (audit.service.name(), lines(audit))).collect()
+        self.audits(view, inventory).map(|audit| (audit.service.name(), lines(audit))).collect()
     }
 }
 
 /// An object that has become invalid may keep what it had.
-fn leaked_backends(world: &World) -> Vec<Violation> {
-    let wishes: BTreeMap<_, _> = world.objects.iter().map(|object| (&object.name, &object.wish)).collect();
-    let leaked = world.backends.iter().filter(|((name, updater), (_, origin))| {
-        let is_wanted = wishes.get(name).is_some_and(|wish| {
-            wish.as_ref().is_none_or(|wish| wish.updater == *updater && !wish.targets.is_empty())
+fn leaked_backends(inventory: &Inventory) -> Vec<Violation> {
+    let requested: BTreeMap<_, _> =
+        inventory.objects.iter().map(|object| (&object.name, &object.requested)).collect();
+    let leaked = inventory.backends.iter().filter(|((name, updater), (_, origin))| {
+        let is_wanted = requested.get(name).is_some_and(|requested| {
+            requested
+                .as_ref()
+                .is_none_or(|requested| requested.updater == *updater && !requested.targets.is_empty())
         });
         *origin == Origin::Controller && !is_wanted
     });

@@ -4,32 +4,31 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::objects::{self, Balancer, Offer, Wish};
+use super::inventory::Inventory;
+use super::objects::{self, Balancer, Offer, Requested};
 use super::targets::Targets;
-use super::world::World;
-use crate::checks::Violation;
 use crate::checks::explained::{Cause, Reason, Trouble, forwarding};
-use crate::checks::names::{EXPLAINED, IP_MODE, SERVED};
 use crate::checks::traffic::Restriction;
-use crate::format::Port;
 use crate::journal::View;
-use crate::objects::{Service, ServicePort, listed};
+use crate::model::checks::{EXPLAINED, IP_MODE, SERVED};
+use crate::model::objects::{Service, ServicePort};
+use crate::model::{Port, Violation, listed};
 
 pub struct Audit<'a> {
     pub view: &'a View,
-    pub world: &'a World,
+    pub inventory: &'a Inventory,
     pub service: &'a Arc<Service>,
     pub targets: Targets,
 }
 
 impl<'a> Audit<'a> {
     pub fn run(&self) -> Result<Vec<Trouble>, Violation> {
-        let offer = self.world.offer_for(self.service);
+        let offer = self.inventory.offer_for(self.service);
         let trouble = |reason| Trouble { service: self.service.clone(), reason, cause: Cause::World };
         let mut reasons = Vec::from_iter(self.no_targets().map(Reason::optional));
         reasons.extend(offer.as_ref().err().map(|why| Reason::new(why, ["config"]).optional()));
         // Which of several Services gets the last port is not settled at once.
-        let is_full = offer.as_ref().is_ok_and(|own| self.world.free_port(own, None).is_none());
+        let is_full = offer.as_ref().is_ok_and(|own| self.inventory.free_port(own, None).is_none());
         reasons.extend(is_full.then(|| Reason::new("no port is free", ["free"]).optional()));
         // `restricted` sees to it that it is closed, and `address-stable` that it keeps its ports.
         if let Some(reason) = Restriction::without_filter(self.service, self.view).reason_to_close() {
@@ -41,10 +40,10 @@ impl<'a> Audit<'a> {
         let mut endpoints = BTreeSet::new();
         for port in &self.service.spec.ports {
             let served = self.object_for(port);
-            if let Some((object, wish)) = served {
-                check_in_force(self.world, object, wish)?;
-                self.check_targets(wish)?;
-                endpoints.insert(wish.endpoint.clone());
+            if let Some((object, requested)) = served {
+                check_in_force(self.inventory, object, requested)?;
+                self.check_targets(requested)?;
+                endpoints.insert(requested.endpoint.clone());
             }
             reasons.extend(self.check_port(port, served, &offer)?);
         }
@@ -53,10 +52,10 @@ impl<'a> Audit<'a> {
             reasons = reasons.into_iter().map(Reason::stopping_everything).collect();
         }
         let published = objects::published(self.service);
-        let parked = self.parked().map(|(_, wish)| &wish.endpoint);
+        let parked = self.parked().map(|(_, requested)| &requested.endpoint);
         endpoints.extend(parked.filter(|endpoint| published.contains(endpoint)).cloned());
         let is_stray = endpoints.is_empty() && !self.service.ingress().is_empty();
-        if (published != endpoints || is_stray) && !self.world.is_anothers(self.service) {
+        if (published != endpoints || is_stray) && !self.inventory.is_anothers(self.service) {
             return Err(
                 self.unserved(format!("publishes {}", listed(endpoints)), listed(self.service.ingress()))
             );
@@ -64,21 +63,23 @@ impl<'a> Audit<'a> {
         Ok(reasons.into_iter().map(trouble).collect())
     }
 
-    fn wishes(&self) -> impl Iterator<Item = (&'a Balancer, &'a Wish)> + use<'a> {
-        self.world.objects_of(self.service).filter_map(|object| Some((object, object.wish.as_ref()?)))
+    fn requested(&self) -> impl Iterator<Item = (&'a Balancer, &'a Requested)> + use<'a> {
+        self.inventory
+            .objects_of(self.service)
+            .filter_map(|object| Some((object, object.requested.as_ref()?)))
     }
 
     /// While no node can take traffic, each port that is not served may have an object without targets.
-    pub fn parked(&self) -> impl Iterator<Item = (&'a Balancer, &'a Wish)> + use<'a> {
+    pub fn parked(&self) -> impl Iterator<Item = (&'a Balancer, &'a Requested)> + use<'a> {
         let ports = self.service.spec.ports.iter().filter(|port| forwarding(port).is_ok());
         let unserved = ports.filter(|port| self.targets.is_empty() && self.object_for(port).is_none());
-        self.wishes().filter(|(_, wish)| wish.targets.is_empty()).take(unserved.count())
+        self.requested().filter(|(_, requested)| requested.targets.is_empty()).take(unserved.count())
     }
 
-    pub fn object_for(&self, port: &ServicePort) -> Option<(&'a Balancer, &'a Wish)> {
-        self.wishes().filter(|(_, wish)| !wish.targets.is_empty()).find(|(_, wish)| {
-            Some(wish.endpoint.protocol) == port.carried()
-                && wish.targets.iter().all(|(_, target)| Some(*target) == port.node_port)
+    pub fn object_for(&self, port: &ServicePort) -> Option<(&'a Balancer, &'a Requested)> {
+        self.requested().filter(|(_, requested)| !requested.targets.is_empty()).find(|(_, requested)| {
+            Some(requested.endpoint.protocol) == port.carried()
+                && requested.targets.iter().all(|(_, target)| Some(*target) == port.node_port)
         })
     }
 
@@ -86,7 +87,7 @@ impl<'a> Audit<'a> {
     fn check_port(
         &self,
         port: &ServicePort,
-        served: Option<(&Balancer, &Wish)>,
+        served: Option<(&Balancer, &Requested)>,
         offer: &Result<&Offer, String>,
     ) -> Result<Option<Reason>, Violation> {
         let label = format!("port {}/{}", port.port, port.protocol);
@@ -96,25 +97,33 @@ impl<'a> Audit<'a> {
             (Ok((protocol, _)), Ok(offer)) => (Port { number: port.port, protocol }, offer),
         };
         let no_targets = self.no_targets().map(|reason| reason.stopping([own]));
-        let is_on_proxy = |wish: &Wish| wish.updater == offer.updater && wish.endpoint.host == offer.host;
+        let is_on_proxy = |requested: &Requested| {
+            requested.updater == offer.updater && requested.endpoint.host == offer.host
+        };
         let found = match served {
-            Some((_, wish)) if is_on_proxy(wish) && offer.ports.contains(&wish.endpoint.port) => {
+            Some((_, requested))
+                if is_on_proxy(requested) && offer.ports.contains(&requested.endpoint.port) =>
+            {
                 return Ok(no_targets);
             }
             // Clients use it. `Ports` sees to it that it was once on offer.
-            Some((object, wish)) if is_on_proxy(wish) && object.config_name == offer.config_name => {
+            Some((object, requested))
+                if is_on_proxy(requested) && object.config_name == offer.config_name =>
+            {
                 return Ok(
                     no_targets.or(Some(Reason::new(format_args!("{label} is out of range"), ["range"])))
                 );
             }
-            Some((_, wish)) => format!("it is at {} of {}", wish.endpoint, wish.updater),
+            Some((_, requested)) => format!("it is at {} of {}", requested.endpoint, requested.updater),
             None if no_targets.is_some() => return Ok(no_targets),
-            None if self.world.is_name_taken(self.service) && self.world.free_port(offer, None).is_some() => {
+            None if self.inventory.is_name_taken(self.service)
+                && self.inventory.free_port(offer, None).is_some() =>
+            {
                 return Ok(Some(Reason::new("another object has its name", ["name"])));
             }
             None => "no LoadBalancer of its own leads to its node port".into(),
         };
-        match self.world.free_port(offer, served.map(|(object, _)| object)) {
+        match self.inventory.free_port(offer, served.map(|(object, _)| object)) {
             Some(free) => {
                 Err(self.unserved(format!("has {label} on {}, where {free} is free", offer.host), found))
             }
@@ -122,7 +131,7 @@ impl<'a> Audit<'a> {
                 // A controller may meet either obstacle first.
                 let clues = ["free", "range"]
                     .into_iter()
-                    .chain(self.world.is_name_taken(self.service).then_some("name"));
+                    .chain(self.inventory.is_name_taken(self.service).then_some("name"));
                 Ok(Some(Reason::new(format_args!("no port is free for {label}"), clues)))
             }
         }
@@ -133,8 +142,8 @@ impl<'a> Audit<'a> {
     }
 
     /// With no eligible node, any targets will do.
-    fn check_targets(&self, wish: &Wish) -> Result<(), Violation> {
-        let (wanted, found) = (&self.targets, wish.targets.iter().map(|(host, _)| host));
+    fn check_targets(&self, requested: &Requested) -> Result<(), Violation> {
+        let (wanted, found) = (&self.targets, requested.targets.iter().map(|(host, _)| host));
         if wanted.is_empty() || wanted.keys().eq(found.clone()) {
             return Ok(());
         }
@@ -147,7 +156,7 @@ impl<'a> Audit<'a> {
             .service
             .ingress()
             .iter()
-            .filter(|entry| entry.ip.is_some() && !self.world.is_anothers(self.service));
+            .filter(|entry| entry.ip.is_some() && !self.inventory.is_anothers(self.service));
         match addresses.find(|entry| entry.ip_mode.as_deref() != Some("Proxy")) {
             Some(entry) => {
                 let violation = self.unserved("publishes the ipMode Proxy".into(), entry);
@@ -163,13 +172,16 @@ impl<'a> Audit<'a> {
     }
 }
 
-pub fn check_hand_written(world: &World, view: &View, object: &Balancer) -> Result<(), Violation> {
-    let (reason, clues) = match &object.wish {
+pub fn check_hand_written(inventory: &Inventory, view: &View, object: &Balancer) -> Result<(), Violation> {
+    let (reason, clues) = match &object.requested {
         None => ("its spec is invalid", &["invalid", "port", "target", "url", "protocol"][..]),
-        Some(wish) if world.backend_of(object, wish).is_none() && has_rival(world, object, wish) => {
+        Some(requested)
+            if inventory.backend_of(object, requested).is_none()
+                && has_rival(inventory, object, requested) =>
+        {
             ("its port is taken", &["port"][..])
         }
-        Some(wish) => return check_in_force(world, object, wish),
+        Some(requested) => return check_in_force(inventory, object, requested),
     };
     let name = &object.name;
     if object.is_ready {
@@ -189,23 +201,26 @@ pub fn check_hand_written(world: &World, view: &View, object: &Balancer) -> Resu
 }
 
 /// Another object keeps the port by having it, or by being older.
-fn has_rival(world: &World, object: &Balancer, wish: &Wish) -> bool {
+fn has_rival(inventory: &Inventory, object: &Balancer, requested: &Requested) -> bool {
     let is_rival = |other: &Balancer| {
-        let clashing =
-            other.wish.as_ref().filter(|theirs| other.uid != object.uid && theirs.clashes_with(wish));
+        let clashing = other
+            .requested
+            .as_ref()
+            .filter(|theirs| other.uid != object.uid && theirs.clashes_with(requested));
         clashing.is_some_and(|theirs| {
-            world.backend_of(other, theirs).is_some()
+            inventory.backend_of(other, theirs).is_some()
                 || (&other.created, &other.name) < (&object.created, &object.name)
         })
     };
-    let port = (wish.endpoint.port, wish.endpoint.protocol);
-    world.objects.iter().any(is_rival) || world.left_behind().any(|backend| backend.listens_on() == port)
+    let port = (requested.endpoint.port, requested.endpoint.protocol);
+    inventory.objects.iter().any(is_rival)
+        || inventory.left_behind().any(|backend| backend.listens_on() == port)
 }
 
-fn check_in_force(world: &World, object: &Balancer, wish: &Wish) -> Result<(), Violation> {
-    let found = match world.backend_of(object, wish) {
+fn check_in_force(inventory: &Inventory, object: &Balancer, requested: &Requested) -> Result<(), Violation> {
+    let found = match inventory.backend_of(object, requested) {
         None => "the updater has no such backend".into(),
-        Some(backend) if !wish.is_met_by(backend) => {
+        Some(backend) if !requested.is_met_by(backend) => {
             format!("the updater has {}", serde_json::json!(backend))
         }
         Some(_) if !object.is_ready => "it is not READY".into(),
@@ -214,8 +229,10 @@ fn check_in_force(world: &World, object: &Balancer, wish: &Wish) -> Result<(), V
         }
         Some(_) => return Ok(()),
     };
-    let targets = listed(wish.targets.iter().map(|(host, port)| format!("{host}:{port}")));
-    let expected =
-        format!("{} at {} is READY and leads from {} to {targets}", object.name, wish.updater, wish.endpoint);
+    let targets = listed(requested.targets.iter().map(|(host, port)| format!("{host}:{port}")));
+    let expected = format!(
+        "{} at {} is READY and leads from {} to {targets}",
+        object.name, requested.updater, requested.endpoint
+    );
     Err(Violation::new(SERVED, expected, found).about(&object.name).about("/api/v1/lb"))
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use crate::cluster::{items, text};
 use crate::journal::View;
-use crate::objects::{Node, Service};
+use crate::model::objects::{Node, Service};
+use crate::model::{items, text};
 
 /// The name of each, by the address that it is to be reached at.
 pub type Targets = BTreeMap<String, String>;

@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 pub use self::settings::is_setting;
 use super::Cloudscale;
 use super::wanted::PREFIX;
-use crate::api::Topic;
-use crate::explore::{Draft, Generator, Setting};
-use crate::format::{CloudAction, CloudStep, Count, Effect, Expect, Expectation, Scenario, Step, Timing};
+use crate::explore::{Draft, Generator, Setting, Topic};
+use crate::model::{CloudAction, CloudStep, Count, Effect, Expect, Expectation, Scenario, Step, Timing};
 
 const BALANCERS: &str = "load-balancers";
 /// The variables that each take an address from the quota.
@@ -75,7 +74,7 @@ impl Generator for Cloudscale {
         Some("servers")
     }
 
-    fn routes(&self) -> &'static [&'static str] {
+    fn useful_routes(&self) -> &'static [&'static str] {
         &[
             "GET /v1/load-balancers",
             "GET /v1/load-balancers",
@@ -132,12 +131,12 @@ impl Generator for Cloudscale {
     }
 
     fn meddle(&self, draft: &mut Draft) {
-        match draft.dice.between(0, 11) {
+        match draft.rng.between(0, 11) {
             0..=3 => drift_by_update(draft),
             4..=6 => drift_by_delete(draft),
             7 => {
                 // A stranger's, perhaps under a name that a Service asks for.
-                let with = balancer(draft.dice.pick(["shop", "by-hand"]), json!({ "team": "other" }));
+                let with = balancer(draft.rng.pick(["shop", "by-hand"]), json!({ "team": "other" }));
                 draft.attempt(BALANCERS, CloudAction::Create { with, owner: None }, None);
             }
             8 => add_port_by_hand(draft),
@@ -156,9 +155,9 @@ impl Generator for Cloudscale {
     }
 
     fn finish(&self, draft: &mut Draft) {
-        if draft.has(Topic::Cloud) && draft.dice.chance(0.2) {
+        if draft.has(Topic::Cloud) && draft.rng.chance(0.2) {
             let taken = ADDRESS_HOLDERS.iter().filter(|variable| draft.has_saved(variable)).count();
-            draft.scenario.cloud.address_quota = Some(taken + draft.dice.between(0, 2));
+            draft.scenario.cloud.address_quota = Some(taken + draft.rng.between(0, 2));
         }
     }
 }
@@ -180,7 +179,7 @@ fn find_balancer(draft: &mut Draft) {
 }
 
 fn drift_by_update(draft: &mut Draft) {
-    let (collection, with) = draft.dice.pick([
+    let (collection, with) = draft.rng.pick([
         (BALANCERS, json!({ "name": "renamed" })),
         ("pools", json!({ "name": "renamed" })),
         ("members", json!({ "enabled": false })),
@@ -198,7 +197,7 @@ fn drift_by_update(draft: &mut Draft) {
 
 fn drift_by_delete(draft: &mut Draft) {
     let collection =
-        draft.dice.pick([BALANCERS, BALANCERS, "pools", "members", "listeners", "health-monitors"]);
+        draft.rng.pick([BALANCERS, BALANCERS, "pools", "members", "listeners", "health-monitors"]);
     let matches = some_of(draft, collection);
     draft.attempt(collection, CloudAction::Delete { matches }, None);
 }
@@ -212,17 +211,17 @@ fn some_of(draft: &mut Draft, collection: &str) -> Value {
         }
         _ => json!({}),
     };
-    draft.dice.pick([narrow, json!({})])
+    draft.rng.pick([narrow, json!({})])
 }
 
 fn add_port_by_hand(draft: &mut Draft) {
     find_balancer(draft);
     let with = json!({ "name": "by-hand", "load_balancer": "${found.uuid}", "algorithm": "source_ip", "protocol": "tcp" });
     // If the pool is refused, `found` still names no pool, and so the listener is refused too.
-    let has_listener = draft.dice.chance(0.7);
+    let has_listener = draft.rng.chance(0.7);
     draft.attempt("pools", CloudAction::Create { with, owner: None }, Some("found"));
     if has_listener {
-        let port = draft.dice.pick([80, 443, 8443]);
+        let port = draft.rng.pick([80, 443, 8443]);
         let with =
             json!({ "name": "by-hand", "pool": "${found.uuid}", "protocol": "tcp", "protocol_port": port });
         draft.attempt("listeners", CloudAction::Create { with, owner: None }, None);
@@ -230,7 +229,7 @@ fn add_port_by_hand(draft: &mut Draft) {
 }
 
 fn move_floating_ip(draft: &mut Draft) {
-    let with = match draft.dice.chance(0.5) {
+    let with = match draft.rng.chance(0.5) {
         true => json!({ "server": "${server.uuid}" }),
         false => {
             find_balancer(draft);

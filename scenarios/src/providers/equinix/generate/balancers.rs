@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{elastic, find};
 use crate::explore::Draft;
-use crate::format::CloudAction;
+use crate::model::CloudAction;
 use crate::providers::equinix::balancers::ID_ANNOTATION;
 
 const BALANCERS: &str = "load-balancers";
@@ -14,9 +14,9 @@ pub fn of_another_cluster() -> Value {
 }
 
 pub fn meddle(draft: &mut Draft) {
-    match draft.dice.between(0, 10) {
+    match draft.rng.between(0, 10) {
         0..=2 => {
-            let (collection, matches, with) = draft.dice.pick([
+            let (collection, matches, with) = draft.rng.pick([
                 ("origins", json!({}), json!({ "active": false })),
                 ("origins", json!({}), json!({ "port_number": 1 })),
                 ("origins", json!({}), json!({ "target": "192.0.2.253" })),
@@ -27,13 +27,13 @@ pub fn meddle(draft: &mut Draft) {
             draft.attempt(collection, CloudAction::Update { matches, with }, None);
         }
         3..=6 => {
-            let collection = draft.dice.pick([BALANCERS, "pools", "ports", "origins"]);
-            let matches = draft.dice.pick([json!({}), json!({ "name": { "$not": "front" } })]);
+            let collection = draft.rng.pick([BALANCERS, "pools", "ports", "origins"]);
+            let matches = draft.rng.pick([json!({}), json!({ "name": { "$not": "front" } })]);
             draft.attempt(collection, CloudAction::Delete { matches }, None);
         }
         7 => {
             find(draft, BALANCERS, controllers(), "stranger");
-            let number = draft.dice.pick([80, 443, 8080]);
+            let number = draft.rng.pick([80, 443, 8080]);
             let with = json!({
                 "loadbalancer_id": "${stranger.id}", "name": "by-hand", "number": number, "pool_ids": ["${pool.id}"],
             });
@@ -43,7 +43,7 @@ pub fn meddle(draft: &mut Draft) {
         _ => {
             // A manifest copied from a running Service.
             find(draft, BALANCERS, controllers(), "stranger");
-            let id = draft.dice.pick(["${stranger.id}", "${namesake.id}", "loadbal-gone"]);
+            let id = draft.rng.pick(["${stranger.id}", "${namesake.id}", "loadbal-gone"]);
             draft.annotate(ID_ANNOTATION.into(), id);
         }
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{ENDPOINT_TAG, UNRESERVED, find};
 use crate::explore::Draft;
-use crate::format::{CloudAction, ServiceName};
+use crate::model::{CloudAction, ServiceName};
 use crate::providers::equinix::settings::Settings;
 use crate::providers::equinix::tags;
 
@@ -28,13 +28,13 @@ pub fn of_another_cluster() -> Value {
 pub fn meddle(draft: &mut Draft, settings: &Settings) {
     // Only the controller's have a description.
     let controllers = json!({ "details": { "$not": null } });
-    match draft.dice.between(0, 12) {
+    match draft.rng.between(0, 12) {
         0..=2 => {
             find(draft, "ips", controllers, "found");
             draft.specify(FIELD, Some("${found.address}"));
         }
         3 | 4 => {
-            let address = draft.dice.pick([
+            let address = draft.rng.pick([
                 "${mine.address}",
                 "${mine.address}",
                 UNRESERVED,
@@ -59,17 +59,17 @@ pub fn meddle(draft: &mut Draft, settings: &Settings) {
         ),
         _ => {
             let routers = json!({ "peer_ips": ["169.254.255.2"] });
-            let with = draft.dice.pick([json!({ "md5_password": "Changed12345" }), routers]);
+            let with = draft.rng.pick([json!({ "md5_password": "Changed12345" }), routers]);
             // packet-ccm takes the ASNs from its own settings.
             let with =
-                if settings.is_packet { with } else { draft.dice.pick([with, json!({ "peer_as": 65531 })]) };
+                if settings.is_packet { with } else { draft.rng.pick([with, json!({ "peer_as": 65531 })]) };
             draft.attempt("bgp-sessions", CloudAction::Update { matches: json!({}), with }, None);
         }
     }
 }
 
 pub fn disturb_endpoint(draft: &mut Draft) {
-    match draft.dice.chance(0.8) {
+    match draft.rng.chance(0.8) {
         true => assign(draft, json!({ "tags": [ENDPOINT_TAG] })),
         false => draft.specify(FIELD, Some("${endpoint.address}")),
     }
@@ -80,6 +80,6 @@ fn assign(draft: &mut Draft, matches: Value) {
     let nodes = draft.scenario.nodes.iter().filter(|node| node.server);
     let mut devices: Vec<Value> = nodes.map(|node| format!("${{nodes.{}.id}}", node.name).into()).collect();
     devices.push(Value::Null);
-    let with = json!({ "assigned_to": draft.dice.any(&devices) });
+    let with = json!({ "assigned_to": draft.rng.any(&devices) });
     draft.attempt("ips", CloudAction::Update { matches, with }, None);
 }

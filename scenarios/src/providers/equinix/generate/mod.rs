@@ -11,9 +11,9 @@ use super::settings::{
     ADDRESS_ANNOTATIONS, FACILITY_ANNOTATION, KUBE_VIP_ANNOTATION, METRO_ANNOTATION, Mode, POOL_ANNOTATIONS,
     Settings,
 };
-use crate::api::Topic;
-use crate::explore::{Draft, Generator, Setting};
-use crate::format::{CloudAction, CloudStep, Effect, MetalLbBackend, Scenario, Step};
+use crate::explore::{Draft, Generator, Setting, Topic};
+use crate::model::{CloudAction, CloudStep, Effect, Scenario, Step};
+use crate::providers::equinix::options;
 
 const ENDPOINT_TAG: &str = "control-plane";
 const CONTROL_PLANE_BALANCER: &str = "loadbal-control-plane-0000001";
@@ -27,7 +27,7 @@ impl Generator for Equinix {
     fn begin(&self, draft: &mut Draft) {
         let crds = "metallb:///?crdConfiguration=true";
         let modes = ["metallb:///", "metallb:///lb/pools", crds, crds, "kube-vip://", "empty://", "packet"];
-        match if draft.dice.chance(0.3) { "emlb:///da" } else { draft.dice.pick(modes) } {
+        match if draft.rng.chance(0.3) { "emlb:///da" } else { draft.rng.pick(modes) } {
             "packet" => set(draft, "PACKET_LB_CONFIGMAP", "metallb-system:config"),
             mode => set(draft, "METAL_LOAD_BALANCER", mode),
         }
@@ -37,20 +37,22 @@ impl Generator for Equinix {
             ("METAL_BGP_PASS", "Secret12345"),
         ];
         for (name, value) in options {
-            if draft.has(Topic::Settings) && draft.dice.chance(0.25) {
+            if draft.has(Topic::Settings) && draft.rng.chance(0.25) {
                 set(draft, name, value);
             }
         }
-        if draft.has(Topic::Settings) && draft.dice.chance(0.25) {
-            draft.scenario.cloud.max_prefix = Some(draft.dice.between(1, 3));
+        if draft.has(Topic::Settings) && draft.rng.chance(0.25) {
+            draft.scenario.cloud.options.insert(options::MAX_PREFIX, draft.rng.between(1, 3).into());
         }
-        draft.scenario.cloud.bgp_under_review = draft.has(Topic::Settings) && draft.dice.chance(0.05);
+        if draft.has(Topic::Settings) && draft.rng.chance(0.05) {
+            draft.scenario.cloud.options.insert(options::BGP_UNDER_REVIEW, true.into());
+        }
         if matches!(Settings::read(&draft.scenario).mode, Mode::Resources { .. }) {
-            let backends = [None, Some(MetalLbBackend::OldFrr), Some(MetalLbBackend::Native)];
-            draft.scenario.cloud.metallb_backend = draft.dice.pick(backends);
+            let backend = draft.rng.pick([None, Some(options::OLD_FRR), Some(options::NATIVE)]);
+            draft.scenario.cloud.options.extend(backend.map(|word| (options::METALLB_BACKEND, word.into())));
         }
         // The mirror has no class, so it is not for a controller that has one.
-        if draft.scenario.controller.args.is_empty() && draft.dice.chance(0.3) {
+        if draft.scenario.controller.args.is_empty() && draft.rng.chance(0.3) {
             manage_control_plane(draft);
         }
     }
@@ -102,7 +104,7 @@ impl Generator for Equinix {
         "hostname"
     }
 
-    fn routes(&self) -> &'static [&'static str] {
+    fn useful_routes(&self) -> &'static [&'static str] {
         &[
             "GET /metal/v1/projects/*/ips",
             "GET /metal/v1/projects/*/ips",
@@ -166,12 +168,12 @@ impl Generator for Equinix {
     fn meddle(&self, draft: &mut Draft) {
         let settings = Settings::read(&draft.scenario);
         match &settings.mode {
-            _ if settings.eip_tag.is_some() && draft.dice.chance(0.25) => elastic::disturb_endpoint(draft),
+            _ if settings.eip_tag.is_some() && draft.rng.chance(0.25) => elastic::disturb_endpoint(draft),
             Mode::Managed { .. } => balancers::meddle(draft),
-            Mode::ConfigMap { namespace, name } if draft.dice.chance(0.3) => {
+            Mode::ConfigMap { namespace, name } if draft.rng.chance(0.3) => {
                 metallb::edit_config_map(draft, namespace, name)
             }
-            Mode::Resources { namespace } if draft.dice.chance(0.3) => {
+            Mode::Resources { namespace } if draft.rng.chance(0.3) => {
                 metallb::edit_resources(draft, namespace)
             }
             _ => elastic::meddle(draft, &settings),
@@ -179,9 +181,9 @@ impl Generator for Equinix {
     }
 
     fn finish(&self, draft: &mut Draft) {
-        if draft.has(Topic::Cloud) && draft.dice.chance(0.2) {
+        if draft.has(Topic::Cloud) && draft.rng.chance(0.2) {
             let taken = ADDRESS_HOLDERS.iter().filter(|variable| draft.has_saved(variable)).count();
-            draft.scenario.cloud.address_quota = Some(taken + draft.dice.between(0, 2));
+            draft.scenario.cloud.address_quota = Some(taken + draft.rng.between(0, 2));
         }
     }
 }
@@ -189,7 +191,7 @@ impl Generator for Equinix {
 fn manage_control_plane(draft: &mut Draft) {
     draft.scenario.nodes.iter_mut().for_each(|node| node.control_plane = true);
     let is_managed = matches!(Settings::read(&draft.scenario).mode, Mode::Managed { .. });
-    if is_managed && draft.dice.chance(0.7) {
+    if is_managed && draft.rng.chance(0.7) {
         set(draft, "METAL_LOAD_BALANCER_ID", CONTROL_PLANE_BALANCER);
         draft.needs("front");
     } else {
@@ -197,7 +199,7 @@ fn manage_control_plane(draft: &mut Draft) {
         draft.needs("endpoint");
     }
     for (name, value) in [("METAL_API_SERVER_PORT", "8443"), ("METAL_EIP_HEALTH_CHECK_USE_HOST_IP", "true")] {
-        if draft.dice.chance(0.3) {
+        if draft.rng.chance(0.3) {
             set(draft, name, value);
         }
     }
