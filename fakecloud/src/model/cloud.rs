@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::clock::Clock;
+use crate::model::document::Document;
 use crate::model::layout::Layout;
 use crate::model::network::Network;
 
@@ -32,7 +33,14 @@ pub struct Change {
     pub id: String,
     pub actor: Actor,
     /// The resource as a GET shows it now, or `None` once it is gone.
-    pub resource: Option<Arc<Value>>,
+    pub resource: Option<Arc<Document>>,
+}
+
+impl Change {
+    /// `resource`, parsed.
+    pub fn value(&self) -> Option<&Value> {
+        self.resource.as_ref().map(|document| &***document)
+    }
 }
 
 /// Hears every change in order, as it happens. It must not call back into the fake.

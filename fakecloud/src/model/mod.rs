@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod cloud;
+pub mod document;
 pub(crate) mod later;
 pub mod layout;
 pub mod names;

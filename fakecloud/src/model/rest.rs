@@ -59,7 +59,11 @@ pub fn encode(body: &impl Serialize) -> Vec<u8> {
 }
 
 pub fn json(status: StatusCode, body: &impl Serialize) -> Response {
-    let mut response = Response::new(encode(body).into());
+    encoded_json(status, encode(body).into())
+}
+
+pub fn encoded_json(status: StatusCode, body: Bytes) -> Response {
+    let mut response = Response::new(body.into());
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response

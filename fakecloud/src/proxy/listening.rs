@@ -4,7 +4,8 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes, HttpBody};
+use futures::{StreamExt, stream};
 use http::{Request, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -21,6 +22,9 @@ use super::authority::CertificateAuthority;
 
 /// A failed accept usually means that file descriptors have run out, which takes a moment to pass.
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
+
+/// How long an upload may send nothing.
+const STALL_MAX: Duration = Duration::from_secs(30);
 
 /// Any tower service that speaks HTTP, such as an `axum::Router`.
 pub trait HttpService:
@@ -138,9 +142,47 @@ pub(super) async fn serve_connection<Io>(io: Io, service: Erased)
 where
     Io: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let service = service.map_request(|request: Request<Incoming>| request.map(Body::new));
+    let service = service.map_request(|request: Request<Incoming>| request.map(unless_stalled));
     let connection =
         http1::Builder::new().serve_connection(TokioIo::new(io), TowerToHyperService::new(service));
     // The client sees a failure as a broken connection, and nobody else needs to know.
     let _ = connection.with_upgrades().await;
+}
+
+/// The same body, which fails once it has stalled.
+pub fn unless_stalled(body: impl HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static) -> Body {
+    if body.is_end_stream() {
+        return Body::empty();
+    }
+    Body::from_stream(stream::try_unfold(Body::new(body).into_data_stream(), async |mut chunks| {
+        let next = tokio::time::timeout(STALL_MAX, chunks.next()).await;
+        let next = next.map_err(|_| format!("nothing of it came for {STALL_MAX:?}"))?.transpose()?;
+        Ok::<_, BoxError>(next.map(|chunk| (chunk, chunks)))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_upload_goes_on_and_one_that_stalls_is_refused() {
+        let ((mut client, server), began) = (duplex(1024), Instant::now());
+        tokio::spawn(serve_connection(
+            server,
+            erase(axum::Router::new().fallback(async |body: String| body)),
+        ));
+        client.write_all(b"POST / HTTP/1.1\r\ncontent-length: 9\r\n\r\n").await.unwrap();
+        for _ in 0..3 {
+            sleep(STALL_MAX / 2).await;
+            client.write_all(b"a").await.unwrap();
+        }
+        let mut reply = String::new();
+        client.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.starts_with("HTTP/1.1 400") && reply.contains("nothing of it came"), "{reply}");
+        assert_eq!(began.elapsed(), STALL_MAX * 5 / 2);
+    }
 }

@@ -9,7 +9,7 @@ mod routing;
 use std::io;
 use std::net::SocketAddr;
 
-pub use listening::{HttpService, Listening};
+pub use listening::{HttpService, Listening, unless_stalled};
 pub use routing::Proxy;
 
 #[derive(Debug, thiserror::Error)]

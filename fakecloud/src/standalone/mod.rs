@@ -26,7 +26,7 @@ use crate::providers;
 pub type ReadFault = fn(&Value) -> Result<Fault, String>;
 
 pub struct Options {
-    /// Where the front door listens.
+    /// Where the proxy listens.
     pub address: SocketAddr,
     pub seed: u64,
     pub clock: Clock,
@@ -67,7 +67,7 @@ impl Standalone {
         let (this, admin) = (self.clone(), backend(routes::router(self.clone())));
         let service = Backend::new(service_fn(move |request: Request<Body>| {
             let is_admin = request.uri().path().starts_with(routes::PREFIX);
-            // The front door has seen to the host, which may be a real API's.
+            // The proxy has seen to the host, which may be a real API's.
             let verdict = this.guard().check_origin(&request);
             let server = if is_admin { Some(admin.clone()) } else { this.fakes().api_for(request.uri()) };
             async move {

@@ -1,4 +1,4 @@
-//! The front door and the plain listeners, over real loopback sockets.
+//! The proxy and the plain listeners, over real loopback sockets.
 
 use std::io;
 use std::sync::Arc;

@@ -54,7 +54,9 @@ impl Check for OrphansKept {
             }
             // An operator who edits an orphan, such as its tags, may be letting it go.
             Event::Cloud(change @ Change { actor: Actor::Scenario, resource: Some(now), .. })
-                if before.resource(change.collection, &change.id).is_some_and(|old| old.value != *now) =>
+                if before
+                    .resource(change.collection, &change.id)
+                    .is_some_and(|old| **old.value != ***now) =>
             {
                 self.rules
                     .addresses_of(change.collection, now)

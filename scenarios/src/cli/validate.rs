@@ -1,4 +1,4 @@
-//! `lbsim validate`: reads files as a run would, and runs nothing.
+//! `lbsim validate`: reads files and sets their worlds up as a run would, and takes no step.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use super::output::{counted, say, warn};
 use super::{Error, uses_colour};
 use crate::format::{self, Input};
 use crate::model::printable;
-use crate::providers;
+use crate::{providers, runner};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<(), Error> {
     let vocabulary = providers::vocabulary();
     let mut bad = 0;
     for file in &files {
-        match format::load_any(file, vocabulary) {
+        match format::load_any(file, vocabulary).and_then(|input| check_set_up(&input).map(|()| input)) {
             Ok(input) if args.print => say(&documents(&input)),
             Ok(input) => say(&printable(&summary(file, &input))),
             Err(error) => {
@@ -44,6 +44,15 @@ pub fn run(args: Args) -> Result<(), Error> {
     } else {
         Err(Error::Usage(format!("bad input in {bad} of {}", counted(files.len(), "file"))))
     }
+}
+
+/// Only the fake knows its zones, and only the API server what a Node may be like.
+fn check_set_up(input: &Input) -> Result<(), format::Error> {
+    let Input::Scenario(loaded) = input else { return Ok(()) };
+    let refusal = runner::refusal_of_set_up(loaded, &providers::Registry);
+    refusal.map_or(Ok(()), |found| {
+        Err(format::Error::about(&loaded.path, format!("its nodes cannot join: {found}"), None))
+    })
 }
 
 fn summary(file: &Path, input: &Input) -> String {

@@ -6,6 +6,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use axum::body::Body;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{Query, Request, State};
+use axum::middleware::map_request;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
@@ -14,7 +15,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{StatusCode, header};
 use lbsim_fakecloud::faults::{Backend, BoxError};
-use lbsim_fakecloud::proxy::Listening;
+use lbsim_fakecloud::proxy::{Listening, unless_stalled};
 use lbsim_fakecloud::standalone::{Denial, Guard};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -48,7 +49,12 @@ impl Servers {
         };
         let token = guard.token().map(|token| format!("#token={token}")).unwrap_or_default();
         let _page = AbortOnDropHandle::new(tokio::spawn(
-            axum::serve(page, pages(guard, caller.clone())).into_future(),
+            axum::serve(
+                page,
+                pages(guard, caller.clone())
+                    .layer(map_request(async |request: Request<Body>| request.map(unless_stalled))),
+            )
+            .into_future(),
         ));
 
         // With a real cluster behind it, this has the administrator's rights. kubectl sends a token only over TLS.

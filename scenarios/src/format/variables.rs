@@ -25,6 +25,14 @@ type Result<T> = std::result::Result<T, VariableError>;
 pub struct Variables(BTreeMap<String, Value>);
 
 impl Variables {
+    pub fn set_field(&mut self, name: &str, key: &str, value: Value) {
+        if let Value::Object(fields) =
+            self.0.entry(name.into()).or_insert_with(|| serde_json::Map::new().into())
+        {
+            fields.insert(key.into(), value);
+        }
+    }
+
     pub fn set(&mut self, name: impl Into<String>, value: Value) {
         self.0.insert(name.into(), value);
     }

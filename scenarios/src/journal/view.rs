@@ -7,6 +7,7 @@ use std::time::Duration;
 use http::Method;
 use lbsim_fakecloud::kubernetes::ObjectChange;
 use lbsim_fakecloud::model::cloud::{Actor, Change};
+use lbsim_fakecloud::model::document::Document;
 use serde_json::Value;
 
 use super::activity::Activity;
@@ -49,8 +50,8 @@ pub struct View {
     objects: BTreeMap<String, BTreeMap<(String, String), Arc<Value>>>,
     /// By collection, then by id.
     resources: BTreeMap<&'static str, BTreeMap<String, Resource>>,
-    /// By collection and id, each resource as the controller last left it, whatever the scenario has done since.
-    written: BTreeMap<(&'static str, String), Arc<Value>>,
+    /// By collection and id, how the controller last left each resource that another has changed since.
+    overwritten: BTreeMap<(&'static str, String), Arc<Document>>,
     /// By UID, the scenario's last change to a Service's spec or annotations.
     service_edited: BTreeMap<String, usize>,
     /// By UID, the values that a controller has patched into a Service's source ranges, and the scenario has not.
@@ -69,8 +70,9 @@ pub struct Warning {
 }
 
 pub struct Resource {
-    pub value: Arc<Value>,
+    pub value: Arc<Document>,
     pub origin: Origin,
+    is_as_written: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,21 +158,19 @@ impl View {
             self.last_drift = Some((entry.seq, entry.at));
             self.world_edited = entry.seq;
         }
-        if change.actor == Actor::Controller {
-            let key = (change.collection, change.id.clone());
-            match &change.resource {
-                Some(value) => self.written.insert(key, value.clone()),
-                None => self.written.remove(&key),
-            };
+        let (collection, is_as_written) =
+            (self.resources.entry(change.collection).or_default(), change.actor == Actor::Controller);
+        let (old, key) = (collection.remove(&change.id), || (change.collection, change.id.clone()));
+        if let Some(value) = change.resource.clone() {
+            let maker = if is_as_written { Origin::Controller } else { Origin::Foreign };
+            let origin = old.as_ref().map_or(maker, |old| old.origin);
+            collection.insert(change.id.clone(), Resource { value, origin, is_as_written });
         }
-        let collection = self.resources.entry(change.collection).or_default();
-        let Some(value) = change.resource.clone() else {
-            collection.remove(&change.id);
-            return;
-        };
-        let maker = if change.actor == Actor::Controller { Origin::Controller } else { Origin::Foreign };
-        let origin = collection.get(&change.id).map_or(maker, |known| known.origin);
-        collection.insert(change.id.clone(), Resource { value, origin });
+        if is_as_written {
+            self.overwritten.remove(&key());
+        } else if let Some(old) = old.filter(|old| old.is_as_written) {
+            self.overwritten.insert(key(), old.value);
+        }
     }
 
     fn take_edit(&mut self, entry: &Entry, before: Option<&Value>, after: &Value) {
@@ -238,8 +238,11 @@ impl View {
     }
 
     /// All that a controller can know of a server that cannot be read back.
-    pub fn as_written(&self, collection: &str) -> impl Iterator<Item = &Arc<Value>> {
-        self.written.iter().filter(move |((own, _), _)| *own == collection).map(|(_, value)| value)
+    pub fn as_written(&self, collection: &str) -> impl Iterator<Item = &Value> {
+        let untouched = self.resources(collection).filter(|own| own.is_as_written).map(|own| &own.value);
+        let changed =
+            self.overwritten.iter().filter(move |((own, _), _)| *own == collection).map(|(_, value)| value);
+        untouched.chain(changed).map(|value| &***value)
     }
 
     /// How many Services, Nodes and cloud resources there are.

@@ -45,7 +45,7 @@ pub async fn run_ours(
     home.watch(command.spawn()?, &journal).await
 }
 
-/// It may ignore the proxy, so its variables name the front door itself in place of `cloud_url`.
+/// It may ignore the proxy, so its variables name the proxy itself in place of `cloud_url`.
 pub async fn run_other(
     program: Arc<Program>,
     cloud_url: &'static str,

@@ -167,7 +167,9 @@ impl Secrets {
             Event::Request(request) => *request = self.hide_request(request).into(),
             Event::Reply { body, .. } => *body = self.hide_body(body),
             Event::Object { change, .. } => change.object = hidden(&change.object),
-            Event::Cloud(change) => change.resource = change.resource.as_ref().map(hidden),
+            Event::Cloud(change) => {
+                change.resource = change.value().map(|own| Arc::new(self.hide_value(own).into()))
+            }
             _ => {}
         }
         Entry { event, ..*entry }

@@ -29,7 +29,7 @@ pub use parallel::{default_jobs, in_order};
 pub use processes::own_program;
 pub use provider::*;
 pub use setup::{Setup, Windows};
-pub use simulated::simulate;
+pub use simulated::{refusal_of_set_up, simulate};
 pub use steps::record_tampering;
 pub use testbed::Testbed;
 pub use world::{Stage, World};

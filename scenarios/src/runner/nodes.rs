@@ -60,8 +60,8 @@ impl World<'_> {
             let facts =
                 json!({ "id": server.id, "public-ip": server.public_ip, "private-ip": server.private_ip });
             memory.servers.insert(name.clone(), server);
-            memory.node_facts.insert(name.clone(), facts);
-            memory.variables.set("nodes", Value::Object(memory.node_facts.clone()));
+            // A removed node stays there, so that a step can expect its address to be gone.
+            memory.variables.set_field("nodes", name, facts);
         }
         self.cluster.pods().expect_node(name);
         self.apply(&self.node_object(node)).await

@@ -42,9 +42,9 @@ pub trait FakeCloud {
     fn fake(&self) -> &'static Fake;
     /// What people call the provider.
     fn title(&self) -> &'static str;
-    /// The origin of the fake's API. Its host name can never resolve: only the front door knows it.
+    /// The origin of the fake's API. Its host name can never resolve: only the proxy knows it.
     fn url(&self) -> &'static str;
-    /// Whether the front door leads a request for `host` to the fake. Any other goes nowhere.
+    /// Whether the proxy leads a request for `host` to the fake. Any other goes nowhere.
     fn answers_at(&self, host: &str) -> bool {
         self.url().rsplit('/').next() == Some(host)
     }

@@ -1,19 +1,21 @@
 //! A run in simulated time: one paused runtime on one thread, watched from outside in case it never yields.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
 use lbsim_fakecloud::model::clock::Clock;
 use tokio_util::sync::CancellationToken;
 
 use super::world::{Stage, World};
-use super::{Halt, Measurements, Outcome, Run, Verdict};
+use super::{Catalog, Ending, Halt, Measurements, Outcome, Run, Setup, Verdict};
 use crate::journal::{Journal, Overflow};
 use crate::launcher::capture_logs;
-use crate::model::checks::NO_SPIN;
-use crate::model::{Pace, Violation};
+use crate::model::checks::{NO_SPIN, STEP};
+use crate::model::{Loaded, Pace, Scenario, Violation};
 
 /// 2026-01-01T00:00:00Z.
 const EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
@@ -25,6 +27,27 @@ type Ended = (Result<(), Halt>, Measurements);
 
 pub fn simulate(run: &Run) -> Outcome {
     play(run, Overflow::Drop).replayable()
+}
+
+/// Why a scenario cannot get as far as its first step, whatever the controller.
+pub fn refusal_of_set_up(loaded: &Loaded, catalog: &'static dyn Catalog) -> Option<String> {
+    struct AtOnce;
+
+    impl Ending for AtOnce {
+        fn play<'a>(&'a self, _: &'a World) -> LocalBoxFuture<'a, Result<(), Halt>> {
+            Box::pin(async { Ok(()) })
+        }
+    }
+
+    let scenario = Scenario {
+        steps: Vec::new(),
+        expect_failure: None,
+        requires: Default::default(),
+        ..loaded.scenario.clone()
+    };
+    let run = Run::new(Loaded::named(&loaded.name, scenario).into(), 0, Setup::new(catalog));
+    let outcome = simulate(&Run { ending: Some(Arc::new(AtOnce)), ..run });
+    outcome.violation().filter(|violation| violation.check == STEP).map(|violation| violation.found.clone())
 }
 
 /// The same run, with all of its journal.

@@ -65,8 +65,6 @@ pub struct StepState {
     pub edited_until: Duration,
     /// By node name.
     pub servers: BTreeMap<String, Server>,
-    /// What `${nodes}` shows. A removed node stays, so that a step can expect its address to be gone.
-    pub node_facts: serde_json::Map<String, serde_json::Value>,
 }
 
 impl<'a> World<'a> {

@@ -83,7 +83,10 @@ fn reports_count_every_run() {
     );
 
     let junit = fs::read_to_string(folder.path().join("out/junit.xml")).unwrap();
-    assert!(junit.contains(r#"<testsuite name="story" tests="2" failures="2""#), "{junit}");
+    assert!(
+        junit.contains(r#"<testsuite name="story" tests="2" skipped="0" errors="0" failures="2""#),
+        "{junit}"
+    );
     assert!(junit.contains("&lt;b&gt;") && !junit.contains("<b>") && !junit.contains('\u{1b}'), "{junit}");
 
     assert!(

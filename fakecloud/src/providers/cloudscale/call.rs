@@ -9,7 +9,7 @@ use super::fields::{Fields, Object};
 use super::resource::Resource;
 use super::state::State;
 use crate::model::cloud::Actor;
-use crate::model::rest::json;
+use crate::model::rest::{encoded_json, json};
 
 pub struct Call {
     pub origin: String,
@@ -41,8 +41,10 @@ impl Call {
 
     /// Announces a new resource and answers with it.
     pub fn created(&self, state: &State, resource: &impl Resource) -> Result<Response> {
-        state.announce(resource, self.actor);
-        Ok(json(StatusCode::CREATED, &resource.view(state, &self.origin)))
+        Ok(match state.announce(resource, self.actor).filter(|_| self.origin == state.base_url) {
+            Some(shown) => encoded_json(StatusCode::CREATED, shown.text().clone()),
+            None => json(StatusCode::CREATED, &resource.view(state, &self.origin)),
+        })
     }
 
     /// Announces a patched resource, unless the patch was empty.

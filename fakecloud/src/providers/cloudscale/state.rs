@@ -24,6 +24,7 @@ use super::subnets::Subnet;
 use super::table::Table;
 use crate::model::clock::Clock;
 use crate::model::cloud::{Actor, Change, Observer, Settings};
+use crate::model::document::Document;
 use crate::model::later::{Later, Pending};
 use crate::model::network::Network;
 use crate::model::random::{self, random_uuid};
@@ -103,11 +104,17 @@ impl State {
         !self.pending.is_empty() || self.queued_until > Instant::now()
     }
 
-    pub fn announce<R: Resource>(&self, resource: &R, actor: Actor) {
-        if let Some(observer) = &self.observer {
-            let (id, resource) = (resource.id().to_owned(), Some(Arc::new(self.value(resource))));
-            observer(Change { collection: R::COLLECTION, id, actor, resource });
-        }
+    /// Returns what the observer was shown, if there is one.
+    pub fn announce<R: Resource>(&self, resource: &R, actor: Actor) -> Option<Arc<Document>> {
+        let observer = self.observer.as_ref()?;
+        let shown = Arc::new(Document::of(&resource.view(self, &self.base_url)));
+        observer(Change {
+            collection: R::COLLECTION,
+            id: resource.id().into(),
+            actor,
+            resource: Some(shown.clone()),
+        });
+        Some(shown)
     }
 
     pub fn announce_gone<R: Resource>(&self, resource: &R, actor: Actor) {

@@ -124,7 +124,7 @@ impl State {
 
     pub fn announce<R: Resource>(&self, resource: &R, actor: Actor) {
         if let Some(observer) = &self.observer {
-            let (id, resource) = (resource.meta().id.clone(), Some(Arc::new(resource.record(self))));
+            let (id, resource) = (resource.meta().id.clone(), Some(Arc::new(resource.record(self).into())));
             observer(Change { collection: R::COLLECTION, id, actor, resource });
         }
     }

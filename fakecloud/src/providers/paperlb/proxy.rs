@@ -137,7 +137,7 @@ impl Proxy {
 
     fn report(&self, name: &str, actor: Actor) {
         let Some(observer) = &self.observer else { return };
-        let resource = self.files.get(name).map(|file| self.view(file).into());
+        let resource = self.files.get(name).map(|file| std::sync::Arc::new(self.view(file).into()));
         observer(Change { collection: BACKENDS, id: super::id_of(&self.updater, name), actor, resource });
     }
 }

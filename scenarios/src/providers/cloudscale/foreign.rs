@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 use lbsim_fakecloud::model::cloud::{Actor, Change};
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::inventory::Balancer;
+use super::inventory::{Balancer, parent_of};
 use super::wanted;
 use crate::checks::Check;
 use crate::checks::duties::Duties;
@@ -30,22 +29,21 @@ impl ForeignResources {
 
     fn is_allowed(&self, change: &Change, before: &View) -> bool {
         let old = before.resource(change.collection, &change.id);
-        let is_foreign = |balancer: &Value| {
-            let balancer = balancer["uuid"].as_str().and_then(|uuid| before.resource("load-balancers", uuid));
-            balancer.is_some_and(|balancer| balancer.origin == Origin::Foreign)
-        };
-        match (change.collection, old, change.resource.as_deref()) {
-            // What hangs on a load balancer shares its fate, whoever put it there.
-            ("pools" | "members" | "listeners" | "health-monitors", old, new) => !new
-                .or(old.map(|old| old.value.as_ref()))
-                .is_some_and(|child| is_foreign(&child["load_balancer"])),
+        let latest = change.resource.as_ref().or(old.map(|old| &old.value));
+        // What hangs on a load balancer shares its fate, whoever put it there.
+        if let Some(parent) = latest.and_then(|child| parent_of(change.collection, child)) {
+            return before
+                .resource("load-balancers", &parent)
+                .is_none_or(|own| own.origin != Origin::Foreign);
+        }
+        match (change.collection, old, &change.resource) {
             ("floating-ips", Some(old), Some(new)) if old.origin == Origin::Foreign => {
                 let only_moved = ["tags", "reverse_ptr"].iter().all(|key| old.value[key] == new[key]);
                 let network = new["network"].as_str().and_then(|network| network.parse().ok());
                 let holder = before.resource("load-balancers", text(&old.value["load_balancer"]["uuid"]));
                 let serves_elsewhere = holder.is_some_and(|holder| {
                     holder.origin == Origin::Foreign
-                        && Balancer::deserialize(&*holder.value).is_ok_and(|own| own.is_marked())
+                        && Balancer::deserialize(&**holder.value).is_ok_and(|own| own.is_marked())
                 });
                 only_moved
                     && !serves_elsewhere
@@ -68,7 +66,7 @@ impl Check for ForeignResources {
             }
             Event::HandOver { collection, id } if collection == "load-balancers" => {
                 let balancer =
-                    before.resource(collection, id).and_then(|own| Balancer::deserialize(&*own.value).ok());
+                    before.resource(collection, id).and_then(|own| Balancer::deserialize(&**own.value).ok());
                 self.lent.extend(balancer.filter(|own| !own.is_marked()).map(|own| (id.clone(), own.name)));
             }
             Event::Settled { .. } => {

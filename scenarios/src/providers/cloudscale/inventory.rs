@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 use lbsim_fakecloud::model::cloud::Protocol;
+use lbsim_fakecloud::model::document::Document;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
@@ -15,17 +16,17 @@ use super::wanted::{Http, named_uuid};
 use crate::journal::{Origin, View};
 use crate::model::objects::{Labels, Node, Service};
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Stub {
     pub uuid: Uuid,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Slug {
     pub slug: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Balancer {
     pub uuid: Uuid,
     pub name: String,
@@ -51,13 +52,13 @@ impl Balancer {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Address {
     pub address: IpAddr,
     pub subnet: Stub,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Pool {
     pub uuid: Uuid,
     pub name: String,
@@ -66,16 +67,17 @@ pub struct Pool {
     load_balancer: Stub,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Member {
     pub address: IpAddr,
     pub protocol_port: u16,
     pub monitor_port: Option<u16>,
     pub enabled: bool,
     pool: Stub,
+    load_balancer: Stub,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Listener {
     pub protocol: Protocol,
     pub protocol_port: u16,
@@ -93,7 +95,7 @@ impl Listener {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Monitor {
     #[serde(rename = "type")]
     pub kind: String,
@@ -103,6 +105,7 @@ pub struct Monitor {
     up_threshold: u32,
     down_threshold: u32,
     pool: Stub,
+    load_balancer: Stub,
 }
 
 impl Monitor {
@@ -111,14 +114,14 @@ impl Monitor {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct FloatingIp {
     pub network: IpNet,
     pub region: Option<Slug>,
     pub load_balancer: Option<Stub>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Server {
     pub uuid: Uuid,
     pub name: String,
@@ -128,7 +131,7 @@ pub struct Server {
     interfaces: Vec<Interface>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Interface {
     #[serde(rename = "type")]
     kind: String,
@@ -150,7 +153,7 @@ impl Server {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Subnet {
     pub uuid: Uuid,
     pub cidr: IpNet,
@@ -163,7 +166,7 @@ impl Subnet {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct PrivateNetwork {
     uuid: Uuid,
     zone: Slug,
@@ -308,22 +311,34 @@ fn holders(
     takeable.filter_map(|(balancer, _)| Some((balancer.uuid, holder(balancer)?))).collect()
 }
 
-fn all<'a, T: DeserializeOwned>(view: &'a View, collection: &'a str) -> impl Iterator<Item = T> + 'a {
+/// The load balancer that a resource hangs on, if it is of such a collection.
+pub fn parent_of(collection: &str, child: &Document) -> Option<String> {
+    let parent = match collection {
+        "pools" => read::<Pool>(collection, child).load_balancer,
+        "members" => read::<Member>(collection, child).load_balancer,
+        "listeners" => read::<Listener>(collection, child).load_balancer,
+        "health-monitors" => read::<Monitor>(collection, child).load_balancer,
+        _ => return None,
+    };
+    Some(parent.uuid.to_string())
+}
+
+pub trait Row: DeserializeOwned + Clone + Send + Sync + 'static {}
+
+impl<T: DeserializeOwned + Clone + Send + Sync + 'static> Row for T {}
+
+fn all<'a, T: Row>(view: &'a View, collection: &'a str) -> impl Iterator<Item = T> + 'a {
     view.resources(collection).map(move |resource| read(collection, &resource.value))
 }
 
 /// A resource that could not be read would go unjudged.
-fn read<T: DeserializeOwned>(collection: &str, resource: &serde_json::Value) -> T {
-    T::deserialize(resource).unwrap_or_else(|error| {
+pub fn read<T: Row>(collection: &str, resource: &Document) -> T {
+    resource.row().unwrap_or_else(|error| {
         unreachable!("the fake's {collection} have the fields that the API's have: {error}")
     })
 }
 
-fn grouped<T: DeserializeOwned>(
-    view: &View,
-    collection: &str,
-    parent: fn(&T) -> Uuid,
-) -> BTreeMap<Uuid, Vec<T>> {
+fn grouped<T: Row>(view: &View, collection: &str, parent: fn(&T) -> Uuid) -> BTreeMap<Uuid, Vec<T>> {
     let mut groups: BTreeMap<Uuid, Vec<T>> = BTreeMap::new();
     for resource in all(view, collection) {
         groups.entry(parent(&resource)).or_default().push(resource);

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ipnet::IpNet;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::inventory::{Balancer, Inventory, publishes, server_uuid};
+use super::inventory::{Balancer, Inventory, Subnet, parent_of, publishes, read, server_uuid};
 use super::served::{Audit, Memberships};
 use super::targets::Selection;
 use super::wanted::{self, Wanted};
@@ -21,7 +20,7 @@ use crate::checks::{AddressRules, Check, Claims, Exemptions, Rules, TrafficRules
 use crate::journal::{Event, Origin, View};
 use crate::model::checks::NO_LEAK;
 use crate::model::objects::{Node, Service};
-use crate::model::{Scenario, ServiceName, Violation, items, text};
+use crate::model::{Scenario, ServiceName, Violation, text};
 
 pub struct CloudscaleRules {
     duties: Duties,
@@ -88,8 +87,7 @@ impl AddressRules for CloudscaleRules {
     }
 
     fn is_public(&self, address: IpAddr, view: &View) -> bool {
-        let mut private =
-            view.resources("subnets").filter_map(|own| text(&own.value["cidr"]).parse::<IpNet>().ok());
+        let mut private = view.resources("subnets").map(|own| read::<Subnet>("subnets", &own.value).cidr);
         !private.any(|subnet| subnet.contains(&address))
     }
 }
@@ -134,14 +132,9 @@ impl TrafficRules for CloudscaleRules {
             .or(before.resource(change.collection, &change.id).map(|old| &old.value))?;
         let balancer = match change.collection {
             "load-balancers" => resource,
-            "pools" | "members" | "listeners" | "health-monitors" => {
-                &before.resource("load-balancers", text(&resource["load_balancer"]["uuid"]))?.value
-            }
-            _ => return None,
+            other => &before.resource("load-balancers", &parent_of(other, resource)?)?.value,
         };
-        let addresses =
-            items(&balancer["vip_addresses"]).filter_map(|vip| text(&vip["address"]).parse().ok());
-        Some(addresses.map(Place::Address).collect())
+        Some(read::<Balancer>("load-balancers", balancer).addresses().map(Place::Address).collect())
     }
 }
 
@@ -222,7 +215,7 @@ fn stray_balancers(cloud: &Inventory) -> impl Iterator<Item = Violation> {
 fn unreturned_balancers(view: &View, cloud: &Inventory) -> impl Iterator<Item = Violation> {
     let made = view.resources("pools").filter(|pool| pool.origin == Origin::Controller);
     let parents: BTreeSet<uuid::Uuid> =
-        made.filter_map(|pool| text(&pool.value["load_balancer"]["uuid"]).parse().ok()).collect();
+        made.filter_map(|pool| parent_of("pools", &pool.value)?.parse().ok()).collect();
     let lent = cloud
         .balancers
         .values()

@@ -39,7 +39,7 @@ pub fn check(entry: &Entry, before: &View, history: &History) -> Result<(), Viol
 fn is_allowed(change: &Change, before: &View, settings: &Settings) -> bool {
     let old = before.resource(change.collection, &change.id);
     let is_theirs = old.is_some_and(|old| old.origin == Origin::Foreign);
-    let (old, new) = (old.map(|old| old.value.as_ref()), change.resource.as_deref());
+    let (old, new) = (old.map(|old| &**old.value), change.value());
     let subject = new.or(old).unwrap_or(&Value::Null);
     let is_foreign = |collection, id: &Value| {
         before.resource(collection, text(id)).is_some_and(|parent| parent.origin == Origin::Foreign)

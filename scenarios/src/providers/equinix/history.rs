@@ -110,7 +110,7 @@ impl History {
         let is_tagged =
             |own: &Value| items(&own["tags"]).any(|tag| tag == tags::USAGE || tag == tags::PACKET_USAGE);
         let was_tagged = before.resource("ips", &change.id).is_some_and(|old| is_tagged(&old.value));
-        let Some(now) = change.resource.as_deref() else { return };
+        let Some(now) = change.value() else { return };
         if change.actor == Actor::Controller {
             let old = before.resource("ips", &change.id);
             let is_new = |id: &&str| {

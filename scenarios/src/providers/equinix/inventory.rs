@@ -231,7 +231,7 @@ pub fn device_id(node: &Node) -> Option<&str> {
 }
 
 fn all<T: DeserializeOwned>(view: &View, collection: &'static str) -> impl Iterator<Item = Made<T>> {
-    view.resources(collection).map(move |resource| match T::deserialize(resource.value.as_ref()) {
+    view.resources(collection).map(move |resource| match T::deserialize(&**resource.value) {
         Ok(value) => Made { by: resource.origin, value },
         Err(error) => unreachable!("the fake's {collection} have the fields that the API's have: {error}"),
     })

@@ -78,7 +78,7 @@ fn check_project(audit: &Audit) -> Result<(), Violation> {
     match made.find(|config| config.value["asn"] != asn || text(&config.value["md5"]) != password) {
         Some(config) => {
             let expected = format!("the project's BGP has the ASN {asn} and the password {password:?}");
-            Err(Violation::new(SERVED, expected, &config.value).about("bgp-config"))
+            Err(Violation::new(SERVED, expected, &**config.value).about("bgp-config"))
         }
         None => Ok(()),
     }

@@ -43,7 +43,7 @@ impl Backends {
             let found = format!("the controller changed the backend {id}");
             return Err(Violation::new(FOREIGN_UNTOUCHED, "what others made is left alone", found));
         }
-        let Some((backend, listener)) = change.resource.as_deref().and_then(read) else { return Ok(()) };
+        let Some((backend, listener)) = change.value().and_then(read) else { return Ok(()) };
         if let Some(flaw) = backend.flaw() {
             return Err(Violation::new(SERVED, format_args!("nginx can load the backend {id}"), flaw));
         }

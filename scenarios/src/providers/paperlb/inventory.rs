@@ -37,7 +37,7 @@ impl Inventory {
             }
         }
         let backends = view.resources(BACKENDS).filter_map(|resource| {
-            let backend = fake::Backend::deserialize(&*resource.value).ok()?;
+            let backend = fake::Backend::deserialize(&**resource.value).ok()?;
             Some((
                 (backend.backend_name.clone(), text(&resource.value["updater"]).into()),
                 (backend, resource.origin),
@@ -51,7 +51,7 @@ impl Inventory {
             backends: backends.collect(),
             pushed: view
                 .as_written(BACKENDS)
-                .filter_map(|value| fake::Backend::deserialize(&**value).ok())
+                .filter_map(|value| fake::Backend::deserialize(value).ok())
                 .collect(),
         }
     }
