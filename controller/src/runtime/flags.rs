@@ -182,7 +182,9 @@ pub fn parse_bool(text: &str) -> Option<bool> {
 
 /// Reads a duration as Go's `time.ParseDuration` does, except that it cannot be negative.
 fn parse_duration(text: &str) -> Option<Duration> {
-    text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative()).map(Duration::from)
+    // The library takes no digits at all for zero.
+    let duration = text.parse::<kube::core::Duration>().ok().filter(|_| text.contains(char::is_numeric))?;
+    (!duration.is_negative()).then(|| duration.into())
 }
 
 #[cfg(test)]

@@ -71,6 +71,7 @@ pub fn misspelling(meta: &Meta, key: &str) -> Option<String> {
     let is_typo = |given: &str| {
         given != key
             && given.len().abs_diff(key.len()) <= TYPO_DISTANCE
+            && count_unmatched(given, key) <= TYPO_DISTANCE
             && strsim::osa_distance(&given.to_ascii_lowercase(), key) <= TYPO_DISTANCE
     };
     let (given, _) = meta
@@ -78,6 +79,18 @@ pub fn misspelling(meta: &Meta, key: &str) -> Option<String> {
         .iter()
         .find(|(given, value)| is_typo(given) && !matches!(value.trim(), "" | "[]"))?;
     Some(format!("annotation {given} is unknown, and looks like a misspelling of {key}"))
+}
+
+/// How many of its characters `key` has no match for, in any order. The distance, which is slow, is never less.
+fn count_unmatched(given: &str, key: &str) -> usize {
+    let mut spare = [0_i16; 256];
+    key.bytes().for_each(|byte| spare[usize::from(byte)] += 1);
+    let is_unmatched = |byte: &u8| {
+        let left = &mut spare[usize::from(byte.to_ascii_lowercase())];
+        *left -= 1;
+        *left < 0
+    };
+    given.bytes().filter(is_unmatched).count()
 }
 
 /// A CIDR, or a bare address as a host prefix.
