@@ -34,6 +34,15 @@ impl Document {
         &self.text
     }
 
+    /// One that has only this row, and is otherwise `null`.
+    pub fn of_row(row: impl Any + Send + Sync) -> Self {
+        Self {
+            text: Bytes::from_static(b"null"),
+            tree: OnceLock::new(),
+            row: OnceLock::from(Box::new(row) as Box<dyn Any + Send + Sync>),
+        }
+    }
+
     /// Parses it only once, as long as it is always asked for the same type.
     pub fn row<T: DeserializeOwned + Clone + Send + Sync + 'static>(&self) -> serde_json::Result<T> {
         if let Some(row) = self.row.get().and_then(|row| row.downcast_ref::<T>()) {

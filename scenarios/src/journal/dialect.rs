@@ -1,11 +1,16 @@
 //! What the journal has to be told of a provider, to read its objects and requests.
 
 use lbsim_fakecloud::faults::Sent;
+use lbsim_fakecloud::model::document::Document;
 use serde_json::Value;
 
 pub trait Dialect: Sync {
     /// Whether an object is configuration, so that an edit of it is drift.
     fn role_of(&self, _object: &Value) -> Option<Configuration> {
+        None
+    }
+    /// What the view is to keep in place of a resource, of which there are too many to keep each whole.
+    fn abridge(&self, _collection: &str, _resource: &Document) -> Option<Document> {
         None
     }
     /// Whether a POST only asks, as for a token.

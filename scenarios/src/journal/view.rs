@@ -162,6 +162,8 @@ impl View {
             (self.resources.entry(change.collection).or_default(), change.actor == Actor::Controller);
         let (old, key) = (collection.remove(&change.id), || (change.collection, change.id.clone()));
         if let Some(value) = change.resource.clone() {
+            let value =
+                self.dialect.and_then(|own| own.abridge(change.collection, &value)).map_or(value, Arc::new);
             let maker = if is_as_written { Origin::Controller } else { Origin::Foreign };
             let origin = old.as_ref().map_or(maker, |old| old.origin);
             collection.insert(change.id.clone(), Resource { value, origin, is_as_written });

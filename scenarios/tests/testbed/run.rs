@@ -175,3 +175,25 @@ fn output_that_cannot_be_written_is_an_error() {
     assert_eq!(output.status.code(), Some(3));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write to standard output"));
 }
+
+#[test]
+fn a_run_that_outgrows_its_log_is_replayed_for_a_whole_trace_and_a_failure() {
+    let story = "{provider: cloudscale, steps: [service: {name: web, ports: [80]}, wait: 80m,
+        expect: {requests: POST /v1/load-balancers, count: 2}]}";
+    let folder = folder_with("story.yaml", story);
+    let printed = lbsim(&folder, "run story.yaml --trace trace.jsonl", 1);
+    assert!(printed.contains("found: 1\n") && printed.contains("POST /v1/load-balancers {"), "{printed}");
+    let trace = fs::read_to_string(folder.path().join("trace.jsonl")).unwrap();
+    let lines = trace.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let places = Vec::from_iter(lines.filter_map(|line| line["seq"].as_u64()));
+    assert!(places.len() > 7000 && places[0] < 10, "{} from {}", places.len(), places[0]);
+    assert!(places.windows(2).all(|pair| (1..10).contains(&(pair[1] - pair[0]))));
+}
+
+#[test]
+fn validate_refuses_nodes_that_could_not_join() {
+    let folder =
+        folder_with("story.yaml", "{provider: cloudscale, nodes: [{name: a, zone: mars}], steps: [settle]}");
+    assert!(lbsim(&folder, "run story.yaml", 1).contains("there is no zone"));
+    assert!(lbsim(&folder, "validate story.yaml", 2).contains("there is no zone"));
+}

@@ -14,6 +14,7 @@ use super::resource::{Meta, Resource, View};
 use super::state::State;
 use crate::model::cloud::{Actor, Protocol};
 use crate::model::later::Later;
+use crate::model::network::Port;
 
 /// What a PATCH may not change, then what it may.
 const FIELDS: &[&str] = &[
@@ -105,6 +106,7 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
     let meta = state.new_meta("/v1/load-balancers/listeners", body.tags()?);
     let id = state.listeners.insert(Listener { config, meta, pool });
     state.balancers[state.pools[pool].balancer].listeners.push(id);
+    state.listening.insert(state.place_of(&state.listeners[id]), id);
     state.pool_written(pool);
     call.created(state, &state.listeners[id])
 }
@@ -116,9 +118,12 @@ pub fn update(state: &mut State, call: &Call) -> Result<Response> {
     let (pool, config) = (listener.pool, listener.config.clone().with(patch)?);
     check(state, pool, &config, Some(id))?;
 
+    let former = state.place_of(&state.listeners[id]);
     let listener = &mut state.listeners[id];
     patch.assign("tags", fields::tags, &mut listener.meta.tags)?;
     listener.config = config;
+    state.listening.remove(&former);
+    state.listening.insert(state.place_of(&state.listeners[id]), id);
     state.pool_written(pool);
     call.patched(state, &state.listeners[id], patch)
 }
@@ -154,12 +159,16 @@ fn check(state: &State, pool: Uuid, config: &Config, own_id: Option<Uuid>) -> Re
 
 impl State {
     pub fn listener_on(&self, balancer: &Balancer, port: u16, protocol: Protocol) -> Option<&Listener> {
-        let mut listeners = balancer.listeners.iter().map(|id| &self.listeners[*id]);
-        listeners.find(|Listener { config, .. }| config.protocol_port == port && config.protocol == protocol)
+        self.listening.get(&(balancer.meta.uuid, (port, protocol))).map(|id| &self.listeners[*id])
+    }
+
+    fn place_of(&self, Listener { pool, config, .. }: &Listener) -> (Uuid, Port) {
+        (self.pools[*pool].balancer, (config.protocol_port, config.protocol))
     }
 
     pub fn remove_listener(&mut self, id: Uuid, actor: Actor) {
         let Some(listener) = self.listeners.remove(id) else { return };
+        self.listening.remove(&self.place_of(&listener));
         self.balancers[self.pools[listener.pool].balancer].listeners.retain(|other| *other != id);
         self.announce_gone(&listener, actor);
     }

@@ -26,7 +26,7 @@ use crate::model::clock::Clock;
 use crate::model::cloud::{Actor, Change, Observer, Settings};
 use crate::model::document::Document;
 use crate::model::later::{Later, Pending};
-use crate::model::network::Network;
+use crate::model::network::{Network, Port};
 use crate::model::random::{self, random_uuid};
 
 pub struct State {
@@ -40,6 +40,8 @@ pub struct State {
     pub subnets: Table<Subnet>,
     /// Each VIP with its load balancer. Two private networks may use the same address.
     pub vips: BTreeSet<(IpAddr, Uuid)>,
+    /// Each listener, by its load balancer and what it listens on.
+    pub listening: BTreeMap<(Uuid, Port), Uuid>,
     /// Floating IPs by the first address of their network.
     pub floating_ids: BTreeMap<IpAddr, Uuid>,
     pub public: PublicAddresses,
@@ -70,6 +72,7 @@ impl State {
             networks: Table::default(),
             subnets: Table::default(),
             vips: BTreeSet::new(),
+            listening: BTreeMap::new(),
             floating_ids: BTreeMap::new(),
             public: PublicAddresses::new(|| random_uuid(&mut random)),
             hosts: Hosts::default(),

@@ -109,15 +109,51 @@ impl Restriction {
     }
 }
 
+/// Spares most keys the distance, which is slow. A typo leaves each character near its place, and adds at most one.
+fn is_mostly_like(own: &str, key: &str) -> bool {
+    let is_near = |at: usize, byte| {
+        key.bytes().skip(at.saturating_sub(TYPOS_MAX)).take(2 * TYPOS_MAX + 1).any(|it| it == byte)
+    };
+    own.bytes().enumerate().rev().filter(|(at, byte)| !is_near(*at, *byte)).nth(TYPOS_MAX).is_none()
+}
+
 /// An annotation with a value, whose key is a slip of the finger away from `key`.
 pub fn misspelling(service: &Service, key: &str) -> Option<String> {
     let is_near = |own: &str| {
         own != key
             && own.len().abs_diff(key.len()) <= TYPOS_MAX
+            && is_mostly_like(own, key)
             && strsim::osa_distance(own, key) <= TYPOS_MAX
     };
     let mut annotations = service.metadata.annotations.iter();
     annotations
         .find(|(own, value)| !matches!(value.trim(), "" | "[]") && is_near(own))
         .map(|(own, _)| own.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_comparison_passes_every_key_with_two_typos() {
+        let typos = |key: &Vec<u8>| {
+            let at_each = (0..key.len()).flat_map(|at| {
+                let (before, own, after) = (&key[..at], &key[at..=at], &key[at + 1..]);
+                let swapped =
+                    [before, &after[..after.len().min(1)], own, after.get(1..).unwrap_or_default()].concat();
+                [
+                    [before, after].concat(),
+                    [before, b"x", after].concat(),
+                    [before, b"y", own, after].concat(),
+                    swapped,
+                ]
+            });
+            Vec::from_iter(at_each)
+        };
+        for key in typos(&b"abcdefghij".into()).iter().flat_map(typos) {
+            assert!(is_mostly_like(str::from_utf8(&key).unwrap(), "abcdefghij"), "{key:?}");
+        }
+        assert!(!is_mostly_like("abcdefgxyz", "abcdefghij"));
+    }
 }

@@ -22,8 +22,26 @@ use crate::model::{Port, ServiceName, Violation};
 /// One end of a connection's way.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
+    /// These two stand for all ports of each Service that is there.
     Address(IpAddr),
     NodePort(u16),
+    /// These two stand for the one port, which clients dial by its own number.
+    Front(IpAddr, u16),
+    Target(u16),
+}
+
+/// By Service, the numbers of the ports or node ports to look at. `None` is all of them.
+#[derive(Default)]
+struct Due(BTreeMap<ServiceName, Option<BTreeSet<u16>>>);
+
+impl Due {
+    fn add(&mut self, name: &ServiceName, port: Option<u16>) {
+        match (self.0.get_mut(name), port) {
+            (None, _) => drop(self.0.insert(name.clone(), port.map(|port| [port].into()))),
+            (Some(Some(ports)), Some(port)) => drop(ports.insert(port)),
+            (Some(ports), _) => *ports = None,
+        }
+    }
 }
 
 /// Where an event may change routes, as far as that can be told without knowing the provider. `None` is anywhere.
@@ -109,7 +127,7 @@ pub struct Watch {
     /// The Services that have been seen at each place.
     index: BTreeMap<Place, BTreeSet<ServiceName>>,
     /// Those whose routes change as health checks go on.
-    unsteady: BTreeSet<ServiceName>,
+    unsteady: Due,
     /// Of each port that has served.
     meters: BTreeMap<ServiceName, BTreeMap<Port, Meter>>,
 }
@@ -128,7 +146,7 @@ impl Watch {
 
     /// Whether it has to look again although nothing happens.
     pub fn is_unsteady(&self) -> bool {
-        !self.unsteady.is_empty()
+        !self.unsteady.0.is_empty()
     }
 
     pub fn losses(&self, now: Duration) -> impl Iterator<Item = (&ServiceName, Port, Loss)> {
@@ -144,7 +162,7 @@ impl Watch {
         let is_steps = touched.has_step || step_may_show;
         let due = self.due(path, touched);
         let mut violations = Vec::new();
-        for name in due {
+        for (name, ports) in due.0 {
             let Some(service) = path.view.services.get(&name).filter(|own| path.rules.serves(own)) else {
                 self.services.remove(&name);
                 self.pause(&name, now, |_| true);
@@ -152,22 +170,23 @@ impl Watch {
             };
             let restriction = self.take_in(path, service, now);
             violations.extend(self.guard(path, service, is_steps).err());
-            violations.extend(self.measure(path, service, &restriction, now, is_controllers));
+            violations.extend(self.measure(path, service, &restriction, ports, now, is_controllers));
         }
         violations
     }
 
-    fn due(&mut self, path: &DataPath, touched: Touched) -> BTreeSet<ServiceName> {
-        let Touched { is_everything, mut places, services: mut due, has_settled, .. } = touched;
+    fn due(&mut self, path: &DataPath, touched: Touched) -> Due {
+        let Touched { is_everything, mut places, services, has_settled, .. } = touched;
         if has_settled {
             self.services
                 .values_mut()
                 .for_each(|own| drop(own.restrictions.drain(..own.restrictions.len() - 1)));
             self.index.retain(|_, names| names.iter().any(|name| self.services.contains_key(name)));
         }
-        due.append(&mut self.unsteady);
+        let mut due = std::mem::take(&mut self.unsteady);
+        services.iter().for_each(|name| due.add(name, None));
         if is_everything {
-            due.extend(self.services.keys().cloned());
+            self.services.keys().for_each(|name| due.add(name, None));
             return due;
         }
         // An address that no Service publishes yet may already lead to one.
@@ -177,7 +196,14 @@ impl Watch {
         });
         let forwards: Vec<_> = unknown.flat_map(|address| path.cloud.forwards(Some(address))).collect();
         places.extend(forwards.into_iter().map(|forward| Place::NodePort(forward.node_port)));
-        due.extend(places.iter().filter_map(|place| self.index.get(place)).flatten().cloned());
+        for place in places {
+            let (indexed, port) = match place {
+                Place::Front(address, port) => (Place::Address(address), Some(port)),
+                Place::Target(port) => (Place::NodePort(port), Some(port)),
+                whole => (whole, None),
+            };
+            self.index.get(&indexed).into_iter().flatten().for_each(|name| due.add(name, port));
+        }
         due
     }
 
@@ -210,7 +236,8 @@ impl Watch {
         }
         let trial = Trial { path, service, binding, former: &[] };
         match trial.run(path.forwards(), |connection| path.cloud.route(connection)) {
-            Ok(is_unsteady) => self.unsteady.extend(is_unsteady.then(|| service.name())),
+            Ok(true) => self.unsteady.add(&service.name(), None),
+            Ok(false) => {}
             Err(_) if is_steps || path.view.recent.has_drift(service) => {
                 self.exemptions
                     .grant(RESTRICTED, if is_steps { Exemption::Edited } else { Exemption::Drift });
@@ -229,27 +256,38 @@ impl Watch {
         path: &DataPath,
         service: &Service,
         restriction: &Restriction,
+        only: Option<BTreeSet<u16>>,
         now: Duration,
         is_controllers: bool,
     ) -> Vec<Violation> {
         let (name, addresses) = (service.name(), path.rules.dialled(service, path.view));
-        let node_ports = service.ports().filter_map(|(_, own)| own).map(Place::NodePort);
+        let is_due = |(port, node_port): &(Port, Option<u16>)| {
+            only.as_ref()
+                .is_none_or(|due| due.iter().any(|own| *own == port.number || Some(*own) == *node_port))
+        };
+        let ports = Vec::from_iter(service.ports().filter(is_due));
+        let node_ports = ports.iter().filter_map(|(_, own)| *own).map(Place::NodePort);
         for place in addresses.iter().copied().map(Place::Address).chain(node_ports) {
             let names = self.index.entry(place).or_default();
             if !names.contains(&name) {
                 names.insert(name.clone());
             }
         }
-        self.pause(&name, now, |port| service.ports().all(|(own, _)| own != port));
+        if only.is_none() {
+            let wanted = BTreeSet::from_iter(ports.iter().map(|(port, _)| *port));
+            self.pause(&name, now, |port| !wanted.contains(&port));
+        }
         let is_closed = |to: &IpAddr| restriction.guest(*to, path.rules.is_public(*to, path.view)).is_none();
         let is_closed = !addresses.is_empty() && addresses.iter().all(is_closed);
         let mut violations = Vec::new();
-        for (port, node_port) in service.ports() {
+        for (port, node_port) in ports {
             let delivery = match path.welcome_connections(service, restriction, &addresses, port).first() {
                 Some(connection) => Delivery::new(path.cloud.route(*connection), node_port),
                 None => Delivery::refused("it is no longer published"),
             };
-            self.unsteady.extend(delivery.is_unsteady.then(|| name.clone()));
+            if delivery.is_unsteady {
+                self.unsteady.add(&name, Some(port.number));
+            }
             let health = (!is_closed).then(|| delivery.health());
             let has_meter = self.meters.get(&name).is_some_and(|ports| ports.contains_key(&port));
             if !has_meter && health.is_none_or(|health| health == Health::Down) {

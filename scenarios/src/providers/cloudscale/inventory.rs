@@ -73,7 +73,7 @@ pub struct Member {
     pub protocol_port: u16,
     pub monitor_port: Option<u16>,
     pub enabled: bool,
-    pool: Stub,
+    pub pool: Stub,
     load_balancer: Stub,
 }
 
@@ -104,7 +104,7 @@ pub struct Monitor {
     timeout_s: u32,
     up_threshold: u32,
     down_threshold: u32,
-    pool: Stub,
+    pub pool: Stub,
     load_balancer: Stub,
 }
 

@@ -10,6 +10,7 @@ mod outline;
 mod rules;
 mod served;
 mod targets;
+mod touched;
 mod wanted;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use http::Method;
 use lbsim_fakecloud::model::cloud::Fake;
+use lbsim_fakecloud::model::document::Document;
 use lbsim_fakecloud::providers::cloudscale as fake;
 use serde_json::{Value, json};
 
@@ -124,7 +126,12 @@ impl Provider for Cloudscale {
     }
 }
 
-impl Dialect for Cloudscale {}
+impl Dialect for Cloudscale {
+    fn abridge(&self, collection: &str, resource: &Document) -> Option<Document> {
+        (collection == "members")
+            .then(|| Document::of_row(inventory::read::<inventory::Member>(collection, resource)))
+    }
+}
 
 impl Plugin for Cloudscale {
     /// By default a new member waits four seconds for its health checks.

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::inventory::{Balancer, Inventory, Subnet, parent_of, publishes, read, server_uuid};
 use super::served::{Audit, Memberships};
 use super::targets::Selection;
+use super::touched::PoolPorts;
 use super::wanted::{self, Wanted};
 use super::{foreign, nodes, outline};
 use crate::checks::duties::Duties;
@@ -27,6 +28,7 @@ pub struct CloudscaleRules {
     has_ip_mode: bool,
     address_quota: Option<usize>,
     last_settled: Mutex<Option<Settled>>,
+    pool_ports: Mutex<PoolPorts>,
 }
 
 struct Settled {
@@ -42,6 +44,7 @@ impl CloudscaleRules {
             has_ip_mode: kubernetes_minor >= 30,
             address_quota: scenario.cloud.address_quota,
             last_settled: Mutex::default(),
+            pool_ports: Mutex::default(),
         }
     }
 
@@ -126,15 +129,7 @@ impl TrafficRules for CloudscaleRules {
 
     fn touched_by(&self, event: &Event, before: &View) -> Option<Vec<Place>> {
         let Event::Cloud(change) = event else { return traffic::touched_by(event) };
-        let resource = change
-            .resource
-            .as_ref()
-            .or(before.resource(change.collection, &change.id).map(|old| &old.value))?;
-        let balancer = match change.collection {
-            "load-balancers" => resource,
-            other => &before.resource("load-balancers", &parent_of(other, resource)?)?.value,
-        };
-        Some(read::<Balancer>("load-balancers", balancer).addresses().map(Place::Address).collect())
+        self.pool_ports.lock().unwrap_or_else(PoisonError::into_inner).touched_by(change, before)
     }
 }
 
