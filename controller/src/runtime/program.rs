@@ -31,6 +31,7 @@ pub struct Program {
     pub unreleased: Option<Unreleased>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one in each process")]
 pub enum Command {
     Print(String),
     Run(Settings),

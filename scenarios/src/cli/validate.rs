@@ -51,7 +51,7 @@ fn check_set_up(input: &Input) -> Result<(), format::Error> {
     let Input::Scenario(loaded) = input else { return Ok(()) };
     let refusal = runner::refusal_of_set_up(loaded, &providers::Registry);
     refusal.map_or(Ok(()), |found| {
-        Err(format::Error::about(&loaded.path, format!("its nodes cannot join: {found}"), None))
+        Err(format::Error::about(&loaded.path, format!("it cannot be set up: {found}"), None))
     })
 }
 

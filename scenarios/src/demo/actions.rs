@@ -11,7 +11,7 @@ use crate::cluster::{ApiError, Client};
 use crate::journal::Event;
 use crate::model::{
     Api, Effect, Fault, FaultKind, Malformed, NodeAction, NodeChange, Process, ProcessAction, ProviderName,
-    ServiceName, Step, Times,
+    ServiceName, Step, Times, listed,
 };
 use crate::providers;
 use crate::runner::Halt;
@@ -45,8 +45,8 @@ pub enum Refusal {
     NoNode(String),
     #[error("no controller leads at the moment; it is on its way back")]
     NoLeader,
-    #[error("there is no faulty example for {0}")]
-    NoFaultyController(ProviderName),
+    #[error("the faulty example is a controller for {0}")]
+    NoFaultyController(String),
     #[error("the library has no scenario `{0}` that runs in real time on {1}")]
     NoScenario(String, ProviderName),
     #[error("no scenario has a step left")]
@@ -88,7 +88,8 @@ impl Session<'_> {
             Action::UseController { faulty: true }
                 if providers::find(provider).faulty_example().is_none() =>
             {
-                return Err(Refusal::NoFaultyController(provider));
+                let having = providers::ALL.iter().filter(|own| own.faulty_example().is_some());
+                return Err(Refusal::NoFaultyController(listed(having.map(|own| own.name()))));
             }
             Action::UseController { faulty } => return Ok(Some(Plan::free(provider, faulty))),
             Action::Play { scenario } => {

@@ -58,7 +58,7 @@ fn is_refused_here(sandbox: &Sandbox) -> bool {
     let refusal = String::from_utf8_lossy(&output.stderr);
     let is_refused = refusal.contains("the right to make network namespaces");
     if is_refused {
-        writeln!(io::stderr(), "NOT RUN on this host: {refusal}").unwrap();
+        writeln!(io::stderr().lock(), "NOT RUN on this host: {refusal}").unwrap();
     }
     is_refused
 }

@@ -33,7 +33,7 @@ record! { File is "a scenario" {
     requires: Option<BTreeSet<Requirement>> = "Without these, the scenario is skipped.",
     #[schemars(extend("enum" = "checks"))] expect_failure: Option<String> = "The scenario passes only if this check fails.",
     controller: Option<Controller> = "How the controller is started.",
-    #[serde(flatten, skip_deserializing)] #[schemars(skip)] companion: BTreeMap<&'static str, Companion> = "",
+    #[serde(flatten, skip_deserializing)] #[schemars(skip)] companion: BTreeMap<&'static str, Companion> = "Under the name of the companion.",
     cloud: Option<Cloud> = "How the fake provider behaves.",
     kubernetes: Option<Text<KubernetesVersion>> = "The version that the simulated cluster reports.",
     nodes: Option<Nodes> = "A count (3) or a list of nodes.",
@@ -58,7 +58,7 @@ record! { #[derive(Default)] Cloud is "`cloud`" {
     child_changing: Time = "How long a write to a load balancer's child marks it as changing (0s).",
     latency: Time = "How long each request takes (seeded, under 50ms).",
     address_quota: Number<0, 1_000_000> = "How many public IPv4 addresses the project may hold.",
-    #[serde(flatten, skip_deserializing)] #[schemars(skip)] options: BTreeMap<&'static str, Value> = "",
+    #[serde(flatten, skip_deserializing)] #[schemars(skip)] options: BTreeMap<&'static str, Value> = "Those that only one provider reads.",
 }}
 
 forms! { Nodes is "scalar or not" { Count(Text<Whole<0, { limits::NODES }>>) = "", List(Vec<Node>) = "list", } }

@@ -10,6 +10,7 @@ const STEPS: &[[&str; 4]] = &[
     ["wait: 30", "30", "`30` is not a duration", "`30s`"],
     ["wait: -1s", "-1s", "`-1s` is not a duration", "`30s`"],
     ["wait: PT1S", "PT1S", "`PT1S` is not a duration", "`30s`"],
+    ["wait: [1s]", "[1s]", "expected a duration, found a list", "`30s`"],
     ["wait: 25h", "25h", "`25h` is not a duration of at most 24h", "shorter"],
     ["service: {name: web, port: [80]}", "port", "unknown key `port` in `service`", "`ports`?"],
     ["service: {name: web, ports: 80}", "80", "expected a list, found `80`", "[a, b]"],

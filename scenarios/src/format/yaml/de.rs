@@ -127,7 +127,15 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        Ok(visitor.visit_str(self.node.text()?).map_err(|error: Error| error.at(self.node))?)
+        // A type that parses text can say better than the tree what it wants in place of a list or a map.
+        let text = self.node.text();
+        match (visitor.visit_str(text.as_deref().unwrap_or_default()), text) {
+            (Err(Error::Mistyped { expected, help } | Error::Malformed { expected, help }), Err(_)) => {
+                Err(Error::Mistyped { expected, help }.at(self.node).into())
+            }
+            (_, Err(problem)) => Err(problem.into()),
+            (read, Ok(_)) => Ok(read.map_err(|error| error.at(self.node))?),
+        }
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {

@@ -28,7 +28,9 @@ impl PoolPorts {
             change.resource.as_ref().or(before.resource(collection, &change.id).map(|old| &old.value))?;
         let (pool, front, node) = match collection {
             "load-balancers" => {
-                return Some(read::<Balancer>(collection, resource).addresses().map(Place::Address).collect());
+                return Some(
+                    read::<Balancer>(collection, resource).addresses().map(Place::Address).collect(),
+                );
             }
             "pools" => (read::<Pool>(collection, resource).uuid, None, None),
             "health-monitors" => (read::<Monitor>(collection, resource).pool.uuid, None, None),
