@@ -1,9 +1,10 @@
 //! Which faults are armed, and which of them a request meets.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, Uri};
@@ -200,6 +201,6 @@ impl Faults {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 }

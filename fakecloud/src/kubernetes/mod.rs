@@ -28,8 +28,9 @@ mod strict;
 mod table;
 mod wire;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 use self::cluster::Cluster;
@@ -93,6 +94,6 @@ impl ApiServer {
     }
 
     fn lock(&self) -> MutexGuard<'_, Cluster> {
-        self.cluster.lock().unwrap_or_else(PoisonError::into_inner)
+        self.cluster.lock()
     }
 }

@@ -1,8 +1,9 @@
 //! Changes that a provider makes by itself, some time after a request.
 
-use std::sync::{Mutex, PoisonError, Weak};
+use std::sync::Weak;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 /// The effects that wait for a state `S`, which holds this.
@@ -34,7 +35,7 @@ pub trait Later: Sized + Send + 'static {
         tokio::spawn(async move {
             sleep_until(due).await;
             if let Some(state) = state.upgrade() {
-                let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut state = state.lock();
                 state.pending().count -= 1;
                 effect(&mut state);
             }

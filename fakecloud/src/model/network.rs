@@ -1,8 +1,9 @@
 //! What the nodes would answer, whichever provider asks. Nothing here opens a socket.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::model::cloud::Protocol;
@@ -96,7 +97,7 @@ impl Network {
     }
 
     pub(crate) fn history(&self) -> MutexGuard<'_, History> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

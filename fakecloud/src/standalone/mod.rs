@@ -5,9 +5,10 @@ mod request_log;
 mod routes;
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use axum::body::Body;
 use axum::response::IntoResponse;
 use http::{Request, Uri};
@@ -90,7 +91,7 @@ impl Standalone {
     }
 
     fn fakes(&self) -> MutexGuard<'_, Fakes> {
-        self.fakes.lock().unwrap_or_else(PoisonError::into_inner)
+        self.fakes.lock()
     }
 }
 

@@ -1,8 +1,8 @@
 //! The latest requests to the fake providers. Headers, and so tokens, are not kept.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use bytes::Bytes;
 use http::StatusCode;
 use serde::Serialize;
@@ -40,7 +40,7 @@ impl RequestLog {
     }
 
     fn lock(&self) -> MutexGuard<'_, Log> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

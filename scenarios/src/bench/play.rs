@@ -1,8 +1,8 @@
 //! Plays a benchmark's phases in place of a scenario's end, and notes what each took.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use futures::future::LocalBoxFuture;
 use tokio::time::{Instant, sleep};
 
@@ -30,7 +30,7 @@ impl Ending for Bench {
             world.settle(None).await?;
             for &phase in &self.workload.phases {
                 let figures = self.measure(world, phase).await?;
-                self.phases.lock().unwrap_or_else(PoisonError::into_inner).push(figures);
+                self.phases.lock().push(figures);
             }
             Ok(())
         })
@@ -44,7 +44,7 @@ impl Bench {
 
     /// Of the phases that were played to their end.
     pub fn take_figures(&self) -> Vec<Figures> {
-        std::mem::take(&mut self.phases.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.phases.lock())
     }
 
     async fn measure(&self, world: &World<'_>, phase: Phase) -> Result<Figures, Halt> {

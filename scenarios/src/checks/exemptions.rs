@@ -1,7 +1,9 @@
 //! What a check lets pass for a stated cause. Each use is counted, so that a run can show how much it did not judge.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 /// The names are stable, and docs/checks.md explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,10 +62,10 @@ pub struct Exemptions(Arc<Mutex<Counts>>);
 
 impl Exemptions {
     pub fn grant(&self, check: &'static str, cause: Exemption) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry((check, cause)).or_default() += 1;
+        *self.0.lock().entry((check, cause)).or_default() += 1;
     }
 
     pub fn counts(&self) -> Counts {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.lock().clone()
     }
 }

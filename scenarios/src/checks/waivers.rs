@@ -1,7 +1,9 @@
 //! Checks that the user has waived. They are still made, so that a run can say what it let pass.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::model::Violation;
 
@@ -27,7 +29,7 @@ impl Waivers {
         if !self.cover(violation.check) {
             return Err(violation);
         }
-        self.excused().entry(violation.check).or_insert(violation);
+        self.excused.lock().entry(violation.check).or_insert(violation);
         Ok(())
     }
 
@@ -35,10 +37,7 @@ impl Waivers {
         let note = |Violation { check, expected, found, .. }: &Violation| {
             format!("{check} is waived, and did not hold. Expected: {expected}. Found: {found}")
         };
-        self.excused().values().map(note).collect()
+        self.excused.lock().values().map(note).collect()
     }
 
-    fn excused(&self) -> MutexGuard<'_, BTreeMap<&'static str, Violation>> {
-        self.excused.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }

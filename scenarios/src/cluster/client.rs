@@ -1,8 +1,8 @@
 //! The scenario's own way to the Kubernetes API: plain JSON, past every fault.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use axum::body::Body;
 use http::{Method, Request, Response, StatusCode, header};
 use lbsim_fakecloud::faults::Backend;
@@ -136,12 +136,9 @@ impl Client {
         self.known(is_it).ok_or_else(|| ApiError::UnknownKind(format!("{name} ({api_version})")))
     }
 
-    fn kinds(&self) -> MutexGuard<'_, Vec<Kind>> {
-        self.kinds.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 
     fn known(&self, is_it: impl Fn(&Kind) -> bool) -> Option<Kind> {
-        self.kinds().iter().find(|kind| is_it(kind)).cloned()
+        self.kinds.lock().iter().find(|kind| is_it(kind)).cloned()
     }
 
     async fn discover(&self, api_version: &str) -> Result<(), ApiError> {
@@ -158,7 +155,7 @@ impl Client {
                     plural: plural.into(),
                     namespaced,
                 };
-                self.kinds().push(kind);
+                self.kinds.lock().push(kind);
             }
         }
         Ok(())

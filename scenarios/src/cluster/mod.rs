@@ -10,10 +10,11 @@ pub mod real;
 mod slices;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use client::{ApiError, Client, exchange, json_body};
 pub use editor::{Applied, Editor};
+use parking_lot::{Mutex, MutexGuard};
 use lbsim_fakecloud::faults::backend;
 use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer, Reversal};
 use lbsim_fakecloud::model::clock::Clock;
@@ -77,7 +78,7 @@ impl Cluster {
     }
 
     pub fn pods(&self) -> MutexGuard<'_, Pods> {
-        self.pods.lock().unwrap_or_else(PoisonError::into_inner)
+        self.pods.lock()
     }
 
     /// A workload that no scheduler picks up, since pods are modelled and a real cluster would run them.
@@ -114,7 +115,7 @@ impl Observers {
         let observer = move |change: ObjectChange| {
             self.cloud.iter().for_each(|cloud| cloud(change.clone()));
             let event = Event::object(change);
-            model.lock().unwrap_or_else(PoisonError::into_inner).take_in(&event);
+            model.lock().take_in(&event);
             self.journal.record(event);
         };
         (pods, Arc::new(observer))

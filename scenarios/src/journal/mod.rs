@@ -9,8 +9,9 @@ mod requests;
 mod subscriber;
 mod view;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::{Mutex, MutexGuard};
 use bytes::Bytes;
 pub use dialect::{Configuration, Dialect};
 pub use entry::{Entry, Event, Life, Reading, Request, Start};
@@ -67,7 +68,7 @@ impl Journal {
     pub fn subscribe<T: Subscriber + 'static>(&self, subscriber: T) -> Subscription<T> {
         let shared = Arc::new(Mutex::new(subscriber));
         self.lock().subscribers.push(Arc::downgrade(&shared) as _);
-        Subscription(shared)
+        shared
     }
 
     /// Records something after the end.
@@ -102,7 +103,7 @@ impl Journal {
         *logs_in_a_row = if matches!(event, Event::Log(..)) { *logs_in_a_row + 1 } else { 0 };
         let Some(clock) = clock.filter(|_| *logs_in_a_row <= LOGS_IN_A_ROW_MAX) else { return };
         let entry = Entry { seq: log.totals.entries, at: clock.elapsed(), event };
-        subscribers.retain(|own| own.upgrade().map(|own| lock(&own).observe(&entry, view)).is_some());
+        subscribers.retain(|own| own.upgrade().map(|own| own.lock().observe(&entry, view)).is_some());
         if view.take_in(&entry) {
             self.0.changed.notify_waiters();
         }
@@ -114,7 +115,7 @@ impl Journal {
         let State { view, subscribers, requests, .. } = &mut *self.lock();
         let uids = view.uids();
         view.forget_all_but(&uids);
-        subscribers.iter().filter_map(Weak::upgrade).for_each(|own| lock(&own).forget_all_but(view, &uids));
+        subscribers.iter().filter_map(Weak::upgrade).for_each(|own| own.lock().forget_all_but(view, &uids));
         requests.forget_pushes_but(|subject| view.has_resource(subject));
     }
 
@@ -133,10 +134,7 @@ impl Journal {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        lock(&self.0.state)
+        self.0.state.lock()
     }
 }
 
-fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

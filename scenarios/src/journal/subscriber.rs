@@ -1,7 +1,9 @@
 //! Following the journal as it is written.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::{Entry, Journal, View};
 
@@ -13,14 +15,8 @@ pub trait Subscriber: Send {
     fn forget_all_but(&mut self, _now: &View, _uids: &BTreeSet<String>) {}
 }
 
-pub struct Subscription<T>(pub(super) Arc<Mutex<T>>);
-
-impl<T> Subscription<T> {
-    /// Nothing may be recorded while this is held.
-    pub fn lock(&self) -> MutexGuard<'_, T> {
-        super::lock(&self.0)
-    }
-}
+/// Nothing may be recorded while it is locked.
+pub type Subscription<T> = Arc<Mutex<T>>;
 
 /// Collects what it picks from the entries.
 pub struct Tap<T> {

@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use axum::body::Body;
 use bytes::Bytes;
 use http::{Request, StatusCode};
@@ -106,7 +107,7 @@ impl Supervisor {
     /// From the next start on, as a new token would.
     pub fn use_cloud(&self, cloud: &Backend) {
         for replica in &self.replicas {
-            *replica.cloud.lock().unwrap_or_else(PoisonError::into_inner) = cloud.clone();
+            *replica.cloud.lock() = cloud.clone();
         }
     }
 
@@ -121,7 +122,7 @@ impl Supervisor {
             let link = replicas.first().and_then(|first| {
                 let leader = first.blueprint.journal.view(|view| view.activity.leader());
                 let replica = leader.and_then(|(start, _)| replicas.get(start.replica)).unwrap_or(first);
-                let latest = replica.latest.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                let latest = replica.latest.lock().clone();
                 Some(replica.context(&latest?).cloud)
             });
             async move { link.ok_or("no controller has started")?.oneshot(request).await }
@@ -145,7 +146,7 @@ impl Replica {
             let journal = self.blueprint.journal.clone();
             journal.record(Event::Process { start, change: Life::Started });
             let process = Arc::new(Process { start, journal, dead: CancellationToken::new() });
-            *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(process.clone());
+            *self.latest.lock() = Some(process.clone());
 
             let ours = self.blueprint.ours.as_ref().filter(|_| self.is_handed_over.load(Ordering::Relaxed));
             let (launch, context) = (ours.unwrap_or(&self.blueprint.launch).clone(), self.context(&process));
@@ -173,7 +174,7 @@ impl Replica {
             kubernetes: link(Api::Kubernetes, kubernetes),
             cloud: link(
                 Api::Cloud,
-                &(self.cloud.lock().unwrap_or_else(PoisonError::into_inner).clone(), cloud.1),
+                &(self.cloud.lock().clone(), cloud.1),
             ),
             args: args.clone(),
             env: env.clone(),
@@ -184,7 +185,7 @@ impl Replica {
     }
 
     fn kill(&self) {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|process| process.crash());
+        self.latest.lock().iter().for_each(|process| process.crash());
     }
 }
 

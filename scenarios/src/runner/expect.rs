@@ -212,7 +212,7 @@ impl World<'_> {
         count: Count,
     ) -> Result<(), Violation> {
         let first = since.and_then(|mark| self.memory.borrow().marks.get(mark).copied()).unwrap_or(0);
-        let sent = self.lookback.requests.as_ref().map(Subscription::lock);
+        let sent = self.lookback.requests.as_ref().map(|own| own.lock());
         let sent = sent.as_ref().map_or(&[][..], |sent| &sent.picked);
         let sent = sent[sent.partition_point(|own| own.seq < first)..].iter();
         let paths =

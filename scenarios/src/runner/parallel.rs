@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::thread;
+
+use parking_lot::Mutex;
 
 pub fn default_jobs() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
@@ -17,7 +19,7 @@ pub fn in_order<Item, Done: Send>(
     mut take: impl FnMut(Done) -> ControlFlow<()>,
 ) {
     let items = Mutex::new(items.enumerate());
-    let next_item = || items.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let next_item = || items.lock().next();
     thread::scope(|scope| {
         let (finished, results) = mpsc::sync_channel(jobs);
         for _ in 0..jobs {

@@ -1,8 +1,8 @@
 //! Where runs take place: in simulation, or on real clusters that are started as they are needed.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
+use parking_lot::Mutex;
 use jiff::Timestamp;
 use lbsim_fakecloud::model::clock::Clock;
 use tokio::runtime::Runtime;
@@ -71,7 +71,7 @@ impl Pool {
         if self.stopped.is_cancelled() {
             return run.outcome(Verdict::Broken("interrupted".into()), journal, Measurements::default());
         }
-        let idle = self.idle().pop();
+        let idle = self.idle.lock().pop();
         let opened = match idle {
             Some(cluster) => Ok(cluster),
             None => self.unless_interrupted(async { Ok(RealCluster::open(&self.settings).await?) }).await,
@@ -90,7 +90,7 @@ impl Pool {
             match self.unless_interrupted(World::new(run, journal, clock, Stage::Real(&cluster))).await {
                 Ok(world) => world,
                 Err(halt) => {
-                    self.idle().push(cluster);
+                    self.idle.lock().push(cluster);
                     return run.outcome(run.verdict(Err(halt)), journal, Measurements::default());
                 }
             };
@@ -104,7 +104,7 @@ impl Pool {
             if let (Err(error), Verdict::Passed) = (cluster.clean(&world.cluster).await, &verdict) {
                 verdict = Verdict::Broken(format!("cannot clean the cluster for the next run: {error}"));
             }
-            self.idle().push(cluster);
+            self.idle.lock().push(cluster);
         }
         run.outcome(verdict, journal, world.measurements())
     }
@@ -114,15 +114,12 @@ impl Pool {
         ended.unwrap_or_else(|| Err(Halt::Broken("interrupted".into())))
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<RealCluster>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
         if let Ok(runtime) = runtime() {
-            self.idle().drain(..).for_each(|cluster| runtime.block_on(cluster.close()));
+            self.idle.lock().drain(..).for_each(|cluster| runtime.block_on(cluster.close()));
         }
     }
 }

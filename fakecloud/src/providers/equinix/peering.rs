@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::places::Place;
 use super::speakers::{BGP_PORT, Peer, Speakers};
@@ -55,7 +57,7 @@ impl SharedPeering {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Peering> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

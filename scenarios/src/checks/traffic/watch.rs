@@ -5,9 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use lbsim_fakecloud::model::cloud::Actor;
 
 use super::restricted::Trial;
@@ -77,14 +78,11 @@ impl Changes {
         Self { rules, touched: Arc::default() }
     }
 
-    fn touched(&self) -> MutexGuard<'_, Touched> {
-        self.touched.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Check for Changes {
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
-        let touched = &mut *self.touched();
+        let touched = &mut *self.touched.lock();
         match &entry.event {
             Event::Object { change, .. } if matches!(change.kind.as_str(), "Lease" | "Event") => {
                 return Ok(());
@@ -157,7 +155,7 @@ impl Watch {
 
     /// `step_may_show` says that a step's effect may only now have reached the journal, as on a real cluster.
     pub fn look(&mut self, path: &DataPath, now: Duration, step_may_show: bool) -> Vec<Violation> {
-        let touched = std::mem::take(&mut *self.changes.touched());
+        let touched = std::mem::take(&mut *self.changes.touched.lock());
         let is_controllers = touched.has_write && !touched.has_step && !step_may_show;
         let is_steps = touched.has_step || step_may_show;
         let due = self.due(path, touched);

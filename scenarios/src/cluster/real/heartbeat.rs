@@ -1,8 +1,9 @@
 //! Renews the scenario nodes' Leases, without which a full cluster would soon mark them as unreachable.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use http::{Method, StatusCode};
 use lbsim_fakecloud::faults::Backend;
 use lbsim_fakecloud::model::clock::Clock;
@@ -18,7 +19,7 @@ pub async fn keep_nodes_alive(server: Backend, pods: Arc<Mutex<Pods>>, clock: Cl
     let client = Client::new(server);
     loop {
         tokio::time::sleep(PERIOD).await;
-        let nodes = pods.lock().unwrap_or_else(PoisonError::into_inner).ready().cloned().collect::<Vec<_>>();
+        let nodes = pods.lock().ready().cloned().collect::<Vec<_>>();
         for node in nodes {
             let (name, uid) = (&node.metadata.name, &node.metadata.uid);
             // As its owner, the Node takes the Lease along when it goes.

@@ -1,9 +1,10 @@
 //! Watches a real cluster, and reports its changes as the in-memory server would.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use axum::body::Body;
 use futures::StreamExt;
 use http::{Method, Request};
@@ -151,7 +152,7 @@ impl Feed {
     }
 
     fn known(&self) -> MutexGuard<'_, Objects> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -129,7 +130,7 @@ impl TrafficRules for CloudscaleRules {
 
     fn touched_by(&self, event: &Event, before: &View) -> Option<Vec<Place>> {
         let Event::Cloud(change) = event else { return traffic::touched_by(event) };
-        self.pool_ports.lock().unwrap_or_else(PoisonError::into_inner).touched_by(change, before)
+        self.pool_ports.lock().touched_by(change, before)
     }
 }
 
@@ -151,7 +152,7 @@ impl Rules for CloudscaleRules {
             }
         }
         // After several edits in a row, which members there were to keep depends on timing.
-        let last_settled = self.last_settled.lock().unwrap_or_else(PoisonError::into_inner);
+        let last_settled = self.last_settled.lock();
         let members_before = (last_settled.as_ref())
             .filter(|then| {
                 view.edit_count <= then.edit_count + 1
@@ -185,7 +186,7 @@ impl Rules for CloudscaleRules {
             pools.map(|pool| (pool.uuid, cloud.members(pool).iter().map(|m| m.address).collect())).collect();
         let settled =
             Settled { edit_count: view.edit_count, last_drift: view.last_drift.map(|(seq, _)| seq), members };
-        *self.last_settled.lock().unwrap_or_else(PoisonError::into_inner) = Some(settled);
+        *self.last_settled.lock() = Some(settled);
     }
 
     fn outline(&self, view: &View) -> BTreeMap<ServiceName, Vec<String>> {

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -39,21 +40,18 @@ struct Historian {
 
 impl Check for Historian {
     fn observe(&mut self, entry: &Entry, before: &View) -> Result<(), Violation> {
-        let history = &mut *lock(&self.history);
+        let history = &mut *self.history.lock();
         history.take_in(entry, before);
         foreign::check(entry, before, history)?;
         self.routes.check(entry, before, history)
     }
 
     fn forget_all_but(&mut self, now: &View, uids: &BTreeSet<String>) {
-        lock(&self.history).forget_all_but(now, uids);
+        self.history.lock().forget_all_but(now, uids);
         self.routes.forget_all_but(now, uids);
     }
 }
 
-fn lock(history: &Mutex<History>) -> MutexGuard<'_, History> {
-    history.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl EquinixRules {
     pub fn new(scenario: &Scenario) -> Self {
@@ -155,7 +153,7 @@ impl AddressRules for EquinixRules {
     }
 
     fn neighbours_cause(&self, before: &Service, now: &Service, view: &View) -> Option<Exemption> {
-        let (history, uid) = (&*lock(&self.history), &now.metadata.uid);
+        let (history, uid) = (&*self.history.lock(), &now.metadata.uid);
         let names = |service: &Service, address| {
             self.settings
                 .address_fields(service)
@@ -206,7 +204,7 @@ impl AddressRules for EquinixRules {
     }
 
     fn asks_for(&self, service: &Service, address: IpAddr) -> bool {
-        self.settings.mode.uses_bgp() && lock(&self.history).has_named(&service.metadata.uid, address)
+        self.settings.mode.uses_bgp() && self.history.lock().has_named(&service.metadata.uid, address)
     }
 
     fn addresses_of(&self, collection: &str, resource: &Value) -> Vec<IpAddr> {
@@ -246,7 +244,7 @@ impl TrafficRules for EquinixRules {
     }
 
     fn leaves_routing_to_user(&self, service: &Service, view: &View) -> bool {
-        let history = &mut *lock(&self.history);
+        let history = &mut *self.history.lock();
         let is_frozen = history.was_broken_by_user && history.speakers.rejection().is_some();
         let config = Config::read(view, history).unwrap_or_default();
         let is_in_users_pool =
@@ -288,7 +286,7 @@ impl Rules for EquinixRules {
     }
 
     fn assess(&self, view: &View) -> Assessment {
-        let history = &mut *lock(&self.history);
+        let history = &mut *self.history.lock();
         let rejection = history.speakers.rejection().filter(|_| !history.was_broken_by_user);
         let mut assessment = Assessment::default();
         self.check_all(&self.audit(view, history), &mut assessment);
@@ -298,7 +296,7 @@ impl Rules for EquinixRules {
     }
 
     fn outline(&self, view: &View) -> BTreeMap<ServiceName, Vec<String>> {
-        let history = &*lock(&self.history);
+        let history = &*self.history.lock();
         let (audit, config) = (self.audit(view, history), Config::read(view, history).unwrap_or_default());
         let describe =
             |service: &&Arc<Service>| (service.name(), outline::describe(&audit, &config, service));

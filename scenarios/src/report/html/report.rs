@@ -1,8 +1,8 @@
 //! The runs that an HTML report holds: failures first, and no more than a browser opens at once.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use miniz_oxide::deflate::compress_to_vec_zlib;
@@ -150,6 +150,6 @@ impl HtmlReport {
     }
 
     fn section(&self, failed: bool) -> MutexGuard<'_, Section> {
-        (if failed { &self.failed } else { &self.passed }).lock().unwrap_or_else(PoisonError::into_inner)
+        (if failed { &self.failed } else { &self.passed }).lock()
     }
 }
