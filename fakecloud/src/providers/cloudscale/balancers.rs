@@ -1,10 +1,13 @@
 //! Load balancers.
 
+use std::cell::RefCell;
 use std::net::IpAddr;
 use std::time::Duration;
 
 use axum::response::Response;
+use http::StatusCode;
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -19,6 +22,7 @@ use super::resource::{Meta, Resource, Stub, View};
 use super::state::State;
 use crate::model::cloud::Actor;
 use crate::model::later::{Later, from_now};
+use crate::model::rest::json;
 
 #[derive(Serialize)]
 pub struct Balancer {
@@ -37,6 +41,9 @@ pub struct Balancer {
     pub listeners: Vec<Uuid>,
     #[serde(skip)]
     pub progress: Progress,
+    /// As the last list showed it. Controllers poll that list.
+    #[serde(skip)]
+    listed: RefCell<Option<(BalancerStatus, Box<RawValue>)>>,
 }
 
 /// What the provider is doing to a load balancer.
@@ -92,7 +99,17 @@ impl Resource for Balancer {
 }
 
 pub fn list(state: &State, call: &Call) -> Result<Response> {
-    call.list(state, state.balancers.iter())
+    if !call.query.is_empty() || call.origin != state.base_url {
+        return call.list(state, state.balancers.iter());
+    }
+    let listed = state.balancers.iter().map(|balancer| {
+        let (status, mut listed) = (state.balancer_status(balancer), balancer.listed.borrow_mut());
+        listed.take_if(|(shown, _)| *shown != status);
+        let render =
+            || to_raw_value(&balancer.view(state, &call.origin)).expect("a view has only string keys");
+        listed.get_or_insert_with(|| (status, render())).1.clone()
+    });
+    Ok(json(StatusCode::OK, &Vec::from_iter(listed)))
 }
 
 pub fn get(state: &State, call: &Call) -> Result<Response> {
@@ -130,6 +147,7 @@ pub fn create(state: &mut State, call: &Call) -> Result<Response> {
         pools,
         listeners,
         progress,
+        listed: RefCell::default(),
     });
     let reply = call.created(state, &state.balancers[id]);
     state.after(delay, move |state| state.advance(id, |progress| progress.provisioning = false));
@@ -157,6 +175,7 @@ pub fn update(state: &mut State, call: &Call) -> Result<Response> {
     let id = call.id(0)?;
     let balancer = state.balancers.writable(id)?;
     let patch = call.patch(&["name", "tags"])?;
+    balancer.listed.take();
     patch.assign("name", fields::name, &mut balancer.name)?;
     patch.assign("tags", fields::tags, &mut balancer.meta.tags)?;
     call.patched(state, &state.balancers[id], patch)
