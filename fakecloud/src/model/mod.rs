@@ -8,6 +8,6 @@ pub mod layout;
 pub mod names;
 pub mod network;
 pub(crate) mod random;
-pub(crate) mod rest;
+pub mod rest;
 pub(crate) mod table;
 pub(crate) mod timeline;

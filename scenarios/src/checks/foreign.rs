@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use http::Method;
 use lbsim_fakecloud::model::cloud::Change;
+use lbsim_fakecloud::model::rest;
 
 use super::Check;
 use crate::checks::Rules;
@@ -62,7 +63,10 @@ impl Check for ForeignObjects {
                 return Err(Violation { expected: expected.into(), ..touched(change) });
             }
             Event::Reply { request, status, body }
-                if status.is_success() && request.is_write() && request.is_from_controller() =>
+                if status.is_success()
+                    && request.is_write()
+                    && !request.is_for_lease()
+                    && request.is_from_controller() =>
             {
                 let touched = match request.kubernetes_target() {
                     Some(("nodes", Some(name))) if self.cluster_nodes.contains(name) => {
@@ -72,7 +76,7 @@ impl Check for ForeignObjects {
                         format!("service {name}")
                     }
                     // The reply shows the very object that was written, however far the watch lags.
-                    Some(("services", Some(_))) => match serde_json::from_slice::<Service>(body) {
+                    Some(("services", Some(_))) => match rest::decode::<Service>(body) {
                         Ok(service) if self.is_foreign(&service) => format!("service {}", service.name()),
                         _ => return Ok(()),
                     },

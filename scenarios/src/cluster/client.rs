@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use axum::body::Body;
 use http::{Method, Request, Response, StatusCode, header};
 use lbsim_fakecloud::faults::Backend;
 use lbsim_fakecloud::kubernetes::builtin_kinds;
+use lbsim_fakecloud::model::rest;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tower::ServiceExt;
 
@@ -136,7 +137,6 @@ impl Client {
         self.known(is_it).ok_or_else(|| ApiError::UnknownKind(format!("{name} ({api_version})")))
     }
 
-
     fn known(&self, is_it: impl Fn(&Kind) -> bool) -> Option<Kind> {
         self.kinds.lock().iter().find(|kind| is_it(kind)).cloned()
     }
@@ -163,7 +163,7 @@ impl Client {
 }
 
 pub fn json_body(body: Option<&Value>) -> Body {
-    body.map_or_else(Body::empty, |body| Body::from(body.to_string()))
+    body.map_or_else(Body::empty, |body| rest::encode(body).into())
 }
 
 /// A reply that is not JSON reads as `null`.
@@ -172,5 +172,5 @@ pub async fn exchange(server: Backend, request: Request<Body>) -> Result<(Status
     let status = reply.status();
     let body =
         axum::body::to_bytes(reply.into_body(), usize::MAX).await.map_err(|error| error.to_string())?;
-    Ok((status, serde_json::from_slice(&body).unwrap_or_default()))
+    Ok((status, rest::decode(&body).unwrap_or_default()))
 }

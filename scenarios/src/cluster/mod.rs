@@ -14,13 +14,13 @@ use std::sync::Arc;
 
 pub use client::{ApiError, Client, exchange, json_body};
 pub use editor::{Applied, Editor};
-use parking_lot::{Mutex, MutexGuard};
 use lbsim_fakecloud::faults::backend;
 use lbsim_fakecloud::kubernetes::{self, ApiServer, ObjectChange, Observer, Reversal};
 use lbsim_fakecloud::model::clock::Clock;
 use lbsim_fakecloud::model::network::Network;
 pub use neighbour::{Neighbour, behind_webhook};
 pub use packets::Packets;
+use parking_lot::{Mutex, MutexGuard};
 use pods::Pods;
 use serde_json::Value;
 

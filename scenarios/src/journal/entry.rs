@@ -166,8 +166,16 @@ pub struct Request {
     pub fault: Option<Effect>,
     /// What it is about, if it only says again what the last push about that said.
     pub repeats: Option<String>,
-    /// A POST that changes nothing.
-    pub is_question: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+pub enum Purpose {
+    /// Not the discovery of their API group, which a client may read with all the others.
+    Lease,
+    /// A write to anything but a Lease or an Event, and no mere repeat. A question changes nothing, nor does a dry run.
+    Work,
+    Other,
 }
 
 impl Request {
@@ -180,19 +188,12 @@ impl Request {
         !self.method.is_safe()
     }
 
-    /// Not the discovery of their API group, which a client may read with all the others.
     pub fn is_for_lease(&self) -> bool {
-        self.uri.path().starts_with("/apis/coordination.k8s.io/") && self.kubernetes_target().is_some()
+        self.purpose == Purpose::Lease
     }
 
-    /// A write to anything but a Lease or an Event, and no mere repeat. A question changes nothing, nor does a dry run.
     pub fn is_work(&self) -> bool {
-        self.is_write()
-            && self.repeats.is_none()
-            && !self.is_for_lease()
-            && !self.uri.query().is_some_and(|query| query.contains("dryRun=All"))
-            && !self.is_question
-            && self.kubernetes_target().map(|(kind, _)| kind) != Some("events")
+        self.purpose == Purpose::Work
     }
 
     /// The plural and the object's name, if any, in a Kubernetes path.

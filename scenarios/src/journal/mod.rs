@@ -11,7 +11,6 @@ mod view;
 
 use std::sync::{Arc, Weak};
 
-use parking_lot::{Mutex, MutexGuard};
 use bytes::Bytes;
 pub use dialect::{Configuration, Dialect};
 pub use entry::{Entry, Event, Life, Reading, Request, Start};
@@ -19,6 +18,7 @@ use http::StatusCode;
 use lbsim_fakecloud::faults::Sent;
 use lbsim_fakecloud::model::clock::Clock;
 pub use log::{Log, Overflow, Totals};
+use parking_lot::{Mutex, MutexGuard};
 use requests::Requests;
 pub use subscriber::{Subscriber, Subscription, Tap};
 use tokio::sync::Notify;
@@ -137,4 +137,3 @@ impl Journal {
         self.0.state.lock()
     }
 }
-

@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use lbsim_fakecloud::faults::{Effect, Sent};
 
+use super::entry::Purpose;
 use super::{Dialect, Request, Start};
 
 /// Where a POST has a token or a permission reviewed.
@@ -31,11 +32,19 @@ impl Requests {
         let is_repeat =
             |subject: &String| self.pushed.insert(subject.clone(), body.clone()).as_ref() == Some(body);
         let repeats = dialect.subject_of_push(&sent).filter(is_repeat);
-        let is_question =
-            dialect.is_question(&sent) || REVIEWS.iter().any(|prefix| uri.path().starts_with(prefix));
-        let (method, uri, body) = (method.clone(), uri.clone(), body.clone());
-        let request =
-            Arc::new(Request { seq, at, from, api, method, uri, body, fault, repeats, is_question });
+        let is_question = dialect.is_question(&sent)
+            || REVIEWS.iter().any(|prefix| uri.path().starts_with(prefix))
+            || uri.query().is_some_and(|query| query.contains("dryRun=All"));
+        let may_be_work = !method.is_safe() && repeats.is_none() && !is_question;
+        let (method, uri, body, purpose) = (method.clone(), uri.clone(), body.clone(), Purpose::Other);
+        let mut request = Request { seq, at, from, api, method, uri, body, fault, repeats, purpose };
+        request.purpose = match request.kubernetes_target() {
+            Some(_) if request.uri.path().starts_with("/apis/coordination.k8s.io/") => Purpose::Lease,
+            Some(("events", _)) => Purpose::Other,
+            _ if may_be_work => Purpose::Work,
+            _ => Purpose::Other,
+        };
+        let request = Arc::new(request);
         if !matches!(fault, Some(Effect::LoseRequest | Effect::CrashBefore)) {
             self.in_flight.insert(seq, request.clone());
         }

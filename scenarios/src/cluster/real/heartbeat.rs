@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use http::{Method, StatusCode};
 use lbsim_fakecloud::faults::Backend;
 use lbsim_fakecloud::model::clock::Clock;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::cluster::client::Client;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
 use axum::body::Body;
 use futures::StreamExt;
 use http::{Method, Request};
 use lbsim_fakecloud::faults::{Backend, BoxError};
 use lbsim_fakecloud::kubernetes::{ObjectChange, Observer};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::task::JoinSet;
 use tokio::time::sleep;

@@ -197,7 +197,7 @@ pub fn restriction(service: &Service, view: &View) -> Restriction {
     let given =
         |suffix| annotation(service, suffix).filter(|text| !matches!(text.trim(), "" | "null" | "[]"));
     let (mut restriction, read) = (Restriction::of(service, view), Reader::new(service));
-    let key = |suffix: &str| format!("{PREFIX}{suffix}");
+    let key = |suffix: &str| [PREFIX, suffix].concat();
     if given(CIDRS).is_some() {
         match read.list(CIDRS, parse_network) {
             Some(ranges) if ranges.is_empty() => {}

@@ -52,7 +52,6 @@ impl Check for Historian {
     }
 }
 
-
 impl EquinixRules {
     pub fn new(scenario: &Scenario) -> Self {
         let settings = Arc::new(Settings::read(scenario));
