@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use crate::model::clock::Clock;
 use crate::model::document::Document;
@@ -97,8 +98,8 @@ pub struct Route {
     pub failures: Vec<String>,
     /// The targets in rotation at which the project has no server any more. Whoever gets one next gets the traffic.
     pub gone: Vec<String>,
-    /// Whether health checks that are under way will change this, although nothing else happens.
-    pub is_unsteady: bool,
+    /// When the next health check is due that may change this, although nothing else happens.
+    pub steady_until: Option<Instant>,
     /// Whether the client's address decides which is picked. Otherwise they take turns.
     pub is_by_source: bool,
 }

@@ -11,8 +11,7 @@ pub type Name = &'static str;
 /// Each different name is kept once, for good.
 pub fn intern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
     static KNOWN: Mutex<BTreeSet<Name>> = Mutex::new(BTreeSet::new());
-    let (text, mut known) =
-        (String::deserialize(deserializer)?, KNOWN.lock());
+    let (text, mut known) = (String::deserialize(deserializer)?, KNOWN.lock());
     let name = known.get(text.as_str()).copied().unwrap_or_else(|| text.leak());
     known.insert(name);
     Ok(name)

@@ -8,10 +8,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
 use axum::body::Body;
 use axum::response::IntoResponse;
 use http::{Request, Uri};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tower::{Layer, ServiceExt, service_fn};
 

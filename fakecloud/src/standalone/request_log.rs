@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use parking_lot::{Mutex, MutexGuard};
 use bytes::Bytes;
 use http::StatusCode;
+use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 use serde_json::{Value, json};
 

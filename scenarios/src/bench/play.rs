@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use futures::future::LocalBoxFuture;
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::figures::Tally;

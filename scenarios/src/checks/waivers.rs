@@ -39,5 +39,4 @@ impl Waivers {
         };
         self.excused.lock().values().map(note).collect()
     }
-
 }

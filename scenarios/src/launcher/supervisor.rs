@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use axum::body::Body;
 use bytes::Bytes;
 use http::{Request, StatusCode};
 use lbsim_fakecloud::faults::{Api, Backend, Faults, Latency, Link, Sent, WatchEffect, Witness};
 use lbsim_fakecloud::model::clock::Clock;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tower::{Layer, ServiceExt, service_fn};
@@ -172,10 +172,7 @@ impl Replica {
         };
         Context {
             kubernetes: link(Api::Kubernetes, kubernetes),
-            cloud: link(
-                Api::Cloud,
-                &(self.cloud.lock().clone(), cloud.1),
-            ),
+            cloud: link(Api::Cloud, &(self.cloud.lock().clone(), cloud.1)),
             args: args.clone(),
             env: env.clone(),
             hostname: format!("{}-{}", process.start.process, self.index + 1),

@@ -2,9 +2,9 @@
 
 use std::{io, thread};
 
-use parking_lot::Mutex;
 use jiff::Timestamp;
 use lbsim_fakecloud::model::clock::Clock;
+use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -113,7 +113,6 @@ impl Pool {
         let ended = self.interrupted.run_until_cancelled(work).await;
         ended.unwrap_or_else(|| Err(Halt::Broken("interrupted".into())))
     }
-
 }
 
 impl Drop for Pool {

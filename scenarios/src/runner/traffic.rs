@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use futures::future::OptionFuture;
+use tokio::time::{Instant, sleep_until};
+
 use super::Halt;
 use super::probe::unreached;
 use super::world::World;
@@ -91,12 +94,12 @@ impl World<'_> {
             {
                 return violation;
             }
-            let must_poll =
-                self.judges.traffic.borrow().is_unsteady() || !self.memory.borrow().keeps.is_empty();
+            let next_tick = (!self.memory.borrow().keeps.is_empty()).then(|| Instant::now() + self.pace.tick);
+            let next_look = self.judges.traffic.borrow().next_look().into_iter().chain(next_tick).min();
             tokio::select! { biased;
                 () = changed => {}
                 () = self.keeps_changed.notified() => {}
-                () = async { tokio::time::sleep(self.pace.tick).await }, if must_poll => {}
+                Some(()) = OptionFuture::from(next_look.map(sleep_until)) => {}
             }
         }
     }

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::time::Duration;
 
 use serde::Serialize;
 use tokio::time::Instant;
@@ -90,6 +91,7 @@ struct Finding {
     steady: bool,
     /// The next probe would succeed.
     passes: bool,
+    next_probe: Instant,
 }
 
 impl State {
@@ -101,13 +103,13 @@ impl State {
         }
     }
 
-    /// Whether the member takes connections now, and whether it will once the monitor has caught up.
-    pub fn rotation(&self, pool: &Pool, member: &Member) -> (bool, bool) {
+    /// Whether the member takes connections now, whether it will once the monitor has caught up, and when it is probed next.
+    pub fn rotation(&self, pool: &Pool, member: &Member) -> (bool, bool, Option<Instant>) {
         let Some(monitor) = pool.monitor.filter(|_| member.enabled) else {
-            return (member.enabled, member.enabled);
+            return (member.enabled, member.enabled, None);
         };
         let finding = self.probe(pool, &self.monitors[monitor], member);
-        (finding.status == MemberStatus::Up, finding.passes)
+        (finding.status == MemberStatus::Up, finding.passes, Some(finding.next_probe))
     }
 
     /// Fixes what the monitor has found so far, so that new settings do not rewrite the past.
@@ -160,29 +162,35 @@ impl State {
 
     fn probe(&self, pool: &Pool, monitor: &Monitor, member: &Member) -> Finding {
         let start = member.baseline.at.max(self.balancers[pool.balancer].progress.ready_at);
-        let answers = self.answers_since(start, member, probed_port(monitor, member));
-        let outcomes: Vec<_> =
-            answers.into_iter().map(|(at, answer)| (at, monitor.accepts(answer))).collect();
-        let status = replay(member.baseline.status, monitor.timing, &outcomes);
+        let (outcomes, now) = (self.outcomes_since(start, member, monitor), Instant::now());
+        let status = replay(member.baseline.status, monitor.timing, &outcomes, now);
+        let delay = u64::from(monitor.timing.delay_s);
+        let next_probe =
+            start + Duration::from_secs((now.duration_since(start).as_secs() / delay + 1) * delay);
         let passes = outcomes.last().is_some_and(|(_, passing)| *passing);
-        Finding { status, steady: status == MemberStatus::after_probes(passes), passes }
+        Finding { status, steady: status == MemberStatus::after_probes(passes), passes, next_probe }
     }
 
-    /// What the member answered at `start`, and from each later moment at which that may have changed.
-    fn answers_since(&self, start: Instant, member: &Member, port: Port) -> Vec<(Instant, Answer)> {
-        let Some(host) = self.hosts.behind(member) else { return vec![(start, Answer::Silent)] };
-        let history = self.network.history();
-        let mut moments = Vec::new();
+    /// Whether a probe passes at `start`, and from each later moment at which that may have changed.
+    fn outcomes_since(&self, start: Instant, member: &Member, monitor: &Monitor) -> Vec<(Instant, bool)> {
+        let Some(host) = self.hosts.behind(member) else {
+            return vec![(start, monitor.accepts(Answer::Silent))];
+        };
+        let (history, port, mut outcomes) =
+            (self.network.history(), probed_port(monitor, member), Vec::new());
+        let outcome = |at| {
+            let answer =
+                host.at(at).as_ref().map_or(Answer::Silent, |node| history.answer_at(at, node, port));
+            (at, monitor.accepts(answer))
+        };
         for since in std::iter::once(start).chain(host.changes_after(start)) {
-            moments.push(since);
+            outcomes.push(outcome(since));
             if let Some(node) = host.at(since) {
-                moments.extend(history.changes_after(since, node, port));
+                outcomes.extend(history.changes_after(since, node, port).map(outcome));
             }
         }
-        moments.sort_unstable();
-        let answer =
-            |at| host.at(at).as_ref().map_or(Answer::Silent, |node| history.answer_at(at, node, port));
-        moments.into_iter().map(|at| (at, answer(at))).collect()
+        outcomes.sort_unstable();
+        outcomes
     }
 }
 
@@ -192,10 +200,15 @@ fn probed_port(monitor: &Monitor, member: &Member) -> Port {
 
 /// The status after one probe every `delay_s`, from the first of `outcomes` until now. Each outcome says whether
 /// the probes after its moment pass.
-fn replay(mut status: MemberStatus, timing: Timing, outcomes: &[(Instant, bool)]) -> MemberStatus {
+fn replay(
+    mut status: MemberStatus,
+    timing: Timing,
+    outcomes: &[(Instant, bool)],
+    now: Instant,
+) -> MemberStatus {
     let Some(&(start, _)) = outcomes.first() else { return status };
     let probes_by = |time: Instant| time.duration_since(start).as_secs() / u64::from(timing.delay_s);
-    let ends = outcomes.iter().skip(1).map(|(at, _)| *at).chain([Instant::now()]);
+    let ends = outcomes.iter().skip(1).map(|(at, _)| *at).chain([now]);
     let (mut streak_passes, mut streak) = (true, 0);
     for (&(from, passing), until) in outcomes.iter().zip(ends) {
         let probes = probes_by(until).saturating_sub(probes_by(from));

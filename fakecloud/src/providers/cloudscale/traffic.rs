@@ -89,8 +89,10 @@ impl State {
     fn spread(&self, pool: &Pool, health: Health, route: &mut Route) -> Result<(), String> {
         route.is_by_source = pool.algorithm == "source_ip";
         for member in pool.members.iter() {
-            let (now, later) = self.rotation(pool, member);
-            route.is_unsteady |= health == Health::Now && now != later;
+            let (now, later, next_probe) = self.rotation(pool, member);
+            if health == Health::Now && now != later {
+                route.steady_until = route.steady_until.into_iter().chain(next_probe).min();
+            }
             if !(if health == Health::Now { now } else { later }) {
                 continue;
             }

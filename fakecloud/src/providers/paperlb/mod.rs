@@ -12,8 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
 use http::{Method, Uri};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 pub use self::backend::Backend;

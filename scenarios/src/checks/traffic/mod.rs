@@ -15,6 +15,7 @@ use lbsim_fakecloud::model::cloud::{Cloud, Connection, Forward, Route};
 use lbsim_fakecloud::model::network::{Answer, Network};
 pub use meter::{Health, Loss, Meter};
 pub use restriction::{Restriction, client_of, misspelling};
+use tokio::time::Instant;
 pub use watch::{Changes, Place, Watch, touched_by};
 
 use crate::checks::Rules;
@@ -41,18 +42,21 @@ pub struct Delivery {
     /// Why a connection would fail, for each way that it might.
     pub failures: Vec<String>,
     pub gone: Vec<String>,
-    pub is_unsteady: bool,
+    pub steady_until: Option<Instant>,
 }
 
 impl Delivery {
     /// A stale address or target may lead to another Service's port, which is a failure too.
-    pub fn new(Route { served, mut failures, gone, is_unsteady, .. }: Route, node_port: Option<u16>) -> Self {
+    pub fn new(
+        Route { served, mut failures, gone, steady_until, .. }: Route,
+        node_port: Option<u16>,
+    ) -> Self {
         let (own, astray): (Vec<_>, _) =
             served.into_iter().partition(|(_, port)| node_port.is_none_or(|own| own == *port));
         failures.extend(
             astray.iter().map(|(node, port)| format!("{node}:{port} is not this Service's node port")),
         );
-        Self { nodes: own.into_iter().map(|(node, _)| node).collect(), failures, gone, is_unsteady }
+        Self { nodes: own.into_iter().map(|(node, _)| node).collect(), failures, gone, steady_until }
     }
 
     pub fn refused(why: impl Into<String>) -> Self {

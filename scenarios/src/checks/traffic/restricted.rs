@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use lbsim_fakecloud::model::cloud::{Connection, Forward, Route};
+use tokio::time::Instant;
 
 use super::{DataPath, Delivery, Restriction};
 use crate::model::checks::RESTRICTED;
@@ -33,14 +34,14 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Tries those of `forwards` that lead to the Service, and what it publishes. Returns whether the outcome may
-    /// change as health checks go on.
+    /// Tries those of `forwards` that lead to the Service, and what it publishes. Returns when the outcome may
+    /// next change as health checks go on.
     pub fn run(
         &self,
         forwards: &BTreeSet<Forward>,
         route: impl Fn(Connection) -> Route,
-    ) -> Result<bool, Violation> {
-        let (Self { path, service, .. }, mut is_unsteady) = (self, false);
+    ) -> Result<Option<Instant>, Violation> {
+        let (Self { path, service, .. }, mut steady_until) = (self, None);
         for (port, node_port) in service.ports() {
             let leading = forwards
                 .iter()
@@ -52,7 +53,7 @@ impl Trial<'_> {
                 for from in self.strangers(to) {
                     let connection = Connection { from, to, port: front, protocol: port.protocol };
                     let delivery = Delivery::new(route(connection), node_port);
-                    is_unsteady |= delivery.is_unsteady;
+                    steady_until = steady_until.into_iter().chain(delivery.steady_until).min();
                     if !delivery.nodes.is_empty() {
                         let expected = format!("service {} {}", service.name(), self.wish());
                         let found = format!("{from} reaches {} at {to} port {front}", listed(delivery.nodes));
@@ -61,7 +62,7 @@ impl Trial<'_> {
                 }
             }
         }
-        Ok(is_unsteady)
+        Ok(steady_until)
     }
 
     fn strangers(&self, to: IpAddr) -> BTreeSet<IpAddr> {

@@ -8,8 +8,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use lbsim_fakecloud::model::cloud::Actor;
+use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use super::restricted::Trial;
 use super::{DataPath, Delivery, Health, Loss, Meter, Restriction, outage};
@@ -77,7 +78,6 @@ impl Changes {
     pub fn new(rules: Arc<dyn Rules>) -> Self {
         Self { rules, touched: Arc::default() }
     }
-
 }
 
 impl Check for Changes {
@@ -124,8 +124,8 @@ pub struct Watch {
     services: BTreeMap<ServiceName, Watched>,
     /// The Services that have been seen at each place.
     index: BTreeMap<Place, BTreeSet<ServiceName>>,
-    /// Those whose routes change as health checks go on.
-    unsteady: Due,
+    /// Those whose routes change as health checks go on, by when the next is due.
+    unsteady: BTreeMap<Instant, Due>,
     /// Of each port that has served.
     meters: BTreeMap<ServiceName, BTreeMap<Port, Meter>>,
 }
@@ -142,9 +142,9 @@ impl Watch {
         Self { changes, exemptions, services, index, unsteady, meters }
     }
 
-    /// Whether it has to look again although nothing happens.
-    pub fn is_unsteady(&self) -> bool {
-        !self.unsteady.0.is_empty()
+    /// When it has to look again although nothing happens.
+    pub fn next_look(&self) -> Option<Instant> {
+        self.unsteady.keys().next().copied()
     }
 
     pub fn losses(&self, now: Duration) -> impl Iterator<Item = (&ServiceName, Port, Loss)> {
@@ -166,7 +166,13 @@ impl Watch {
                 self.pause(&name, now, |_| true);
                 continue;
             };
-            let restriction = self.take_in(path, service, now);
+            // A change of the Service makes all of it due.
+            let known = self
+                .services
+                .get(&name)
+                .filter(|_| ports.is_some())
+                .and_then(|own| own.restrictions.last().cloned());
+            let restriction = known.unwrap_or_else(|| self.take_in(path, service, now));
             violations.extend(self.guard(path, service, is_steps).err());
             violations.extend(self.measure(path, service, &restriction, ports, now, is_controllers));
         }
@@ -181,7 +187,15 @@ impl Watch {
                 .for_each(|own| drop(own.restrictions.drain(..own.restrictions.len() - 1)));
             self.index.retain(|_, names| names.iter().any(|name| self.services.contains_key(name)));
         }
-        let mut due = std::mem::take(&mut self.unsteady);
+        let mut due = Due::default();
+        for (name, ports) in
+            self.unsteady.extract_if(..=Instant::now(), |_, _| true).flat_map(|(_, due)| due.0)
+        {
+            match ports {
+                Some(ports) => ports.into_iter().for_each(|port| due.add(&name, Some(port))),
+                None => due.add(&name, None),
+            }
+        }
         services.iter().for_each(|name| due.add(name, None));
         if is_everything {
             self.services.keys().for_each(|name| due.add(name, None));
@@ -234,8 +248,8 @@ impl Watch {
         }
         let trial = Trial { path, service, binding, former: &[] };
         match trial.run(path.forwards(), |connection| path.cloud.route(connection)) {
-            Ok(true) => self.unsteady.add(&service.name(), None),
-            Ok(false) => {}
+            Ok(Some(until)) => self.unsteady.entry(until).or_default().add(&service.name(), None),
+            Ok(None) => {}
             Err(_) if is_steps || path.view.recent.has_drift(service) => {
                 self.exemptions
                     .grant(RESTRICTED, if is_steps { Exemption::Edited } else { Exemption::Drift });
@@ -283,8 +297,8 @@ impl Watch {
                 Some(connection) => Delivery::new(path.cloud.route(*connection), node_port),
                 None => Delivery::refused("it is no longer published"),
             };
-            if delivery.is_unsteady {
-                self.unsteady.add(&name, Some(port.number));
+            if let Some(until) = delivery.steady_until {
+                self.unsteady.entry(until).or_default().add(&name, Some(port.number));
             }
             let health = (!is_closed).then(|| delivery.health());
             let has_meter = self.meters.get(&name).is_some_and(|ports| ports.contains_key(&port));
