@@ -4,14 +4,10 @@ use bytes::{BufMut, Bytes};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 
+use crate::model::protobuf::{DELIMITED, MAGIC, MEDIA_TYPE, VARINT, field};
 use crate::model::rest;
 
-const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
-const MAGIC: &[u8] = b"k8s\0";
 const FRAME_HEADER_BYTES: usize = 4;
-
-const VARINT: u64 = 0;
-const DELIMITED: u64 = 2;
 
 pub(super) fn is_content_of(headers: &HeaderMap) -> bool {
     rest::header(headers, header::CONTENT_TYPE).is_some_and(|kind| kind.starts_with(MEDIA_TYPE))
@@ -53,28 +49,6 @@ fn texts(message: &[u8], names: &[(u64, &str)]) -> Value {
         }
     }
     found
-}
-
-/// The first length-delimited field of that number. Kubernetes' messages have no fixed-width fields on the way to it.
-fn field(mut message: &[u8], number: u64) -> Option<&[u8]> {
-    loop {
-        let (key, value) = (take_varint(&mut message)?, take_varint(&mut message)?);
-        match key & 7 {
-            VARINT => {}
-            DELIMITED => {
-                let content = message.split_off(..usize::try_from(value).ok()?)?;
-                if key >> 3 == number {
-                    return Some(content);
-                }
-            }
-            _ => return None,
-        }
-    }
-}
-
-fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let length = bytes.iter().take(10).position(|byte| *byte < 0x80)? + 1;
-    Some(bytes.split_off(..length)?.iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)))
 }
 
 /// The length of the watch frame that `stream` starts with, once all of it is there.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::json::Json;
 use super::kinds::Kind;
+use super::wire::protobuf::Unread;
 
 pub type Result<T> = std::result::Result<T, ApiError>;
 
@@ -42,11 +43,17 @@ impl ApiError {
     }
 
     pub fn unsupported_media_type(found: &str, accepted: &str) -> Self {
-        let mut message = format!("a body of type {found:?} is not supported here; send {accepted}");
-        if found.ends_with("protobuf") {
-            message += ". For `kubectl create KIND`, add `--dry-run=client -o yaml | kubectl apply -f -`";
-        }
+        let message = format!("a body of type {found:?} is not supported here; send {accepted}");
         Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "UnsupportedMediaType", message)
+    }
+
+    pub fn unread(why: Unread) -> Self {
+        match why {
+            Unread::Malformed => Self::bad_request(why.to_string()),
+            Unread::Unknown(_) => {
+                Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "UnsupportedMediaType", why.to_string())
+            }
+        }
     }
 
     pub fn too_large(limit: usize) -> Self {

@@ -45,6 +45,10 @@ pub enum Class {
     Lease,
     Deployment,
     DaemonSet,
+    /// StatefulSets, ReplicaSets and ReplicationControllers.
+    Replicated,
+    /// Stored as it comes, but for its metadata.
+    Opaque,
     Definition,
     Custom,
 }
@@ -75,32 +79,54 @@ pub struct Kind {
 pub static BUILTIN: LazyLock<Vec<Arc<Kind>>> = LazyLock::new(|| {
     use Class::*;
     let table = [
-        (Namespace, "", "Namespace", "namespaces", "ns"),
-        (Node, "", "Node", "nodes", "no"),
-        (Service, "", "Service", "services", "svc"),
-        (Endpoints, "", "Endpoints", "endpoints", "ep"),
-        (EndpointSlice, "discovery.k8s.io", "EndpointSlice", "endpointslices", ""),
-        (Event, "", "Event", "events", "ev"),
-        (ConfigMap, "", "ConfigMap", "configmaps", "cm"),
-        (Secret, "", "Secret", "secrets", ""),
-        (ServiceAccount, "", "ServiceAccount", "serviceaccounts", "sa"),
-        (Pod, "", "Pod", "pods", "po"),
-        (Lease, "coordination.k8s.io", "Lease", "leases", ""),
-        (Deployment, "apps", "Deployment", "deployments", "deploy"),
-        (DaemonSet, "apps", "DaemonSet", "daemonsets", "ds"),
+        (Namespace, "v1", "Namespace", "namespaces ns"),
+        (Node, "v1", "Node", "nodes no"),
+        (Service, "v1", "Service", "services svc"),
+        (Endpoints, "v1", "Endpoints", "endpoints ep"),
+        (EndpointSlice, "discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
+        (Event, "v1", "Event", "events ev"),
+        (ConfigMap, "v1", "ConfigMap", "configmaps cm"),
+        (Secret, "v1", "Secret", "secrets"),
+        (ServiceAccount, "v1", "ServiceAccount", "serviceaccounts sa"),
+        (Pod, "v1", "Pod", "pods po"),
+        (Lease, "coordination.k8s.io/v1", "Lease", "leases"),
+        (Deployment, "apps/v1", "Deployment", "deployments deploy"),
+        (DaemonSet, "apps/v1", "DaemonSet", "daemonsets ds"),
+        (Replicated, "apps/v1", "StatefulSet", "statefulsets sts"),
+        (Replicated, "apps/v1", "ReplicaSet", "replicasets rs"),
+        (Replicated, "v1", "ReplicationController", "replicationcontrollers rc"),
         (
             Definition,
-            "apiextensions.k8s.io",
+            "apiextensions.k8s.io/v1",
             "CustomResourceDefinition",
-            "customresourcedefinitions",
-            "crd crds",
+            "customresourcedefinitions crd crds",
         ),
+        (Opaque, "policy/v1", "PodDisruptionBudget", "poddisruptionbudgets pdb"),
+        (Opaque, "autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers hpa"),
+        (Opaque, "autoscaling/v1", "HorizontalPodAutoscaler", "horizontalpodautoscalers hpa"),
+        (Opaque, "v1", "PersistentVolumeClaim", "persistentvolumeclaims pvc"),
+        (Opaque, "networking.k8s.io/v1", "Ingress", "ingresses ing"),
+        (Opaque, "networking.k8s.io/v1", "IngressClass", "ingressclasses"),
+        (Opaque, "networking.k8s.io/v1", "NetworkPolicy", "networkpolicies netpol"),
+        (Opaque, "rbac.authorization.k8s.io/v1", "Role", "roles"),
+        (Opaque, "rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings"),
+        (Opaque, "rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles"),
+        (Opaque, "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings"),
     ];
-    let build = |(class, group, name, plural, short_names): (Class, &str, &str, &str, &str)| Kind {
-        short_names: short_names.split_whitespace().map(Into::into).collect(),
-        namespaced: !matches!(class, Namespace | Node | Definition),
-        has_status: matches!(class, Namespace | Node | Service | Pod | Deployment | DaemonSet | Definition),
-        ..Kind::new(class, group, "v1", name, plural)
+    let build = |(class, api_version, name, names): (Class, &str, &str, &str)| {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (plural, short_names) = names.split_once(' ').unwrap_or((names, ""));
+        Kind {
+            short_names: short_names.split_whitespace().map(Into::into).collect(),
+            namespaced: !matches!(class, Namespace | Node | Definition)
+                && !name.starts_with("Cluster")
+                && name != "IngressClass",
+            has_status: matches!(
+                class,
+                Namespace | Node | Service | Pod | Deployment | DaemonSet | Replicated | Definition
+            ) || group == "policy",
+            ..Kind::new(class, group, version, name, plural)
+        }
     };
     table.map(build).map(Arc::new).into()
 });
@@ -148,9 +174,9 @@ impl Kind {
             Class::Secret => &shapes::SECRET,
             Class::Pod => &shapes::POD,
             Class::Lease => &shapes::LEASE,
-            Class::Deployment | Class::DaemonSet => &shapes::WORKLOAD,
+            Class::Deployment | Class::DaemonSet | Class::Replicated => &shapes::WORKLOAD,
             Class::Definition => &shapes::DEFINITION,
-            Class::ServiceAccount | Class::Custom => &shapes::ANY_OBJECT,
+            Class::ServiceAccount | Class::Opaque | Class::Custom => &shapes::ANY_OBJECT,
         }
     }
 
@@ -181,7 +207,12 @@ impl Kind {
 
     pub fn has_generation(&self) -> bool {
         use Class::*;
-        matches!(self.class, EndpointSlice | Pod | Deployment | DaemonSet | Definition | Custom)
+        matches!(self.class, EndpointSlice | Pod | Deployment | DaemonSet | Replicated | Definition | Custom)
+            || self.group == "policy"
+    }
+
+    pub fn has_scale(&self) -> bool {
+        matches!(self.class, Class::Deployment | Class::Replicated)
     }
 
     pub fn put_creates(&self) -> bool {

@@ -7,6 +7,7 @@
 //!
 //! `docs/kubernetes-fake.md` says what it covers and where it differs from the real one.
 
+mod admission;
 mod apply;
 mod bootstrap;
 mod cluster;
@@ -33,11 +34,13 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
+pub use self::admission::{Admission, Refusal};
 use self::cluster::Cluster;
 pub use self::kinds::{BuiltinKind, builtin_kinds};
 pub(crate) use self::rules::names::{LABEL_VALUE, QUALIFIED_NAME};
 pub use self::selector::LabelSelector;
 pub use self::snapshot::{Reversal, Snapshot};
+pub use self::wire::protobuf::decode as decode_protobuf;
 pub use self::wire::route_patterns;
 use crate::model::clock::Clock;
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::error::{ApiError, Result};
@@ -17,11 +18,47 @@ pub struct Filter {
     fields: Vec<FieldTerm>,
 }
 
-/// A label selector in its text form, such as `zone in (a, b), !spot`. The default selects everything.
-#[derive(Default)]
+/// A label selector, from text such as `zone in (a, b), !spot` or from an object. The default selects everything.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Value")]
 pub struct LabelSelector(Vec<LabelTerm>);
 
+/// From `matchLabels` and `matchExpressions`, or from a bare list of expressions.
+impl TryFrom<Value> for LabelSelector {
+    type Error = String;
+
+    fn try_from(selector: Value) -> std::result::Result<Self, String> {
+        let equal = |(key, value): (&String, &Value)| {
+            Ok(LabelTerm { key: key.clone(), test: Test::In(vec![value.text().into()]) })
+        };
+        let expression = |own: &Value| {
+            let values = || own["values"].items().iter().map(|value| value.text().to_owned()).collect();
+            let test = match (own["operator"].text(), own["values"][0].text().parse()) {
+                ("In", _) => Test::In(values()),
+                ("NotIn", _) => Test::NotIn(values()),
+                ("Exists", _) => Test::Exists,
+                ("DoesNotExist", _) => Test::Absent,
+                ("Gt", Ok(bound)) => Test::Above(bound),
+                ("Lt", Ok(bound)) => Test::Below(bound),
+                _ => return Err(format!("{own} is no valid requirement of a selector")),
+            };
+            Ok(LabelTerm { key: own["key"].text().into(), test })
+        };
+        let expressions = selector.items().iter().chain(selector["matchExpressions"].items()).map(expression);
+        selector["matchLabels"]
+            .entries()
+            .map(equal)
+            .chain(expressions)
+            .collect::<std::result::Result<_, _>>()
+            .map(Self)
+    }
+}
+
 impl LabelSelector {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         label_terms(text).map(|term| LabelTerm::parse(term.trim())).collect::<Option<_>>().map(Self)
     }

@@ -64,7 +64,7 @@ pub const fn always(name: &'static str, shape: Shape) -> Field {
 #[derive(Debug, thiserror::Error)]
 #[error("{} must be {expected}", if path.is_empty() { "the object" } else { path.trim_start_matches('.') })]
 pub struct WrongType {
-    path: String,
+    pub path: String,
     expected: &'static str,
 }
 
@@ -86,7 +86,10 @@ impl Shape {
             (Self::Any, _)
             | (Self::Text | Self::IntOrText, Value::String(_))
             | (Self::Bool, Value::Bool(_)) => Ok(()),
-            (Self::Base64, Value::String(text)) if BASE64_STANDARD.decode(&text).is_ok() => Ok(()),
+            (Self::Base64, Value::String(text)) => {
+                text.retain(|letter| !matches!(letter, '\r' | '\n'));
+                BASE64_STANDARD.decode(&text).map(drop).map_err(|_| self.mismatch())
+            }
             (Self::Int64, value) if value.is_i64() => Ok(()),
             (Self::Int32 | Self::IntOrText, value) if is_int32(value) => Ok(()),
             (Self::Time | Self::MicroTime, Value::String(text)) => self.normalize_time(text),

@@ -22,6 +22,12 @@ const NOT_KEPT: [&str; 10] = [
 ];
 
 pub fn check(kind: &Kind, object: &Value) -> Result<(), String> {
+    let unknown =
+        Vec::from_iter(unknown_fields(kind, object).iter().map(|path| format!("unknown field {path:?}")));
+    if unknown.is_empty() { Ok(()) } else { Err(format!("strict decoding error: {}", unknown.join(", "))) }
+}
+
+pub fn unknown_fields(kind: &Kind, object: &Value) -> Vec<String> {
     let mut unknown = Vec::new();
     outside_shape(kind.shape(), object, "", &mut unknown);
     if kind.class == Class::Custom {
@@ -30,11 +36,7 @@ pub fn check(kind: &Kind, object: &Value) -> Result<(), String> {
         lost(object, &pruned, "", &mut unknown);
     }
     let unknown = unknown.iter().map(|path| path.trim_start_matches('.'));
-    let unknown: Vec<_> = unknown
-        .filter(|path| !NOT_KEPT.contains(path))
-        .map(|path| format!("unknown field {path:?}"))
-        .collect();
-    if unknown.is_empty() { Ok(()) } else { Err(format!("strict decoding error: {}", unknown.join(", "))) }
+    unknown.filter(|path| !NOT_KEPT.contains(path)).map(String::from).collect()
 }
 
 fn outside_shape(shape: &Shape, value: &Value, path: &str, unknown: &mut Vec<String>) {

@@ -7,6 +7,7 @@ pub(crate) mod later;
 pub mod layout;
 pub mod names;
 pub mod network;
+pub(crate) mod protobuf;
 pub(crate) mod random;
 pub mod rest;
 pub(crate) mod table;

@@ -6,8 +6,11 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
-use crate::model::cloud::Protocol;
+use crate::model::cloud::{Protocol, Route};
 use crate::model::timeline::Timeline;
+
+/// How a failure ends that lies behind a node port, where no load balancer can help it.
+pub const POD_LOSS: &str = "sends some to a pod that does not listen";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -23,10 +26,23 @@ pub enum ReadyOn {
     Only(BTreeSet<String>),
 }
 
+impl ReadyOn {
+    pub const NONE: Self = Self::Only(BTreeSet::new());
+
+    fn has(&self, node: &str) -> bool {
+        match self {
+            Self::AllNodes => true,
+            Self::Only(nodes) => nodes.contains(node),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NodePort {
     pub role: Role,
     pub ready_on: ReadyOn,
+    /// The nodes that send some connections to a pod which does not listen.
+    pub lossy_on: ReadyOn,
     /// That of a Service with a single stack. The port is closed at a node's other addresses.
     pub only_in: Option<Family>,
 }
@@ -68,9 +84,20 @@ impl Network {
         }
     }
 
-    /// Opens a port on the nodes, or closes it with `None`.
-    pub fn set_port(&self, port: u16, protocol: Protocol, node_port: Option<NodePort>) {
-        self.history().ports.entry((port, protocol)).or_default().set(node_port);
+    /// Opens a port on the nodes, or closes it with `None`. Returns whether that is a change.
+    pub fn set_port(&self, port: u16, protocol: Protocol, node_port: Option<NodePort>) -> bool {
+        self.history().ports.entry((port, protocol)).or_default().set(node_port)
+    }
+
+    /// `route` with a failure for each of its nodes that serves only some connections.
+    pub(crate) fn with_losses(&self, mut route: Route, protocol: Protocol) -> Route {
+        let history = self.history();
+        let lossy = route.served.iter().filter(|(node, port)| {
+            let open = history.ports.get(&(*port, protocol)).and_then(|own| own.latest().as_ref());
+            open.is_some_and(|open| open.lossy_on.has(node))
+        });
+        route.failures.extend(lossy.map(|(node, _)| format!("{node} {POD_LOSS}")));
+        route
     }
 
     /// What a node answers now, given that its server runs, at an address of whichever family suits the port.
@@ -138,11 +165,7 @@ impl History {
         if family.zip(open.only_in).is_some_and(|(used, own)| used != own) {
             return Answer::Refused;
         }
-        let ready = match &open.ready_on {
-            ReadyOn::AllNodes => true,
-            ReadyOn::Only(nodes) => nodes.contains(node),
-        };
-        match (open.role, ready) {
+        match (open.role, open.ready_on.has(node)) {
             (Role::Traffic, true) => Answer::Served,
             (Role::Traffic, false) => Answer::Refused,
             (Role::HealthCheck, true) => Answer::Health(200),

@@ -24,6 +24,10 @@ impl<T: PartialEq> Timeline<T> {
         self.split(time).0.last().map_or(&self.initial, |(_, value)| value)
     }
 
+    pub fn latest(&self) -> &T {
+        self.changes.last().map_or(&self.initial, |(_, value)| value)
+    }
+
     pub fn changes_after(&self, time: Instant) -> impl Iterator<Item = Instant> {
         self.split(time).1.iter().map(|(at, _)| *at)
     }

@@ -53,9 +53,9 @@ fn divide<'a>(shape: &'a Shape, step: Option<&Step>, value: &'a Value) -> Divisi
 
 fn identity(merge: Merge, item: &Value) -> Step {
     Step::Item(match merge {
-        // Unlike a strategic merge patch, an apply tells a Service's TCP port from its UDP port.
-        Merge::ByKey("port") => {
-            format!("port={},protocol={:?}", item["port"], item["protocol"].as_str().unwrap_or("TCP"))
+        // Unlike a strategic merge patch, an apply tells a TCP port from its UDP twin.
+        Merge::ByKey(key @ ("port" | "containerPort")) => {
+            format!("{key}={},protocol={:?}", item[key], item["protocol"].as_str().unwrap_or("TCP"))
         }
         Merge::ByKey(key) => format!("{key}={}", item[key]),
         Merge::Set | Merge::Replace => format!("={item}"),

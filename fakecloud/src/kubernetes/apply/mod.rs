@@ -12,7 +12,7 @@ use self::owners::{Difference, Manager};
 use super::cluster::{Cluster, Target};
 use super::error::{ApiError, Causes, Result};
 use super::json::Json;
-use super::kinds::{Class, Kind};
+use super::kinds::Kind;
 use super::rules::Part;
 use super::store::Stored;
 
@@ -22,11 +22,6 @@ pub struct Apply<'a> {
     pub manager: Option<&'a str>,
     pub force: bool,
     pub body: &'a [u8],
-}
-
-/// The kinds whose lists are known to merge as on the real server.
-pub fn is_supported(kind: &Kind) -> bool {
-    matches!(kind.class, Class::Service | Class::Endpoints | Class::EndpointSlice)
 }
 
 impl Cluster {

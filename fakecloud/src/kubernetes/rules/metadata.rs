@@ -115,7 +115,7 @@ fn validate_name(kind: &Kind, name: &Value, causes: &mut Causes) {
     let form = match kind.class {
         Class::Service => DNS_1035_LABEL,
         Class::Namespace => DNS_LABEL,
-        Class::Event => PATH_SEGMENT,
+        Class::Event | Class::Opaque => PATH_SEGMENT,
         _ => DNS_SUBDOMAIN,
     };
     form.check("metadata.name", name, causes);

@@ -31,10 +31,21 @@ pub fn set_defaults(kind: &Kind, object: &mut Value) {
         Class::Endpoints => endpoints::set_defaults(object),
         Class::EndpointSlice => endpoints::set_slice_defaults(object),
         Class::Secret => data::set_secret_defaults(object),
-        Class::Deployment => object["spec"].set_default("replicas", 1),
+        Class::Deployment | Class::DaemonSet | Class::Replicated => {
+            set_workload_defaults(kind, &mut object["spec"])
+        }
         Class::Definition => definition::set_defaults(object),
         Class::Custom => schema::convert(kind, object),
         _ => {}
+    }
+}
+
+fn set_workload_defaults(kind: &Kind, spec: &mut Value) {
+    if kind.has_scale() {
+        spec.set_default("replicas", 1);
+    }
+    if matches!(kind.name.as_str(), "StatefulSet" | "DaemonSet") {
+        spec["updateStrategy"].set_default("type", "RollingUpdate");
     }
 }
 

@@ -28,7 +28,8 @@ pub fn columns(class: Class, object: &Value, now: Timestamp) -> Vec<Column<'stat
         Class::Pod => workloads::pod(object),
         Class::Deployment => workloads::deployment(object),
         Class::DaemonSet => workloads::daemon_set(object),
-        Class::Custom => Vec::new(),
+        Class::Replicated => workloads::replicated(object),
+        Class::Opaque | Class::Custom => Vec::new(),
     };
     columns.insert(0, name);
     let place = match class {

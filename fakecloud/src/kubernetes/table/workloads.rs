@@ -1,4 +1,4 @@
-//! The columns of Pods, Deployments and DaemonSets.
+//! The columns of Pods, and of what makes them.
 
 use serde_json::Value;
 
@@ -29,6 +29,11 @@ pub fn deployment(deployment: &Value) -> Vec<Column<'static>> {
         column("Available", count("availableReplicas")),
     ];
     own.into_iter().chain(template(deployment)).collect()
+}
+
+pub fn replicated(set: &Value) -> Vec<Column<'static>> {
+    let ready = format!("{}/{}", set["status"]["readyReplicas"].int(), set["spec"]["replicas"].int());
+    [column("Ready", ready)].into_iter().chain(template(set)).collect()
 }
 
 pub fn daemon_set(set: &Value) -> Vec<Column<'static>> {

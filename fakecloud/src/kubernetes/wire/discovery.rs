@@ -79,9 +79,16 @@ fn describe(kind: &Kind) -> impl Iterator<Item = Value> + use<> {
     verbs.retain(|verb| *verb != "deletecollection" || kind.class != Class::Namespace);
     let mut main = entry(&kind.plural, &kind.singular, &verbs);
     main.set("shortNames", list_or_null(kind.short_names.iter().map(|name| name.as_str().into()).collect()));
-    let is_in_all = matches!(kind.class, Class::Pod | Class::Service | Class::Deployment | Class::DaemonSet);
+    let is_in_all = matches!(kind.class, Class::Pod | Class::Service | Class::DaemonSet) || kind.has_scale();
     main.set("categories", is_in_all.then(|| json!(["all"])));
     let status =
         kind.has_status.then(|| entry(&format!("{}/status", kind.plural), "", &["get", "patch", "update"]));
-    std::iter::once(main).chain(status).chain((kind.class == Class::Deployment).then(scale::describe))
+    // Whoever models the pods answers these, in front of this server.
+    let eviction = (kind.class == Class::Pod).then(|| {
+        json!({"name": "pods/eviction", "singularName": "", "namespaced": true, "group": "policy", "version": "v1", "kind": "Eviction", "verbs": ["create"]})
+    });
+    std::iter::once(main)
+        .chain(status)
+        .chain(kind.has_scale().then(|| scale::describe(&kind.plural)))
+        .chain(eviction)
 }

@@ -3,6 +3,7 @@
 mod discovery;
 mod form;
 mod openapi;
+pub mod protobuf;
 mod query;
 mod routes;
 mod scale;
@@ -34,6 +35,7 @@ use super::patch::PatchType;
 use super::rules::Part;
 use super::store::Stored;
 use super::{ApiServer, table};
+use crate::model::protobuf::MEDIA_TYPE as PROTOBUF;
 use crate::model::rest;
 
 const BODY_BYTES_MAX: usize = 3 * 1024 * 1024;
@@ -129,14 +131,9 @@ fn write(
             (StatusCode::CREATED, cluster.create(target, parse(media_type, body)?)?)
         }
         Method::PUT if named => with_code(cluster.replace(target, parse(media_type, body)?)?),
-        Method::PATCH if named && media_type == apply::MEDIA_TYPE && apply::is_supported(target.kind) => {
+        Method::PATCH if named && media_type == apply::MEDIA_TYPE => {
             let (manager, force) = (query.get("fieldManager"), query.flag("force") == Some(true));
             with_code(cluster.apply(target, Apply { manager, force, body })?)
-        }
-        Method::PATCH if named && media_type == apply::MEDIA_TYPE => {
-            let accepted =
-                "a merge patch, as server-side apply takes only Services, Endpoints and EndpointSlices";
-            return Err(ApiError::unsupported_media_type(media_type, accepted));
         }
         Method::PATCH if named => {
             (StatusCode::OK, cluster.patch(target, PatchType::of(target.kind, media_type)?, body)?)
@@ -172,6 +169,9 @@ fn delete(cluster: &mut Cluster, target: Target, query: &Query, options: &Value)
 }
 
 fn parse(media_type: &str, body: &[u8]) -> Result<Value> {
+    if media_type == PROTOBUF {
+        return protobuf::decode(body).map_err(ApiError::unread);
+    }
     if media_type != JSON {
         return Err(ApiError::unsupported_media_type(media_type, JSON));
     }

@@ -30,20 +30,16 @@ pub fn resolve<'a>(kinds: &[Arc<Kind>], segments: &[&'a str]) -> Option<Route<'a
         [plural] => (plural, "", Part::Main),
         [plural, name] => (plural, name, Part::Main),
         [plural, name, "status"] => (plural, name, Part::Status),
-        ["deployments", name, "scale"] if group == "apps" => ("deployments", name, Part::Main),
+        [plural, name, "scale"] => (plural, name, Part::Main),
         _ => return None,
     };
     let kind =
         kinds.iter().find(|kind| kind.plural == plural && kind.group == group && kind.version == version)?;
     let scope_fits =
         if kind.namespaced { !namespace.is_empty() || name.is_empty() } else { namespace.is_empty() };
-    (scope_fits && (part == Part::Main || kind.has_status)).then(|| Route {
-        kind: kind.clone(),
-        namespace,
-        name,
-        part,
-        is_scale: rest.get(2) == Some(&"scale"),
-    })
+    let is_scale = rest.get(2) == Some(&"scale");
+    (scope_fits && (!is_scale || kind.has_scale()) && (part == Part::Main || kind.has_status))
+        .then(|| Route { kind: kind.clone(), namespace, name, part, is_scale })
 }
 
 /// The built-in routes, with `*` for a variable segment.

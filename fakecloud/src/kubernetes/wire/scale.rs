@@ -1,4 +1,4 @@
-//! A Deployment's `scale` subresource.
+//! A workload's `scale` subresource.
 
 use axum::response::Response;
 use http::StatusCode;
@@ -10,22 +10,22 @@ use crate::kubernetes::error::Result;
 use crate::kubernetes::json::Json;
 use crate::kubernetes::patch::PatchType;
 
-pub fn describe() -> Value {
+pub fn describe(plural: &str) -> Value {
     json!({
-        "name": "deployments/scale", "singularName": "", "namespaced": true,
+        "name": format!("{plural}/scale"), "singularName": "", "namespaced": true,
         "group": "autoscaling", "version": "v1", "kind": "Scale", "verbs": ["get", "patch", "update"],
     })
 }
 
-pub fn show(deployment: &Value) -> Response {
+pub fn show(workload: &Value) -> Response {
     let mut metadata = json!({});
     for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
-        metadata.copy_from(&deployment["metadata"], field);
+        metadata.copy_from(&workload["metadata"], field);
     }
     let scale = json!({
         "apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": metadata,
-        "spec": {"replicas": deployment["spec"]["replicas"]},
-        "status": {"replicas": deployment["status"]["replicas"].int()},
+        "spec": {"replicas": workload["spec"]["replicas"]},
+        "status": {"replicas": workload["status"]["replicas"].int()},
     });
     respond(StatusCode::OK, scale.to_string())
 }

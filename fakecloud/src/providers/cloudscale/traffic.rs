@@ -37,7 +37,7 @@ impl State {
             }
         });
         route.failures.extend(outcome.err());
-        route
+        self.network.with_losses(route, connection.protocol)
     }
 
     pub fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {

@@ -32,7 +32,7 @@ impl State {
                 Err(why) => route.failures.push(why),
             }
         }
-        route
+        self.network.with_losses(route, protocol)
     }
 
     pub fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {

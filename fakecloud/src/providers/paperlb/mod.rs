@@ -153,7 +153,7 @@ impl State {
             }
             route.gone.extend((!self.hosts.has(address_of(host))).then(|| host.to_owned()));
         }
-        route
+        self.network.with_losses(route, protocol)
     }
 
     fn forwards(&self, at: Option<IpAddr>) -> BTreeSet<Forward> {

@@ -85,7 +85,7 @@ pub struct ApiServer {
     pub kubeconfig: PathBuf,
 }
 
-/// A node's pods share its one pod address, so each port of each Service has a number of its own.
+/// A node's pods share its one pod address, so each port of each pod has a number of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PodPort {
     pub number: u16,
@@ -97,6 +97,8 @@ pub struct PodPort {
 pub struct Member {
     pub is_ready: bool,
     pub pods: BTreeSet<PodPort>,
+    /// Those that stop answering at once. Any other that is no longer wanted goes on for a moment.
+    pub closed: BTreeSet<PodPort>,
 }
 
 /// Dropping it ends every process and namespace. So does the death of this process.
@@ -154,7 +156,7 @@ impl DataPath {
         for (name, node) in &mut self.nodes {
             let member = members.get(name).filter(|_| layout.machines.contains_key(name));
             let is_up = member.is_some_and(|member| member.is_ready && layout.machines[name].is_running);
-            node.run_pods(member.into_iter().flat_map(|member| member.pods.iter().copied()), &self.fabric)?;
+            node.run_pods(member.unwrap_or(&Member::default()), &self.fabric)?;
             is_changing |= self.fabric.silence(node.link, !is_up)?;
             let settings = (&self.programs, &self.api_server);
             is_changing |=
@@ -170,9 +172,9 @@ impl DataPath {
         Ok(is_changing)
     }
 
-    /// The addresses of the pods on a node, IPv4 first, if its machine runs.
+    /// The addresses of the pods on a node, IPv4 first, if it has a machine.
     pub fn pod_addresses(&self, node: &str) -> Option<[IpAddr; 2]> {
-        self.layout.machines.get(node).filter(|machine| machine.is_running)?;
+        self.layout.machines.get(node)?;
         Some(self.nodes.get(node)?.pods.lower())
     }
 

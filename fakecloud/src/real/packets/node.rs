@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::client::exchange;
 use super::fabric::{Fabric, Link};
-use super::{ApiServer, PodPort, Programs, pod};
+use super::{ApiServer, Member, PodPort, Programs, pod};
 use crate::real::process::{Error, Processes};
 
 const HEALTH_PORT: u16 = 10256;
@@ -45,16 +45,19 @@ impl Node {
         Ok(Self { link, pods, name: name.into(), listeners: BTreeMap::new(), starting_since: None, _tunnel })
     }
 
-    pub fn run_pods(&mut self, ports: impl Iterator<Item = PodPort>, fabric: &Fabric) -> io::Result<()> {
+    pub fn run_pods(&mut self, Member { pods, closed, .. }: &Member, fabric: &Fabric) -> io::Result<()> {
         let now = Instant::now();
-        for key @ (port, address) in ports.flat_map(|port| self.pods.lower().map(|address| (port, address))) {
+        for key @ (port, address) in
+            pods.iter().flat_map(|port| self.pods.lower().map(|address| (*port, address)))
+        {
             let task = match self.listeners.remove(&key) {
                 Some((task, _)) => task,
                 None => pod::listen(fabric.host(self.pods), (address, port.number).into(), port.protocol)?,
             };
             self.listeners.insert(key, (task, now));
         }
-        self.listeners.retain(|_, (_, wanted_at)| now - *wanted_at < TERMINATION);
+        self.listeners
+            .retain(|(port, _), (_, wanted_at)| now - *wanted_at < TERMINATION && !closed.contains(port));
         Ok(())
     }
 

@@ -69,7 +69,11 @@ impl Project {
 
     pub fn open(&self, port: u16, protocol: Protocol, role: Role, ready: &[&str]) {
         let ready_on = ReadyOn::Only(ready.iter().map(|name| name.to_string()).collect());
-        self.network.set_port(port, protocol, Some(NodePort { role, ready_on, only_in: None }));
+        self.network.set_port(
+            port,
+            protocol,
+            Some(NodePort { role, ready_on, lossy_on: ReadyOn::NONE, only_in: None }),
+        );
     }
 
     /// The changes since the last call, such as `pools gone by Controller`.

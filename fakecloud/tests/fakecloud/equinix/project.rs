@@ -146,7 +146,7 @@ impl Project {
         self.network.set_port(
             NODE_PORT,
             Protocol::Tcp,
-            Some(NodePort { role: Role::Traffic, ready_on, only_in: None }),
+            Some(NodePort { role: Role::Traffic, ready_on, lossy_on: ReadyOn::NONE, only_in: None }),
         );
     }
 

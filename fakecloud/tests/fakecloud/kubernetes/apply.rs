@@ -54,10 +54,10 @@ async fn a_field_that_someone_else_changed_is_a_conflict_until_forced() {
 }
 
 #[tokio::test]
-async fn the_body_may_be_yaml_and_other_kinds_are_refused() {
+async fn the_body_may_be_yaml_and_of_any_kind() {
     let api = Api::new();
     let body = |kind| format!("apiVersion: v1\nkind: {kind}\nmetadata: {{name: web}}\n");
     let path = |plural| format!("/api/v1/namespaces/default/{plural}/web?fieldManager=a");
     assert_eq!(api.send("PATCH", &path("endpoints"), APPLY, body("Endpoints")).await.code, 201);
-    assert_eq!(api.send("PATCH", &path("configmaps"), APPLY, body("ConfigMap")).await.code, 415);
+    assert_eq!(api.send("PATCH", &path("configmaps"), APPLY, body("ConfigMap")).await.code, 201);
 }

@@ -199,7 +199,7 @@ async fn malformed_requests_are_refused_with_their_cause() {
         assert!(text(&reply.body["message"]).contains(cause), "{}", reply.body);
     }
     assert_eq!(api.send("POST", MAPS, JSON, " ".repeat(4 << 20)).await.code, 413);
-    assert_eq!(api.send("POST", MAPS, "application/vnd.kubernetes.protobuf", "k8s").await.code, 415);
+    assert_eq!(api.send("POST", MAPS, "application/vnd.kubernetes.protobuf", "k8s").await.code, 400);
     assert_eq!(api.observed(), [""; 0]);
 }
 
