@@ -10,6 +10,7 @@ use crate::checks::Rules;
 use crate::journal::{View, finalizers};
 use crate::model::Violation;
 use crate::model::checks::{DELETES_FINISH, EXPLAINED, NO_LEAK, REACHABLE};
+use crate::model::objects::KUBELET_FINALIZER;
 
 /// A provider's judgement of cluster and cloud as they are now.
 #[derive(Default)]
@@ -93,7 +94,8 @@ pub fn judge(
 }
 
 fn deletes_finish(view: &View, rules: &dyn Rules) -> Result<(), Violation> {
-    let is_owed = |finalizer: &&str| !view.scenario_finalizers.contains(*finalizer);
+    let is_owed =
+        |finalizer: &&str| !view.scenario_finalizers.contains(*finalizer) && *finalizer != KUBELET_FINALIZER;
     for (kind, object) in
         view.all_objects().filter(|(_, object)| object["metadata"]["deletionTimestamp"].is_string())
     {

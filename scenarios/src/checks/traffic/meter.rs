@@ -2,14 +2,7 @@
 
 use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Health {
-    Up,
-    /// Some targets in rotation answer, and others do not.
-    Degraded,
-    /// None answers.
-    Down,
-}
+use crate::model::Health;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Loss {

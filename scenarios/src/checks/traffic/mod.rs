@@ -13,13 +13,14 @@ use std::net::IpAddr;
 
 use lbsim_fakecloud::model::cloud::{Cloud, Connection, Forward, Route};
 use lbsim_fakecloud::model::network::{Answer, Network};
-pub use meter::{Health, Loss, Meter};
+pub use meter::{Loss, Meter};
 pub use restriction::{Restriction, client_of, misspelling};
 use tokio::time::Instant;
 pub use watch::{Changes, Place, Watch, touched_by};
 
 use crate::checks::Rules;
 use crate::journal::View;
+pub use crate::model::Health;
 use crate::model::Port;
 use crate::model::objects::{Node, Service};
 

@@ -1,6 +1,8 @@
 //! `reachable`: once settled, each published address and port leads to a node that serves it, and to no dead one.
 //!
-//! Not judged: SCTP, and whether every eligible node gets its share, which `served` asks.
+//! Not judged: SCTP, what kube-proxy does behind a node port that answers, and whether every eligible node gets its share, which `served` asks.
+
+use lbsim_fakecloud::model::network::POD_LOSS;
 
 use super::{DataPath, Delivery, Health};
 use crate::checks::exemptions::Exemption;
@@ -18,8 +20,11 @@ pub fn check(path: &DataPath, service: &Service, troubles: &[&Trouble]) -> Resul
     let mut exemptions = Vec::new();
     for (port, node_port) in service.ports() {
         let connections = path.welcome_connections(service, &restriction, &addresses, port);
-        let deliveries =
-            connections.into_iter().map(|own| Delivery::new(path.cloud.steady_route(own), node_port));
+        let deliveries = connections.into_iter().map(|own| {
+            let mut delivery = Delivery::new(path.cloud.steady_route(own), node_port);
+            delivery.failures.retain(|why| !why.ends_with(POD_LOSS));
+            delivery
+        });
         let nowhere = addresses.is_empty().then(|| Delivery::refused("nothing stands behind its hostname"));
         let Some(delivery) = deliveries.chain(nowhere).find(|own| own.health() != Health::Up) else {
             continue;

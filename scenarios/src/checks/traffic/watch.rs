@@ -104,6 +104,11 @@ impl Check for Changes {
                 touched.has_step = true;
                 return Ok(());
             }
+            Event::Pods { services, .. } => {
+                touched.services.extend(services.iter().cloned());
+                touched.has_step |= !services.is_empty();
+                return Ok(());
+            }
             event => {
                 touched.has_step |= matches!(event, Event::Drift | Event::Restore(_) | Event::Tampering(_));
                 touched.has_settled |= matches!(event, Event::Settled { .. });
@@ -128,6 +133,8 @@ pub struct Watch {
     unsteady: BTreeMap<Instant, Due>,
     /// Of each port that has served.
     meters: BTreeMap<ServiceName, BTreeMap<Port, Meter>>,
+    /// The changes in them that the journal has yet to hear of.
+    pub news: Vec<Event>,
 }
 
 struct Watched {
@@ -138,8 +145,8 @@ struct Watched {
 
 impl Watch {
     pub fn new(changes: Changes, exemptions: Exemptions) -> Self {
-        let (services, index, unsteady, meters) = Default::default();
-        Self { changes, exemptions, services, index, unsteady, meters }
+        let (services, index, unsteady, meters, news) = Default::default();
+        Self { changes, exemptions, services, index, unsteady, meters, news }
     }
 
     /// When it has to look again although nothing happens.
@@ -307,6 +314,9 @@ impl Watch {
             }
             let before =
                 self.meters.entry(name.clone()).or_default().entry(port).or_default().record(health, now);
+            if before != health && (before.is_some() || health != Some(Health::Down)) {
+                self.news.push(Event::Traffic { service: name.clone(), port, health, why: delivery.why() });
+            }
             if is_controllers && health == Some(Health::Down) && before.is_some_and(|own| own != Health::Down)
             {
                 match outage::judge(path, service, (port, node_port), &delivery.why()) {
@@ -320,6 +330,9 @@ impl Watch {
 
     fn pause(&mut self, name: &ServiceName, now: Duration, is_unwanted: impl Fn(Port) -> bool) {
         let meters = self.meters.get_mut(name).into_iter().flatten();
-        meters.filter(|(port, _)| is_unwanted(**port)).for_each(|(_, meter)| _ = meter.record(None, now));
+        for (&port, meter) in meters.filter(|(port, _)| is_unwanted(**port)) {
+            let paused = |_| Event::Traffic { service: name.clone(), port, health: None, why: String::new() };
+            self.news.extend(meter.record(None, now).map(paused));
+        }
     }
 }
