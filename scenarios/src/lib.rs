@@ -4,6 +4,7 @@
 extern crate self as lbsim;
 
 // In layers: each imports only from those above it.
+#[macro_use]
 mod model;
 
 mod format;
@@ -17,6 +18,8 @@ mod launcher;
 mod runner;
 
 mod bench;
+mod drill;
+
 mod report;
 
 mod explore;

@@ -25,9 +25,15 @@ impl fmt::Debug for ScenarioError {
 }
 
 impl Scenario {
-    /// Reads a scenario file, and the files that it applies.
+    /// Reads a scenario file, and the files that it applies or includes. `FILE#NAME` is one case of a matrix.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ScenarioError> {
         Self::new(format::load(path.as_ref(), providers::vocabulary()))
+    }
+
+    /// Each case of the file's matrix, or else its one scenario.
+    pub fn cases_from_file(path: impl AsRef<Path>) -> Result<Vec<Self>, ScenarioError> {
+        let cases = format::load_cases(path.as_ref(), providers::vocabulary()).map_err(ScenarioError)?;
+        Ok(cases.into_iter().map(|loaded| Self(loaded.into())).collect())
     }
 
     /// Reads a scenario from text. It can apply objects, but no files.
@@ -41,7 +47,7 @@ impl Scenario {
         library::all().iter().map(|entry| Self::new(entry.load(vocabulary))).collect()
     }
 
-    /// The name of its file, without folder and extension.
+    /// The name of its file, without folder and extension, or of its case.
     pub fn name(&self) -> &str {
         &self.0.name
     }

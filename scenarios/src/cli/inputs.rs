@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Error;
-use crate::format::{self, Input, library};
+use crate::drill::Drill;
+use crate::format::{self, library};
 use crate::model::{Loaded, Vocabulary, quoted};
 use crate::providers;
 
@@ -12,6 +13,14 @@ pub struct Named {
     pub loaded: Arc<Loaded>,
     /// What to type after `lbsim run` to get this scenario again.
     pub argument: String,
+    /// What is played after its steps.
+    pub drill: Option<Drill>,
+}
+
+impl Named {
+    pub fn new(loaded: Loaded, argument: impl Into<String>) -> Self {
+        Self { loaded: loaded.into(), argument: argument.into(), drill: None }
+    }
 }
 
 /// With no argument, the whole library. Each filter must be a tag, a provider, the companion, or part of the name.
@@ -20,7 +29,7 @@ pub fn scenarios(arguments: &[String], filters: &[String]) -> Result<Vec<Named>,
     let mut found = Vec::new();
     if arguments.is_empty() {
         for entry in library::all() {
-            found.push(Named { loaded: entry.load(vocabulary)?.into(), argument: entry.name.into() });
+            found.push(Named::new(entry.load(vocabulary)?, entry.name));
         }
     }
     for argument in arguments {
@@ -44,20 +53,18 @@ pub fn scenarios(arguments: &[String], filters: &[String]) -> Result<Vec<Named>,
 
 fn resolve(argument: &str, vocabulary: &Vocabulary) -> Result<Vec<Named>, Error> {
     let path = Path::new(argument);
-    let from_file = |loaded: Loaded| Named { argument: quoted(&loaded.path), loaded: loaded.into() };
+    let from_file =
+        |loaded: Loaded| Named { argument: quoted(&loaded.argument()), loaded: loaded.into(), drill: None };
     if path.is_dir() {
-        // Manifests lie beside the scenarios that apply them.
         let mut found = Vec::new();
         for file in format::files_in(path)? {
-            if let Input::Scenario(loaded) = format::load_any(&file, vocabulary)? {
-                found.push(from_file(*loaded));
-            }
+            found.extend(format::load_if_scenario(&file, vocabulary)?.into_iter().map(from_file));
         }
         return Ok(found);
     }
     let looks_like_a_name = !path.exists() && path.extension().is_none();
     match library::find(argument).filter(|_| looks_like_a_name) {
-        Some(entry) => Ok(vec![Named { loaded: entry.load(vocabulary)?.into(), argument: argument.into() }]),
+        Some(entry) => Ok(vec![Named::new(entry.load(vocabulary)?, argument)]),
         None if looks_like_a_name && !argument.contains('/') => {
             let names: Vec<&str> = library::all().iter().map(|entry| entry.name).collect();
             let help = format!(
@@ -67,6 +74,6 @@ fn resolve(argument: &str, vocabulary: &Vocabulary) -> Result<Vec<Named>, Error>
             Err(format::Error::about(argument, "there is no such file or library scenario", Some(help))
                 .into())
         }
-        None => Ok(vec![from_file(format::load(path, vocabulary)?)]),
+        None => Ok(format::load_cases(path, vocabulary)?.into_iter().map(from_file).collect()),
     }
 }

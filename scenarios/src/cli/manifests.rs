@@ -1,20 +1,18 @@
-//! `lbsim run --provider`: plain Kubernetes manifests as one scenario.
+//! `lbsim run --provider`: plain Kubernetes manifests as scenarios.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Error;
 use super::inputs::Named;
-use crate::model::checks::SERVED;
-use crate::model::{
-    Keyword, Loaded, NodeSpec, ObjectRef, ProviderName, Scenario, Step, Violation, listed, printable_line,
-    quoted, text,
-};
+use super::{Error, drills};
+use crate::format::{self, Application};
+use crate::model::checks::{REACHABLE, SERVED};
+use crate::model::*;
+use crate::providers;
 use crate::runner::{Outcome, ServiceSnapshot, Verdict};
-use crate::{format, providers};
 
 /// Long enough for new members to pass their first health checks.
 const HEALTH_CHECKS: Duration = Duration::from_secs(10);
@@ -31,6 +29,11 @@ pub struct Args {
     /// With --provider: set a variable in the controller's environment
     #[arg(long, value_name = "K=V", requires = "provider", value_parser = parse_pair)]
     env: Vec<(String, String)>,
+    /// With --provider: label the nodes; values separated by commas go to them in turn
+    #[arg(long, value_name = "K=V", requires = "provider", value_parser = parse_pair)]
+    node_label: Vec<(String, String)>,
+    #[command(flatten)]
+    pub drills: drills::Args,
 }
 
 pub fn keyword<K: Keyword>(word: &str) -> Result<K, String> {
@@ -48,34 +51,69 @@ pub fn parse_pair(pair: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Args {
-    pub fn scenario(&self, provider: ProviderName, arguments: &[String]) -> Result<Named, Error> {
-        let mut objects = Vec::new();
-        for path in arguments.iter().map(PathBuf::from) {
-            for file in if path.is_dir() { format::files_in(&path)? } else { vec![path] } {
-                objects.extend(format::load_manifests(&file)?);
-            }
-        }
-        let mut services: Vec<ObjectRef> = objects.iter().filter_map(load_balancer_service).collect();
-        services.sort();
-        services.dedup();
+    /// The run that builds and deletes, and then one for each drill. It also returns what the reader has noted.
+    pub fn scenarios(
+        &self,
+        provider: ProviderName,
+        arguments: &[String],
+    ) -> Result<(Vec<Named>, Vec<String>), Error> {
+        let command = format!("lbsim run {}", self.flags(provider));
+        let drills = Vec::from_iter(self.drills.chosen());
+        let piped = if drills.is_empty() { command.clone() } else { format!("{command} --drill") };
+        let application = Application::load(arguments, &piped)?;
+        let services = BTreeSet::from_iter(application.load_balancers().map(reference));
         if services.is_empty() {
             return Err(Error::Usage(format!(
                 "there is no Service of type LoadBalancer in {}",
                 listed(arguments)
             )));
         }
-        let settle = || Step::Settle { within: None };
-        let mut steps = vec![Step::apply_verbatim(objects), settle(), Step::Wait(HEALTH_CHECKS), settle()];
-        steps.extend(services.into_iter().map(Step::Delete));
-        let name = Path::new(&arguments[0]).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let scenario = Scenario { steps, ..self.settings(provider)? };
-        let loaded = Loaded { name, path: listed(arguments), scenario, lines: Vec::new() };
+        let (plugin, mut base) = (providers::find(provider), self.settings(provider)?);
+        let mut config = plugin.users_config();
+        refuse_unmodelled(&application, |object| {
+            plugin.definitions().iter().any(|own| own["spec"]["names"]["kind"] == object["kind"])
+        })?;
+        config.retain(|default| application.objects.iter().all(|own| own["kind"] != default["kind"]));
+        let zone = application.load_balancers().find_map(|service| plugin.zone_named_by(service));
+        base.nodes.iter_mut().for_each(|node| node.zone.clone_from(&zone));
 
+        let Application { objects, notes } = application;
+        let settle = || Step::Settle { within: None };
+        base.steps = Vec::from_iter((!config.is_empty()).then_some(Step::Apply(config)));
+        base.steps.extend([
+            settle(),
+            Step::apply_verbatim(objects),
+            settle(),
+            Step::Wait(HEALTH_CHECKS),
+            settle(),
+        ]);
+        let stem = Path::new(&arguments[0]).file_stem().filter(|stem| *stem != "-");
+        let name = stem.map_or("manifests".into(), |stem| stem.to_string_lossy());
+        let argument =
+            arguments.iter().fold(self.flags(provider), |words, word| format!("{words} {}", quoted(word)));
+        let loaded =
+            |name: String, scenario| Loaded { path: listed(arguments), ..Loaded::named(name, scenario) };
+        let drills = drills.into_iter().map(|drill| Named {
+            drill: Some(drill),
+            ..Named::new(
+                loaded(format!("{name}-{drill}"), base.clone()),
+                format!("{argument}{}", self.drills.flags(drill)),
+            )
+        });
+        let mut whole = base.clone();
+        whole.steps.extend(services.into_iter().map(Step::Delete));
+        Ok((
+            [Named::new(loaded(name.to_string(), whole), &argument)].into_iter().chain(drills).collect(),
+            notes,
+        ))
+    }
+
+    fn flags(&self, provider: ProviderName) -> String {
         let mut words = vec!["--provider".into(), provider.to_string()];
         words.extend(self.nodes.iter().map(|nodes| format!("--nodes={nodes}")));
+        words.extend(self.node_label.iter().map(|(key, value)| format!("--node-label={key}={value}")));
         words.extend(self.env.iter().map(|(key, value)| format!("--env={key}={value}")));
-        let words: Vec<String> = words.iter().chain(arguments).map(|word| quoted(word)).collect();
-        Ok(Named { loaded: loaded.into(), argument: words.join(" ") })
+        Vec::from_iter(words.iter().map(|word| quoted(word))).join(" ")
     }
 
     fn settings(&self, provider: ProviderName) -> Result<Scenario, Error> {
@@ -86,8 +124,46 @@ impl Args {
                 names.split(',').map(|name| serde_json::json!({ "name": name.trim() })).collect()
             }
         };
-        settings(provider, nodes, &self.env)
+        let mut scenario = settings(provider, nodes, &self.env)?;
+        for (key, values) in &self.node_label {
+            for (node, value) in scenario.nodes.iter_mut().zip(values.split(',').cycle()) {
+                node.labels.insert(key.clone(), value.trim().into());
+            }
+        }
+        Ok(scenario)
     }
+}
+
+/// An answer that left out some of a Service's pods would be a wrong one.
+fn refuse_unmodelled(
+    application: &Application,
+    is_providers: impl Fn(&Value) -> bool,
+) -> Result<(), format::Error> {
+    for service in application.load_balancers() {
+        let unmodelled = application.unmodelled_behind(service, &is_providers);
+        let named = |own: &&Value| {
+            format!(
+                "{} {} ({})",
+                text(&own["kind"]),
+                text(&own["metadata"]["name"]),
+                text(&own["apiVersion"])
+            )
+        };
+        if !unmodelled.is_empty() {
+            let message = format!(
+                "its pods may come from {}, which lbsim cannot model",
+                listed(unmodelled.iter().take(5).map(named))
+            );
+            let help =
+                format!("give a stand-in with the same pods, as one of: {}", listed(WorkloadKind::words()));
+            return Err(format::Error::about(
+                reference(service),
+                message,
+                Some(help + " (in apps/v1 or v1)"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Read as a scenario file would be, so that the flags meet the same rules.
@@ -102,16 +178,15 @@ pub fn settings(provider: ProviderName, nodes: Value, env: &[(String, String)]) 
     Ok(loaded.map_err(|error| error.moved_to(flags))?.scenario)
 }
 
-fn load_balancer_service(object: &Value) -> Option<ObjectRef> {
-    let metadata = &object["metadata"];
-    let namespace = metadata["namespace"].as_str().map(String::from);
-    (object["apiVersion"] == "v1" && object["kind"] == "Service" && object["spec"]["type"] == "LoadBalancer")
-        .then(|| ObjectRef { kind: "service".into(), namespace, name: text(&metadata["name"]).into() })
+fn reference(service: &Value) -> ObjectRef {
+    let metadata = &service["metadata"];
+    let namespace = metadata["namespace"].as_str().filter(|own| *own != DEFAULT_NAMESPACE).map(String::from);
+    ObjectRef { kind: "service".into(), namespace, name: text(&metadata["name"]).into() }
 }
 
 /// Describes what was built, and fails the outcome if a Service could not be served.
 pub fn review(outcome: &mut Outcome) -> String {
-    let Some(built) = outcome.measured.snapshots.get(1) else { return String::new() };
+    let Some(built) = outcome.measured.snapshots.get(2) else { return String::new() };
     let mut lines = Vec::new();
     for (name, service) in &built.services {
         lines.push(format!("service {name}: {}", listed(&service.ingress)));
@@ -128,11 +203,27 @@ pub fn review(outcome: &mut Outcome) -> String {
             let found = format!("it cannot be: {}", service.trouble.as_ref()?);
             Some(Violation::new(SERVED, format_args!("service {name} is served"), found).about(&name.name))
         });
+    let misled = built.services.iter().find_map(|(name, service)| {
+        let why = service.mistake.as_ref()?;
+        let hint = if why.contains("other labels (") || why.contains("is missing") {
+            "; --node-label K=V labels the nodes"
+        } else {
+            ""
+        };
+        Some(
+            Violation::new(
+                REACHABLE,
+                format_args!("each port of service {name} leads to a pod"),
+                format!("{why}{hint}"),
+            )
+            .of_input(),
+        )
+    });
     let unclaimed = || {
         Violation::new(SERVED, "a Service is served", "each has a loadBalancerClass of another controller")
     };
     if let (Verdict::Passed, Some(violation)) =
-        (&outcome.verdict, unserved.or_else(|| built.services.is_empty().then(unclaimed)))
+        (&outcome.verdict, unserved.or(misled).or_else(|| built.services.is_empty().then(unclaimed)))
     {
         outcome.verdict = Verdict::Failed(violation);
     }

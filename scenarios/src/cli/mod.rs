@@ -4,6 +4,7 @@ mod bench;
 mod cluster;
 mod completions;
 mod demo;
+mod drills;
 mod explore;
 mod fakecloud;
 mod folder;

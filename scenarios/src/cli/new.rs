@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Error;
 use super::output::say;
 use crate::format::{self, library};
-use crate::model::{Step, quoted};
+use crate::model::quoted;
 use crate::providers;
 
 const STARTER: &str = include_str!("starter.yaml");
@@ -48,12 +48,9 @@ fn copy_of(name: &str) -> Result<String, Error> {
             Some(crate::model::suggest(name, &names)),
         )
     })?;
-    let scenario = entry.load(providers::vocabulary())?.scenario;
-    // The files that it applies would not lie beside the copy.
-    if scenario.steps.iter().any(|step| matches!(step, Step::Apply(_))) {
-        return Ok(scenario.to_yaml());
-    }
-    Ok(String::from_utf8_lossy(entry.text()).into_owned())
+    entry
+        .text()
+        .map_or_else(|| Ok(entry.load(providers::vocabulary())?.scenario.to_yaml()), |text| Ok(text.into()))
 }
 
 fn create(path: &Path, text: &str) -> io::Result<()> {

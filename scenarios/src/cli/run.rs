@@ -16,7 +16,7 @@ use crate::runner::{Outcome, PortLoss, Run, Testbed, in_order};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Scenario files, folders of them, or names from the library
+    /// Scenario files, folders of them, or names from the library; with --provider, `-` is standard input
     #[arg(value_name = "FILE|DIR|NAME")]
     inputs: Vec<String>,
     /// The first seed
@@ -56,12 +56,13 @@ struct Finished {
     /// Only for a trace, which is too long to hold as text.
     outcome: Option<Outcome>,
     report_entry: Option<ReportEntry>,
+    is_before_drills: bool,
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
-    let scenarios = match args.manifests.provider {
-        Some(provider) => vec![args.manifests.scenario(provider, &args.inputs)?],
-        None => inputs::scenarios(&args.inputs, &args.filter)?,
+    let (scenarios, notes) = match args.manifests.provider {
+        Some(provider) => args.manifests.scenarios(provider, &args.inputs)?,
+        None => (inputs::scenarios(&args.inputs, &args.filter)?, Vec::new()),
     };
     let last_seed = args.seed.checked_add(args.seeds - 1);
     let seeds =
@@ -70,6 +71,7 @@ pub fn run(args: Args) -> Result<(), Error> {
     let reports = args.reports.open()?;
     let mut trace = args.trace.as_deref().map(ReportFile::create).transpose()?;
 
+    notes.iter().for_each(|note| reports.tell(&format!("note: {}", printable_line(note))));
     let (mut summary, mut traced) =
         (Summary { waived: args.cluster.setup().waived, ..Summary::default() }, Ok(()));
     let shows_every_port = args.verbose || scenarios.len() == 1;
@@ -95,6 +97,8 @@ pub fn run(args: Args) -> Result<(), Error> {
             tally.show(&finished);
             let must_stop = match finished.record.status {
                 Status::Broken(_) => true,
+                // What cannot be served cannot be drilled.
+                Status::Failed { .. } if finished.is_before_drills => true,
                 Status::Failed { .. } => args.fail_fast || args.keep,
                 Status::Passed | Status::Known { .. } | Status::Skipped(_) => false,
             };
@@ -119,27 +123,34 @@ pub fn run(args: Args) -> Result<(), Error> {
 
 impl Args {
     fn play(&self, testbed: &Testbed, named: &Named, seed: u64, reports: &Reports) -> Finished {
-        let is_manifest = self.manifests.provider.is_some();
+        let is_manifest = self.manifests.provider.is_some() && named.drill.is_none();
+        let drill = named.drill.map(|drill| self.manifests.drills.play(drill));
         let run = Run {
             takes_snapshots: is_manifest,
+            ending: drill.clone().map(|drill| drill as _),
             ..Run::new(named.loaded.clone(), seed, self.cluster.setup())
         };
         let mut outcome = testbed.run(&run);
         let mut story = if self.verbose { report::timeline(&outcome) } else { String::new() };
+        let findings = drill.and_then(|drill| drill.findings());
         let built = if is_manifest { manifests::review(&mut outcome) } else { String::new() };
         if seed == self.seed || outcome.violation().is_some() {
-            story.extend(
-                outcome.totals().notes.iter().map(|note| format!("note: {}\n", printable_line(note))),
-            );
-            story += &built;
+            let notes = outcome.totals().notes.iter().filter(|_| named.drill.is_none());
+            story.extend(notes.map(|note| format!("note: {}\n", printable_line(note))));
+            story.extend([built].into_iter().chain(findings.iter().map(report::drill::lines)));
         }
         let replay = format!("lbsim run {} --seed {seed} -v{}", named.argument, self.cluster.replay_flags());
         let mut record = Record::new(&outcome, &replay);
+        if let Some(findings) = findings {
+            record.traffic = findings.ports.iter().map(|port| port.measured.clone()).collect();
+            record.drill = Some(findings);
+        }
         reports.known.excuse(&mut record, &outcome, false);
         Finished {
             report_entry: reports
                 .html_report()
                 .and_then(|html_report| html_report.prepare(&outcome, &record)),
+            is_before_drills: is_manifest && self.manifests.drills.chosen().next().is_some(),
             record,
             story,
             outcome: self.trace.as_ref().map(|_| outcome),
@@ -174,7 +185,10 @@ impl Tally<'_> {
             }
             self.known += 1;
         }
-        traffic::keep_worst(&mut self.worst, &record.traffic);
+        // A drill's story has its figures.
+        if record.drill.is_none() || self.seeds.clone().count() > 1 {
+            traffic::keep_worst(&mut self.worst, &record.traffic);
+        }
         if seed != *self.seeds.end() {
             return;
         }

@@ -48,16 +48,21 @@ pub fn run(args: Args) -> Result<(), Error> {
 
 /// Only the fake knows its zones, and only the API server what a Node may be like.
 fn check_set_up(input: &Input) -> Result<(), format::Error> {
-    let Input::Scenario(loaded) = input else { return Ok(()) };
-    let refusal = runner::refusal_of_set_up(loaded, &providers::Registry);
-    refusal.map_or(Ok(()), |found| {
-        Err(format::Error::about(&loaded.path, format!("it cannot be set up: {found}"), None))
+    let Input::Scenarios(cases) = input else { return Ok(()) };
+    cases.iter().try_for_each(|loaded| {
+        runner::refusal_of_set_up(loaded, &providers::Registry).map_or(Ok(()), |found| {
+            Err(format::Error::about(loaded.argument(), format!("it cannot be set up: {found}"), None))
+        })
     })
 }
 
 fn summary(file: &Path, input: &Input) -> String {
     let content = match input {
-        Input::Scenario(loaded) => format!("a scenario of {}", counted(loaded.scenario.steps.len(), "step")),
+        Input::Scenarios(cases) => match &cases[..] {
+            [only] => format!("a scenario of {}", counted(only.scenario.steps.len(), "step")),
+            _ => format!("a matrix of {}", counted(cases.len(), "scenario")),
+        },
+        Input::Steps(_) => "steps, which are checked where they are included".into(),
         Input::Manifests(objects) => format!("a manifest of {}", counted(objects.len(), "object")),
     };
     format!("ok  {}: {content}", file.display())
@@ -65,7 +70,10 @@ fn summary(file: &Path, input: &Input) -> String {
 
 fn documents(input: &Input) -> String {
     match input {
-        Input::Scenario(loaded) => format!("---\n{}", loaded.scenario.to_yaml()),
+        Input::Scenarios(cases) => {
+            cases.iter().map(|loaded| format!("---\n{}", loaded.scenario.to_yaml())).collect()
+        }
+        Input::Steps(steps) => format!("---\n{steps:#}\n"),
         Input::Manifests(objects) => objects.iter().map(|object| format!("---\n{object:#}\n")).collect(),
     }
 }

@@ -5,7 +5,7 @@ mod editor;
 mod merge;
 mod neighbour;
 mod packets;
-mod pods;
+pub mod pods;
 pub mod real;
 mod slices;
 
@@ -20,9 +20,9 @@ use lbsim_fakecloud::model::clock::Clock;
 use lbsim_fakecloud::model::network::Network;
 pub use neighbour::{Neighbour, behind_webhook};
 pub use packets::Packets;
-use parking_lot::{Mutex, MutexGuard};
-use pods::Pods;
+use pods::SharedPods;
 use serde_json::Value;
+pub use slices::address as pod_address;
 
 use crate::journal::{Event, Journal};
 use crate::model::KubernetesVersion;
@@ -32,7 +32,7 @@ pub type WatchedKind = (&'static str, &'static str);
 
 pub struct Cluster {
     pub editor: Editor,
-    pods: Arc<Mutex<Pods>>,
+    pub pods: SharedPods,
     /// The in-memory server needs none: it reports each change as it makes it.
     mirror: Option<real::Mirror>,
     /// Only that one can be put back to an earlier state.
@@ -49,7 +49,7 @@ pub struct Backup {
 impl Cluster {
     pub fn in_memory(version: KubernetesVersion, seed: u64, clock: Clock, observers: Observers) -> Self {
         let journal = observers.journal.clone();
-        let (pods, observer) = observers.attach();
+        let (pods, observer) = observers.attach(clock);
         let server = ApiServer::new(kubernetes::Options {
             version: version.to_string(),
             seed,
@@ -77,10 +77,6 @@ impl Cluster {
         self.editor.rewind(backup.applied);
     }
 
-    pub fn pods(&self) -> MutexGuard<'_, Pods> {
-        self.pods.lock()
-    }
-
     /// A workload that no scheduler picks up, since pods are modelled and a real cluster would run them.
     pub fn harmless(&self, object: &Value) -> Value {
         let mut object = object.clone();
@@ -91,10 +87,19 @@ impl Cluster {
         object
     }
 
+    /// Returns once the modelled pods have heard of every edit so far.
+    pub async fn catch_up_pods(&self) -> Result<(), ApiError> {
+        if let Some(mirror) = &self.mirror {
+            mirror.catch_up(true).await?;
+        }
+        self.pods.catch_up();
+        Ok(())
+    }
+
     /// Returns once the journal shows the cluster as it is.
     pub async fn catch_up(&self) -> Result<(), ApiError> {
         match &self.mirror {
-            Some(mirror) => mirror.catch_up().await,
+            Some(mirror) => mirror.catch_up(false).await,
             None => Ok(()),
         }
     }
@@ -109,8 +114,8 @@ pub struct Observers {
 
 impl Observers {
     /// Returns the model of pods, and what tells it and the others of a change.
-    fn attach(self) -> (Arc<Mutex<Pods>>, Observer) {
-        let pods = Arc::new(Mutex::new(Pods::new(self.network)));
+    fn attach(self, clock: Clock) -> (SharedPods, Observer) {
+        let pods = SharedPods::new(self.network, clock, self.journal.clone());
         let model = pods.clone();
         let observer = move |change: ObjectChange| {
             self.cloud.iter().for_each(|cloud| cloud(change.clone()));

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{Client, Cluster};
-use crate::model::objects::Service;
+use super::pods::{Listing, Pods};
+use super::{Client, Cluster, slices};
+use crate::model::objects::{Node, Service};
 use crate::model::{Port, listed};
 
 const FIRST_POD_PORT: u16 = 10_000;
@@ -23,14 +24,22 @@ pub struct Packets(Mutex<State>);
 
 struct State {
     path: DataPath,
-    /// By a Service's UID and port. A number is never given out again.
-    pod_ports: BTreeMap<(String, Port), u16>,
+    /// By a Service's UID, its port, and the serial of a modelled pod. A number is never given out again.
+    pod_ports: BTreeMap<(String, Port, Option<u64>), u16>,
     /// By a pod's port, the node port that leads to it.
     node_ports: BTreeMap<u16, u16>,
     /// By path, as they were written.
     slices: BTreeMap<String, Value>,
     services: Vec<Arc<Service>>,
     changed_at: Instant,
+}
+
+/// One modelled pod of a Service, or all that a step has placed. Each listens on ports of its own.
+struct Backend {
+    service: Arc<Service>,
+    serial: Option<u64>,
+    ports: BTreeMap<u16, Value>,
+    nodes: BTreeMap<String, Listing>,
 }
 
 /// What a burst of real connections met with.
@@ -49,29 +58,10 @@ impl Packets {
     /// Applies what has changed. Returns whether the data path has had time to take in the last change.
     pub async fn follow(&self, cloud: &dyn Cloud, cluster: &Cluster) -> Result<bool, Error> {
         let state = &mut *self.0.lock().await;
-        let (placements, mut members) = {
-            let pods = cluster.pods();
-            let member = |is_ready| Member { is_ready, ..Member::default() };
-            let members = pods.joined().map(|node| (node.metadata.name.clone(), member(node.is_ready())));
-            (pods.placements(), BTreeMap::from_iter(members))
-        };
-        for (service, nodes) in &placements {
-            for (port, node_port) in service.ports() {
-                let number = state.pod_port(service, port);
-                state.node_ports.insert(number, node_port.unwrap_or_default());
-                for node in nodes {
-                    members
-                        .entry(node.clone())
-                        .or_default()
-                        .pods
-                        .insert(PodPort { number, protocol: port.protocol });
-                }
-            }
-        }
+        let (services, members, backends) = state.lay_out(&cluster.pods.lock());
         let mut has_changed = state.path.follow(cloud.layout(), &members).await?;
-        let wanted = placements.iter().flat_map(|(service, nodes)| state.slices_of(service, nodes)).collect();
+        let wanted = backends.iter().flat_map(|backend| state.slices_of(backend)).collect();
         has_changed |= state.write_slices(wanted, &cluster.editor.client).await;
-        let services = Vec::from_iter(placements.into_iter().map(|(service, _)| service));
         has_changed |= !services.iter().map(|own| &own.spec).eq(state.services.iter().map(|own| &own.spec));
         state.services = services;
         if has_changed {
@@ -98,35 +88,63 @@ impl Packets {
 }
 
 impl State {
-    fn pod_port(&mut self, service: &Service, port: Port) -> u16 {
-        let next = FIRST_POD_PORT.saturating_add(self.pod_ports.len().try_into().unwrap_or(u16::MAX));
-        *self.pod_ports.entry((service.metadata.uid.clone(), port)).or_insert(next)
+    /// The Services that have a node port, what each node runs, and what kube-proxy is to know of that.
+    fn lay_out(&mut self, pods: &Pods) -> (Vec<Arc<Service>>, BTreeMap<String, Member>, Vec<Backend>) {
+        let member = |node: &Arc<Node>| {
+            (node.metadata.name.clone(), Member { is_ready: node.is_ready(), ..Member::default() })
+        };
+        let (mut members, mut backends) = (BTreeMap::from_iter(pods.joined().map(member)), BTreeMap::new());
+        for (service, port) in
+            pods.exposed().flat_map(|own| own.spec.ports.iter().map(move |port| (own, port)))
+        {
+            let Some(protocol) = port.carried() else { continue };
+            for endpoint in pods.endpoints(service, Some(port)) {
+                let (Some(node), serial) = (endpoint.node, endpoint.pod.map(|pod| pod.serial)) else {
+                    continue;
+                };
+                let next = FIRST_POD_PORT.saturating_add(self.pod_ports.len().try_into().unwrap_or(u16::MAX));
+                let key = (service.metadata.uid.clone(), Port { number: port.port, protocol }, serial);
+                let number = *self.pod_ports.entry(key).or_insert(next);
+                self.node_ports.insert(number, port.node_port.unwrap_or_default());
+                let member = members.entry(node.into()).or_default();
+                if endpoint.listens { &mut member.pods } else { &mut member.closed }
+                    .insert(PodPort { number, protocol });
+                let new = || Backend {
+                    service: service.clone(),
+                    serial,
+                    ports: BTreeMap::new(),
+                    nodes: BTreeMap::new(),
+                };
+                let backend = backends.entry((&service.metadata.uid, serial)).or_insert_with(new);
+                backend
+                    .ports
+                    .insert(number, json!({ "name": port.name, "protocol": port.protocol, "port": number }));
+                backend.nodes.insert(node.into(), endpoint.routed);
+            }
+        }
+        (pods.exposed().cloned().collect(), members, backends.into_values().collect())
     }
 
     /// One for each of the Service's families, with its path.
-    fn slices_of(&self, service: &Service, nodes: &[String]) -> Vec<(String, Value)> {
+    fn slices_of(&self, Backend { service, serial, ports, nodes }: &Backend) -> Vec<(String, Value)> {
         let meta = &service.metadata;
-        let ports = Vec::from_iter(service.spec.ports.iter().filter_map(|own| {
-            let number = self
-                .pod_ports
-                .get(&(meta.uid.clone(), Port { number: own.port, protocol: own.carried()? }))?;
-            Some(json!({ "name": own.name, "protocol": own.protocol, "port": number }))
-        }));
         let slice = |family: &String| {
-            let endpoint = |node: &String| {
+            let endpoint = |(node, routed): (&String, &Listing)| {
                 let address = self.path.pod_addresses(node)?[usize::from(family == "IPv6")];
-                Some(json!({ "addresses": [address], "conditions": { "ready": true }, "nodeName": node }))
+                Some(
+                    json!({ "addresses": [address], "conditions": slices::conditions(*routed)?, "nodeName": node }),
+                )
             };
-            let name = format!("pods-{}-{}", meta.uid, family.to_lowercase());
+            let name = format!("pods-{}-{}-{}", meta.uid, serial.unwrap_or(0), family.to_lowercase());
             let slice = json!({
                 "apiVersion": "discovery.k8s.io/v1",
                 "kind": "EndpointSlice",
-                "metadata": super::slices::metadata(service, &name),
+                "metadata": slices::metadata(service, &name),
                 "addressType": family,
                 "endpoints": Value::from_iter(nodes.iter().filter_map(endpoint)),
-                "ports": ports,
+                "ports": Value::from_iter(ports.values().cloned()),
             });
-            (format!("{}/{name}", super::slices::collection(&meta.namespace)), slice)
+            (format!("{}/{name}", slices::collection(&meta.namespace)), slice)
         };
         service.spec.ip_families.iter().map(slice).collect()
     }

@@ -5,26 +5,31 @@ use std::time::Duration;
 use http::Method;
 use serde_json::{Value, json};
 
+use super::pods::{Endpoint, Listing};
 use super::{ApiError, Cluster};
 use crate::model::ServiceName;
 use crate::model::objects::Service;
 
 /// A slice has its Service's name, and this.
 pub const SUFFIX: &str = "-modelled";
+/// An API server takes no more in one slice.
+const ENDPOINTS_MAX: usize = 1000;
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 impl Cluster {
     /// Keeps one EndpointSlice for each such Service. The cluster's own slices stay empty, as it runs no pod.
     pub async fn keep_slices(&self) -> std::convert::Infallible {
-        let moved = self.pods().moved();
         loop {
-            let Some(name) = self.pods().next_moved() else {
-                moved.notified().await;
+            let Some(name) = self.pods.lock().next_moved() else {
+                self.pods.signals.moved.notified().await;
                 continue;
             };
-            let wanted = self.pods().local_endpoints(&name).map(|(service, nodes)| slice(&service, nodes));
+            let wanted = {
+                let pods = self.pods.lock();
+                pods.local_service(&name).map(|service| slice(service, &pods.endpoints(service, None)))
+            };
             if self.write_slice(&name, wanted).await.is_err() {
-                self.pods().mark_moved(name);
+                self.pods.lock().mark_moved(name);
                 tokio::time::sleep(RETRY_PAUSE).await;
             }
         }
@@ -54,24 +59,35 @@ impl Cluster {
     }
 }
 
-fn slice(service: &Service, nodes: Vec<String>) -> Value {
+fn slice(service: &Service, endpoints: &[Endpoint]) -> Value {
     let (name, family) =
         (&service.metadata.name, service.spec.ip_families.first().map_or("IPv4", String::as_str));
-    let endpoint = |(index, node): (usize, String)| {
-        let address = match family {
-            "IPv6" => format!("fd00:10:244::{:x}", index + 1),
-            _ => format!("10.244.{}.{}", index / 250, index % 250 + 1),
-        };
-        let conditions = json!({ "ready": true, "serving": true, "terminating": false });
-        json!({ "addresses": [address], "conditions": conditions, "nodeName": node })
+    let endpoint = |(index, own): (usize, &Endpoint)| {
+        let address = address(own.pod.map_or(index as u64, |pod| pod.serial), family == "IPv6");
+        Some(json!({ "addresses": [address], "conditions": conditions(own.listing)?, "nodeName": own.node? }))
     };
     json!({
         "apiVersion": "discovery.k8s.io/v1",
         "kind": "EndpointSlice",
         "metadata": metadata(service, &format!("{name}{SUFFIX}")),
         "addressType": family,
-        "endpoints": Value::from_iter(nodes.into_iter().enumerate().map(endpoint)),
+        "endpoints": Value::from_iter(endpoints.iter().enumerate().filter_map(endpoint).take(ENDPOINTS_MAX)),
     })
+}
+
+/// A made-up one for the pod with this number.
+pub fn address(number: u64, is_ipv6: bool) -> String {
+    match is_ipv6 {
+        true => format!("fd00:10:244::{:x}", number % 0xffff + 1),
+        false => format!("10.244.{}.{}", number / 250 % 256, number % 250 + 1),
+    }
+}
+
+pub(super) fn conditions(listing: Listing) -> Option<Value> {
+    let (is_ready, is_terminating) = (listing == Listing::Ready, listing == Listing::Terminating);
+    (listing != Listing::Unlisted).then(
+        || json!({ "ready": is_ready, "serving": is_ready || is_terminating, "terminating": is_terminating }),
+    )
 }
 
 pub(super) fn collection(namespace: &str) -> String {

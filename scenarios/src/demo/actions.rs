@@ -19,18 +19,34 @@ use crate::runner::Halt;
 #[derive(Debug, Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum Action {
-    AddService { name: String, port: NonZeroU16 },
-    DeleteService { namespace: String, name: String },
-    StopNode { name: String },
-    StartNode { name: String },
+    AddService {
+        name: String,
+        port: NonZeroU16,
+    },
+    DeleteService {
+        namespace: String,
+        name: String,
+    },
+    StopNode {
+        name: String,
+    },
+    StartNode {
+        name: String,
+    },
     CrashController,
     BreakCloud,
     HealCloud,
     Hiccup,
     Reset,
-    UseController { faulty: bool },
-    Play { scenario: String },
+    UseController {
+        faulty: bool,
+    },
+    Play {
+        scenario: String,
+    },
     Step,
+    /// Takes all the steps that are left.
+    PlayOn,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,8 +79,9 @@ impl Session<'_> {
             Action::AddService { name, port } => self.add_service(&name, port.get()).await?,
             Action::DeleteService { namespace, name } => {
                 let service: ServiceName = format!("{namespace}/{name}").parse()?;
-                self.note(format!("delete service {service}"));
                 let path = format!("/api/v1/namespaces/{namespace}/services/{name}");
+                self.user().call(Method::GET, &path, None).await?;
+                self.note(format!("delete service {service}"));
                 self.user().call(Method::DELETE, &path, None).await?;
             }
             Action::StopNode { name } => self.change_node(NodeChange::Stop, name).await?,
@@ -73,11 +90,11 @@ impl Session<'_> {
                 self.world.journal.view(|view| view.activity.leader()).ok_or(Refusal::NoLeader)?;
                 self.take(Step::Process(Process::Controller, ProcessAction::KillLeader)).await?;
             }
-            Action::BreakCloud if self.is_cloud_broken.replace(true) => {}
+            Action::BreakCloud if self.world.is_cloud_down() => {}
             Action::BreakCloud => self.take(unavailable(None, Times::Always)).await?,
             Action::HealCloud => {
                 self.note(Step::Heal.to_string());
-                self.heal();
+                self.world.heal();
             }
             Action::Hiccup => {
                 // Two, as the faulty example also lists load balancers for a purpose that it gets right.
@@ -97,27 +114,28 @@ impl Session<'_> {
                     .map(Some)
                     .ok_or(Refusal::NoScenario(scenario, provider));
             }
-            Action::Step if self.plan.is_scripted => self.script.advance()?,
-            Action::Step => return Err(Refusal::NoStepLeft),
+            Action::Step if self.plan.is_scripted => self.script.advance(false)?,
+            Action::PlayOn if self.plan.is_scripted => self.script.advance(true)?,
+            Action::Step | Action::PlayOn => return Err(Refusal::NoStepLeft),
         }
         Ok(None)
     }
 
-    pub fn heal(&self) {
-        self.is_cloud_broken.set(false);
-        self.world.heal();
-    }
-
+    /// A dry run comes first, so that a Service which is refused leaves no step and no workload.
     async fn add_service(&self, name: &str, port: u16) -> Result<(), Refusal> {
-        const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
-        let (ServiceName { namespace, name }, user) = (name.parse()?, self.user());
-        self.note(format!("add service {name} on port {port}"));
-        if user.get(&format!("{DEPLOYMENTS}/{}", plan::WORKLOAD)).await?.is_none() {
-            let workload = self.world.cluster.harmless(&plan::workload());
-            user.call(Method::POST, DEPLOYMENTS, Some(&workload)).await?;
+        let (full, user): (ServiceName, _) = (name.parse()?, self.user());
+        let (service, namespace) = (plan::service(&full.name, &[port]), &full.namespace);
+        let (services, deployments) = (
+            format!("/api/v1/namespaces/{namespace}/services"),
+            format!("/apis/apps/v1/namespaces/{namespace}/deployments"),
+        );
+        user.call(Method::POST, &format!("{services}?dryRun=All"), Some(&service)).await?;
+        self.note(format!("add service {full} on port {port}"));
+        if user.get(&format!("{deployments}/{}", plan::WORKLOAD)).await?.is_none() {
+            user.call(Method::POST, &deployments, Some(&self.world.cluster.harmless(&plan::workload())))
+                .await?;
         }
-        let services = format!("/api/v1/namespaces/{namespace}/services");
-        Ok(user.call(Method::POST, &services, Some(&plan::service(&name, &[port]))).await.map(drop)?)
+        Ok(user.call(Method::POST, &services, Some(&service)).await.map(drop)?)
     }
 
     async fn change_node(&self, change: NodeChange, name: String) -> Result<(), Refusal> {

@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::body::{Body, to_bytes};
+use axum::response::IntoResponse;
 use bytes::Bytes;
 use futures::StreamExt;
 use http::request::Parts;
 use http::{Method, Request, Response, StatusCode, header};
 use lbsim_fakecloud::faults::{Backend, BoxError, backend};
+use lbsim_fakecloud::kubernetes::decode_protobuf;
 use lbsim_fakecloud::model::cloud::Actor;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tower::{ServiceExt, service_fn};
 
 use crate::checks::Rules;
+use crate::cluster::pods::{Refusal, SharedPods};
 use crate::cluster::{Client, exchange};
 use crate::journal::{Event, Journal};
 use crate::model::{ProviderName, text};
@@ -32,6 +36,8 @@ pub struct Gateways {
 struct Gateway {
     provider: ProviderName,
     cluster: Client,
+    /// Unless the cluster is a real one, which shows none of them.
+    pods: Option<SharedPods>,
     cloud: Backend,
     journal: Journal,
     rules: Arc<dyn Rules>,
@@ -46,6 +52,7 @@ impl Gateways {
         let gateway = Arc::new(Gateway {
             provider: world.scenario().provider,
             cluster: Client::new(world.cluster.editor.client.server()),
+            pods: world.pace.is_in_memory.then(|| world.cluster.pods.clone()),
             cloud: backend(world.cloud.fake.router()),
             journal: world.journal.clone(),
             rules: world.judges.rules.clone(),
@@ -62,6 +69,16 @@ impl Gateways {
 impl Gateway {
     async fn call_cluster(self: Arc<Self>, request: Request<Body>) -> Reply {
         let is_dry = request.uri().query().is_some_and(|query| query.split('&').any(|it| it == "dryRun=All"));
+        let path = Vec::from_iter(request.uri().path().split('/'));
+        if let (
+            Some(pods),
+            &Method::POST,
+            ["", "api", "v1", "namespaces", namespace, "pods", name, "eviction"],
+        ) = (&self.pods, request.method(), &path[..])
+        {
+            let (namespace, name) = (namespace.to_string(), name.to_string());
+            return self.evict(pods, (&namespace, &name), request, is_dry).await;
+        }
         if request.method().is_safe() || is_dry {
             let closed = self.closed.clone().cancelled_owned();
             let reply = self.cluster.server().oneshot(request).await?;
@@ -77,6 +94,33 @@ impl Gateway {
         tokio::spawn(async move { self.edit(head, body).await }).await?
     }
 
+    async fn evict(
+        &self,
+        pods: &SharedPods,
+        (namespace, name): (&str, &str),
+        request: Request<Body>,
+        is_dry: bool,
+    ) -> Reply {
+        let (head, body) = request.into_parts();
+        let body = to_bytes(body, BODY_BYTES_MAX).await?;
+        let eviction = decode_protobuf(&body).or_else(|_| serde_json::from_slice(&body)).unwrap_or_default();
+        let is_dry = is_dry || eviction["deleteOptions"]["dryRun"][0] == "All";
+        let Some(pod) = self.cluster.get(&format!("/api/v1/namespaces/{namespace}/pods/{name}")).await?
+        else {
+            return Ok(status_reply(StatusCode::NOT_FOUND, format!("pods {name:?} not found")));
+        };
+        let evicted =
+            if is_dry { pods.lock().may_evict(namespace, name) } else { pods.lock().evict(namespace, name) };
+        if evicted.is_ok() && !is_dry {
+            self.note(&head, "evicts", &pod);
+        }
+        Ok(match evicted {
+            Ok(()) => status_reply(StatusCode::CREATED, ""),
+            Err(refusal @ Refusal::Budget { .. }) => status_reply(StatusCode::TOO_MANY_REQUESTS, refusal),
+            Err(refusal) => status_reply(StatusCode::INTERNAL_SERVER_ERROR, refusal),
+        })
+    }
+
     async fn edit(&self, head: Parts, body: Bytes) -> Reply {
         let (method, path) = (head.method.clone(), head.uri.path().to_owned());
         let has_uid = |object: &Value| object["metadata"]["uid"].is_string();
@@ -84,33 +128,33 @@ impl Gateway {
             Method::POST => None,
             _ => self.cluster.get(&path).await.ok().flatten().filter(has_uid),
         };
-        self.note(&head, before.as_ref().unwrap_or(&serde_json::from_slice(&body).unwrap_or_default()));
         if let Some(service) =
             before.as_ref().filter(|it| it["kind"] == "Service" && path.ends_with("/status"))
         {
             self.foresee_status(service, head.clone(), body.clone()).await?;
         }
-        let (head, reply) =
-            self.cluster.server().oneshot(Request::from_parts(head, body.into())).await?.into_parts();
+        let (sent, request) = (head.clone(), Request::from_parts(head, body.into()));
+        let (head, reply) = self.cluster.server().oneshot(request).await?.into_parts();
         let reply = to_bytes(reply, usize::MAX).await?;
         let after =
             if method == Method::DELETE { before.clone() } else { serde_json::from_slice(&reply).ok() };
         if let Some(after) = after.filter(|after| head.status.is_success() && has_uid(after)) {
+            let verb = match method {
+                Method::DELETE => "deletes",
+                _ if before.is_none() => "creates",
+                _ => "edits",
+            };
+            self.note(&sent, verb, &after);
             self.journal.record(Event::Edit { before: before.map(Arc::new), after: after.into() });
         }
         Ok(Response::from_parts(head, reply.into()))
     }
 
     /// Puts a write on the timeline, under its client's name. The page's buttons have none, and note their own.
-    fn note(&self, head: &Parts, object: &Value) {
+    fn note(&self, head: &Parts, verb: &str, object: &Value) {
         let agent =
             head.headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok()?.split('/').next());
         let (Some(agent), Some(kind)) = (agent, object["kind"].as_str()) else { return };
-        let verb = match head.method {
-            Method::POST => "creates",
-            Method::DELETE => "deletes",
-            _ => "edits",
-        };
         let text = format!(
             "{agent:.40} {verb} {:.80} {:.253}",
             kind.to_lowercase(),
@@ -153,4 +197,13 @@ impl Gateway {
             }
         }
     }
+}
+
+/// A `Status`, as an API server answers with one.
+pub fn status_reply(code: StatusCode, message: impl ToString) -> Response<Body> {
+    let status = serde_json::json!({
+        "apiVersion": "v1", "kind": "Status", "status": if code.is_success() { "Success" } else { "Failure" },
+        "code": code.as_u16(), "reason": code.canonical_reason().map(|reason| reason.replace(' ', "")), "message": message.to_string(),
+    });
+    (code, Json(status)).into_response()
 }

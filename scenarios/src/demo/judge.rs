@@ -50,7 +50,7 @@ impl Session<'_> {
         let (now, disturbed_at) = (self.world.clock.elapsed(), self.disturbed_at.get());
         let has_given_up =
             leader.is_some_and(|(_, since)| now >= disturbed_at.max(since).max(last_work) + PATIENCE);
-        !self.is_cloud_broken.get()
+        !self.world.is_cloud_down()
             && (has_given_up && violation.check != SETTLES || now >= disturbed_at + self.world.pace.within)
     }
 

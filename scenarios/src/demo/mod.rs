@@ -120,7 +120,7 @@ impl<'a> Demo<'a> {
     }
 
     fn commands(&self) -> Vec<String> {
-        let sockets = self.sockets.borrow().list();
+        let sockets = self.sockets.borrow().list(|_| true);
         let curl = sockets.iter().find(|socket| socket.service == plan::FIRST_SERVICE).or(sockets.first());
         let kubectl = ["get services", plan::EXPOSE].map(|verb| format!("{} {verb}", self.kubectl));
         curl.map(|socket| format!("curl http://{}", socket.local)).into_iter().chain(kubectl).collect()

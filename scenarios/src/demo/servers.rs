@@ -25,7 +25,7 @@ use tower::{ServiceExt, service_fn};
 
 use super::actions::Action;
 use super::calls::{Call, Caller};
-use super::gateways::Gateways;
+use super::gateways::{Gateways, status_reply};
 use crate::report::html;
 
 /// They serve until this is dropped.
@@ -61,7 +61,9 @@ impl Servers {
         let (listener, address) = loopback().await?;
         let guard = Guard::new(address).with_token();
         let user = json!({ "token": guard.token() });
-        let server = guard.protect(door(caller, |gateways| gateways.kubernetes), refuse_as_kubernetes);
+        let server = guard.protect(door(caller, |gateways| gateways.kubernetes), |denial| {
+            status_reply(denial.status(), denial)
+        });
         let kubernetes = Listening::tls(listener, server)?;
         let authority = BASE64_STANDARD.encode(kubernetes.ca_pem().unwrap_or_default());
         let (name, cluster) =
@@ -170,15 +172,6 @@ fn failure(status: StatusCode, why: impl ToString) -> Response {
 
 fn refuse(denial: Denial) -> Response {
     failure(denial.status(), denial)
-}
-
-fn refuse_as_kubernetes(denial: Denial) -> Response {
-    let code = denial.status();
-    let status = json!({
-        "apiVersion": "v1", "kind": "Status", "status": "Failure",
-        "code": code.as_u16(), "reason": code.canonical_reason(), "message": denial.to_string(),
-    });
-    (code, Json(status)).into_response()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::future::pending;
 use std::time::Duration;
 
-use lbsim_fakecloud::model::cloud::{Actor, Protocol};
+use lbsim_fakecloud::model::cloud::{Actor, Protocol, Route};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::calls::{Call, Calls};
@@ -30,7 +30,6 @@ pub struct Session<'a> {
     pub world: &'a World<'a>,
     pub gateways: Gateways,
     pub script: Script,
-    pub is_cloud_broken: Cell<bool>,
     /// When someone or something last gave the controller work to do.
     pub disturbed_at: Cell<Duration>,
     /// The checks that the terminal has shown as broken.
@@ -49,7 +48,7 @@ impl<'a> Session<'a> {
         unseen: Subscription<Tap<Entry>>,
     ) -> Self {
         let closed = CancellationToken::new();
-        let (script, is_cloud_broken, disturbed_at, broken, has_changed) = Default::default();
+        let (script, disturbed_at, broken, has_changed) = Default::default();
         let (gateways, _close_gateways) = (Gateways::new(world, closed.clone()), closed.drop_guard());
         Self {
             demo,
@@ -57,7 +56,6 @@ impl<'a> Session<'a> {
             world,
             gateways,
             script,
-            is_cloud_broken,
             disturbed_at,
             broken,
             unseen,
@@ -110,9 +108,9 @@ impl<'a> Session<'a> {
                 Call::View(since, reply) => drop(reply.send(self.view(since))),
                 Call::Gateways(reply) => drop(reply.send(self.gateways.clone())),
                 Call::Connect(listener, reply) => {
-                    let port = Port { number: listener.port, protocol: Protocol::Tcp };
-                    let probe = Probe { service: listener.service.clone(), port, from: None, to: None };
-                    let turn = self.demo.sockets.borrow_mut().choose(&listener, self.world.route(&probe));
+                    let may_wait = !self.world.is_cloud_down();
+                    let turn =
+                        self.demo.sockets.borrow_mut().choose(&listener, self.route(&listener), may_wait);
                     drop(reply.send(turn));
                 }
                 Call::Act(action, reply) => match self.act(action).await {
@@ -127,14 +125,21 @@ impl<'a> Session<'a> {
         pending().await
     }
 
+    fn route(&self, listener: &Listener) -> Result<Route, String> {
+        let port = Port { number: listener.port, protocol: Protocol::Tcp };
+        self.world.route(&Probe { service: listener.service.clone(), port, from: None, to: None })
+    }
+
     fn view(&self, since: u64) -> String {
         let Demo { provider, model, sockets, offers, .. } = self.demo;
         self.catch_up();
         self.draw();
         let controls = Controls {
-            sockets: sockets.borrow().list(),
+            sockets: sockets
+                .borrow()
+                .list(|listener| self.route(listener).is_ok_and(|route| !route.served.is_empty())),
             commands: self.demo.commands(),
-            cloud_broken: self.is_cloud_broken.get(),
+            cloud_broken: self.world.is_cloud_down(),
             faulty: providers::find(*provider).faulty_example().map(|_| self.plan.is_faulty()),
             scenarios: offers.to_vec(),
             playing: self.plan.is_scripted.then(|| self.script.progress(&self.plan.run.loaded)),
@@ -206,7 +211,7 @@ fn is_disturbance(entry: &Entry) -> bool {
 fn is_change(entry: &Entry) -> bool {
     match &entry.event {
         Event::Object { change, .. } => change.kind != "Lease",
-        Event::Cloud(_) | Event::Process { .. } => true,
+        Event::Cloud(_) | Event::Process { .. } | Event::Pods { .. } => true,
         _ => false,
     }
 }

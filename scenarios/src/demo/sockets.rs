@@ -50,6 +50,8 @@ pub struct Sockets {
     caller: Caller,
     /// `None` if it could not be opened.
     open: BTreeMap<Listener, Option<Open>>,
+    /// The ports of the first that were opened, which they get again when they come back.
+    ports: BTreeMap<Listener, u16>,
 }
 
 struct Open {
@@ -62,7 +64,7 @@ struct Open {
 
 impl Sockets {
     pub fn new(caller: Caller) -> Self {
-        Self { caller, open: BTreeMap::new() }
+        Self { caller, open: BTreeMap::new(), ports: BTreeMap::new() }
     }
 
     /// Returns a line about each that is new. One that stays keeps its port, also across a reset.
@@ -76,6 +78,9 @@ impl Sockets {
                     Ok(open) => format!("{listener} answers at http://{}", open.address),
                     Err(error) => format!("{listener} gets no socket: {error}"),
                 });
+                if let Some(open) = opened.as_ref().ok().filter(|_| self.ports.len() < OPEN_MAX) {
+                    self.ports.insert(listener.clone(), open.address.port());
+                }
                 self.open.insert(listener, opened.ok());
             }
         }
@@ -87,22 +92,22 @@ impl Sockets {
         self.open.values_mut().flatten().for_each(|open| open.grace = Some(Instant::now() + GRACE));
     }
 
-    pub fn list(&self) -> Vec<Socket> {
-        let socket = |(Listener { service, port }, open): (&Listener, &Option<Open>)| {
+    pub fn list(&self, answers: impl Fn(&Listener) -> bool) -> Vec<Socket> {
+        let socket = |(listener @ Listener { service, port }, open): (&Listener, &Option<Open>)| {
             let (service, local) =
                 (format!("{}/{}", service.namespace, service.name), open.as_ref()?.address);
-            Some(Socket { service, port: *port, local: local.to_string() })
+            Some(Socket { service, port: *port, local: local.to_string(), answers: answers(listener) })
         };
         self.open.iter().filter_map(socket).collect()
     }
 
     /// A dead node that is still in rotation takes its turn, as it would at the provider.
-    pub fn choose(&mut self, listener: &Listener, route: Result<Route, String>) -> Turn {
+    pub fn choose(&mut self, listener: &Listener, route: Result<Route, String>, may_wait: bool) -> Turn {
         let Some(Some(open)) = self.open.get_mut(listener) else {
             return Turn::Failed("it is closed".into());
         };
         let route = route.unwrap_or_else(|why| Route { failures: vec![why], ..Route::default() });
-        if route.served.is_empty() && open.grace.is_some_and(|end| Instant::now() < end) {
+        if may_wait && route.served.is_empty() && open.grace.is_some_and(|end| Instant::now() < end) {
             return Turn::TooSoon;
         }
         let nodes = route.served.into_iter().map(|(node, _)| Turn::Node(node));
@@ -117,7 +122,14 @@ impl Sockets {
         if self.open.values().flatten().count() >= OPEN_MAX {
             return Err(format!("the demo opens at most {OPEN_MAX}").into());
         }
-        let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let ports = Vec::from_iter(
+            self.ports
+                .get(&listener)
+                .into_iter()
+                .chain(&[0])
+                .map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, *port))),
+        );
+        let socket = std::net::TcpListener::bind(&ports[..])?;
         socket.set_nonblocking(true)?;
         let (address, caller) = (socket.local_addr()?, self.caller.clone());
         let server = backend(Router::new().fallback(move || answer(caller, listener)));

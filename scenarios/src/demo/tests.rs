@@ -13,7 +13,8 @@ use crate::cluster::Client;
 use crate::providers;
 
 #[derive(Default)]
-struct Heard(RefCell<Vec<String>>);
+/// What broke, and how a scenario ended.
+struct Heard(RefCell<Vec<String>>, RefCell<String>);
 
 impl Console for Heard {
     fn ready(&self, _: &[String]) -> Result<(), String> {
@@ -22,6 +23,9 @@ impl Console for Heard {
 
     fn say(&self, line: &str) {
         self.0.borrow_mut().extend(line.starts_with("BROKEN").then(|| line.into()));
+        if line.ends_with(" passed") || line.contains(" failed: ") {
+            self.1.replace(line.into());
+        }
     }
 }
 
@@ -76,7 +80,7 @@ async fn spend_a_day(provider: ProviderName) {
         assert!(journal.view(|view| gone.iter().all(|uid| view.service_edited(uid) == 0)), "{provider}");
         let kept = journal.log(|log| log.entries().count());
         assert!(kept < 2_200, "{provider}: {kept}");
-        assert_eq!(demo.sockets.borrow().list().len(), 4);
+        assert_eq!(demo.sockets.borrow().list(|_| true).len(), 4);
     };
     let plan = at_ease(Plan::free(provider, false));
     tokio::select! { biased;
@@ -98,4 +102,42 @@ async fn a_day_of_services_that_come_and_go_leaves_no_more_than_an_hour_does() {
     for provider in providers::ALL {
         spend_a_day(provider.name()).await;
     }
+}
+
+/// Presses after each `pause`, until no step is left.
+fn play_by_hand(demo: &Demo<'_>, (caller, calls): (&Caller, &mut Calls), name: &str, pause: Duration) {
+    let (journal, plan) = (Journal::default(), Plan::scripted(demo.provider, name).unwrap());
+    let press = async {
+        loop {
+            sleep(pause).await;
+            let pressed = caller.ask(|reply| Call::Act(super::actions::Action::Step, reply)).await.unwrap();
+            if matches!(pressed, Err(super::actions::Refusal::NoStepLeft)) {
+                return;
+            }
+        }
+    };
+    let play = async {
+        tokio::select! { biased;
+            ended = demo.hold(&plan, &journal, None, calls) => panic!("{name} ended: {:?}", ended.err()),
+            () = press => {}
+        }
+    };
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap();
+    capture_logs(&journal, || runtime.block_on(play));
+}
+
+#[test]
+fn scenarios_that_count_on_time_pass_at_a_persons_pace() {
+    let (words, mut outcomes) =
+        (["contested", "release-order", "flips", "multihop", "front-missing"], Vec::new());
+    for provider in providers::ALL.iter().map(|own| own.name()) {
+        let (heard, (caller, mut calls)) = (Heard::default(), Caller::new());
+        let demo = Demo::new(provider, String::new(), &heard, caller.clone());
+        for offer in demo.offers.iter().filter(|own| words.iter().any(|word| own.name.contains(word))) {
+            play_by_hand(&demo, (&caller, &mut calls), &offer.name, Duration::from_secs(3));
+            outcomes.push(heard.1.take());
+        }
+    }
+    assert!(outcomes.len() > 7 && outcomes.iter().all(|own| own.ends_with(" passed")), "{outcomes:#?}");
 }

@@ -39,6 +39,10 @@ impl Problem {
         self
     }
 
+    pub fn in_case(self, name: &str) -> Self {
+        Self { message: format!("{} (in the case {name})", self.message), ..self }
+    }
+
     pub fn locate(self, source: &Source) -> Error {
         if let Some(error) = self.elsewhere {
             return error;

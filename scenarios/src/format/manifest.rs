@@ -27,6 +27,9 @@ const MODELLED_KINDS: &[(&str, &str)] = &[
     ("apps/v1", "Deployment"),
     ("apps/v1", "DaemonSet"),
     ("apps/v1", "StatefulSet"),
+    ("apps/v1", "ReplicaSet"),
+    ("v1", "ReplicationController"),
+    ("policy/v1", "PodDisruptionBudget"),
 ];
 const CLEANUP_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
 
@@ -40,22 +43,26 @@ fn is_scenario(document: &Node) -> bool {
         && (document.get("steps").is_some() || document.get("provider").is_some())
 }
 
+/// An object, and where it was written.
+pub type Written<'a> = (&'a Node, Value);
+
 /// A file's objects, without what only their old cluster could have written.
 pub fn file(documents: &[Node]) -> Result<Vec<Value>> {
+    Ok(written(documents)?.into_iter().map(|(_, object)| without_server_fields(object)).collect())
+}
+
+pub fn written(documents: &[Node]) -> Result<Vec<Written<'_>>> {
     if let Some(scenario) = documents.iter().find(|document| is_scenario(document)) {
         let help = "run it on its own and without --provider: `lbsim run FILE`";
         return Err(scenario.problem("this is a scenario, not a Kubernetes manifest").help(help));
     }
     let mut all = Vec::new();
-    for document in documents {
-        all.extend(objects(document)?);
-    }
+    documents.iter().try_for_each(|document| collect(document, None, &mut all))?;
     if all.is_empty() {
         return Err(
             Problem::new(Span::default(), "the file holds no objects").help("add one, such as a Service")
         );
     }
-    all.iter_mut().for_each(strip_server_fields);
     Ok(all)
 }
 
@@ -63,11 +70,11 @@ pub fn file(documents: &[Node]) -> Result<Vec<Value>> {
 pub fn objects(node: &Node) -> Result<Vec<Value>> {
     let mut objects = Vec::new();
     collect(node, None, &mut objects)?;
-    Ok(objects)
+    Ok(objects.into_iter().map(|(_, object)| object).collect())
 }
 
 /// The items of a typed list leave out the `apiVersion` and `kind` that it implies.
-fn collect(node: &Node, implied: Option<(&str, &str)>, objects: &mut Vec<Value>) -> Result<()> {
+fn collect<'a>(node: &'a Node, implied: Option<(&str, &str)>, objects: &mut Vec<Written<'a>>) -> Result<()> {
     match &node.kind {
         Kind::List(items) => return items.iter().try_for_each(|item| collect(item, implied, objects)),
         Kind::Map(_) => {}
@@ -95,7 +102,7 @@ fn collect(node: &Node, implied: Option<(&str, &str)>, objects: &mut Vec<Value>)
     let mut object = node.to_json();
     object["kind"] = kind.into();
     object["apiVersion"] = version.into();
-    objects.push(object);
+    objects.push((node, object));
     Ok(())
 }
 
@@ -146,7 +153,8 @@ fn check_string(node: &Node, what: &str) -> Result<()> {
     Err(node.mistyped(&format!("a string as {what}")).help(format!("put it in quotes: {quoted}")))
 }
 
-fn strip_server_fields(object: &mut Value) {
+pub fn without_server_fields(mut stripped: Value) -> Value {
+    let object = &mut stripped;
     remove(object, "", &["status"]);
     remove(object, "/metadata", SERVER_METADATA);
     remove(object, "/metadata/annotations", SERVER_ANNOTATIONS);
@@ -160,6 +168,7 @@ fn strip_server_fields(object: &mut Value) {
     if object["kind"] == "Service" && object["spec"]["clusterIP"] != "None" {
         remove(object, "/spec", &["clusterIP", "clusterIPs"]);
     }
+    stripped
 }
 
 fn remove(object: &mut Value, pointer: &str, keys: &[&str]) {

@@ -5,6 +5,7 @@
 //!                                                       '-> schema
 //! ```
 
+mod application;
 mod error;
 pub mod library;
 mod load;
@@ -14,14 +15,19 @@ mod read;
 mod schema;
 mod source;
 mod syntax;
+mod template;
 #[cfg(test)]
 mod tests;
 mod variables;
 mod write;
 mod yaml;
 
+pub use application::Application;
 pub use error::Error;
-pub use load::{Files, Input, NoFiles, files_in, load, load_any, load_known_failures, load_manifests, parse};
+pub use load::{
+    Files, Input, NoFiles, files_in, load, load_any, load_cases, load_if_scenario, load_known_failures,
+    load_manifests, parse,
+};
 pub use matching::matches;
 pub use schema::json_schema;
 pub use variables::Variables;

@@ -11,10 +11,14 @@ pub struct Source {
     pub text: String,
 }
 
-/// Stops just past the size limit, so that an endless input is refused too.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    read_limited(std::fs::File::open(path)?)
+}
+
+/// Stops just past the size limit, so that an endless input is refused too.
+pub fn read_limited(input: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    input.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -26,6 +26,7 @@ impl Scenario {
         let numbered = (nodes == NodeSpec::numbered(nodes.len())).then_some(nodes.len());
         let file = syntax::File {
             version: None,
+            matrix: None,
             description: unless_default(description),
             tags: unless_default(tags),
             provider: provider.to_string(),

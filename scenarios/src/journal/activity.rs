@@ -13,8 +13,9 @@ pub struct Activity {
     running: BTreeMap<Start, Running>,
     /// Who wrote the Lease last, and since when it has been them.
     holder: Option<(Start, Duration)>,
-    /// When a write, other than to a Lease or an Event, last succeeded.
+    /// When a write, other than to a Lease or an Event, last succeeded, or a pod last changed.
     pub last_work: Duration,
+    pub last_pod_change: Option<Duration>,
     pub last_fault: Option<Duration>,
     pub last_start: Duration,
     pub is_in_other_project: bool,
@@ -39,6 +40,7 @@ impl Activity {
             Event::Process { start, .. } => drop(self.running.remove(start)),
             // A write takes effect a moment before its reply, and the run must not settle in between.
             Event::Cloud(change) if change.actor == Actor::Controller => self.last_work = entry.at,
+            Event::Pods { .. } => (self.last_work, self.last_pod_change) = (entry.at, Some(entry.at)),
             Event::WatchFault { .. } => self.last_fault = Some(entry.at),
             Event::Token(project) => {
                 (self.last_fault, self.is_in_other_project) = (Some(entry.at), *project == Project::Other)

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::objects::{Node, Service};
-use crate::model::{Process, Project};
+use crate::model::{Health, Port, Process, Project, ServiceName};
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Entry {
@@ -62,6 +62,18 @@ pub enum Event {
         read: Reading,
     },
     Cloud(Change),
+    /// What has become of modelled pods, and the Services whose node ports answer differently for it.
+    Pods {
+        news: Vec<String>,
+        services: Vec<ServiceName>,
+    },
+    /// A port's traffic has changed. `None` is a port that is no longer wanted.
+    Traffic {
+        service: ServiceName,
+        port: Port,
+        health: Option<Health>,
+        why: String,
+    },
     /// The scenario itself wrote this object, which is also reported as `Object`.
     Edit {
         before: Option<Arc<Value>>,
@@ -73,6 +85,8 @@ pub enum Event {
     Drift,
     /// The scenario is about to put a snapshot back, which is then reported as `Object`s.
     Restore(Vec<Reversal>),
+    /// Whether a fault now fails every request to the provider.
+    CloudDown(bool),
     /// The controller restarts with a token of this project.
     Token(Project),
     /// The controller changed something in the other project.
@@ -182,6 +196,11 @@ impl Request {
     /// The companion sends the others.
     pub fn is_from_controller(&self) -> bool {
         self.from.process == Process::Controller
+    }
+
+    pub fn mentions(&self, subjects: &[String]) -> bool {
+        let text = format!("{self} {}", String::from_utf8_lossy(&self.body));
+        subjects.iter().any(|subject| text.contains(subject))
     }
 
     pub fn is_write(&self) -> bool {

@@ -19,7 +19,7 @@ pub struct Recent {
     pub has_fault: bool,
     /// A server refused a write of the controller's.
     pub has_refusal: bool,
-    /// How often the scenario wrote to the cluster, other than to create a Service.
+    /// How often the scenario wrote to the cluster, other than to create a Service, or a Service's pods changed.
     pub edits: usize,
     pub has_new_service: bool,
     /// Where in the journal it last wrote there.
@@ -73,6 +73,9 @@ impl Recent {
                 self.edits += usize::from(before.is_some() || self.has_begun && after["kind"] != "Service");
                 self.has_new_service |= before.is_none() && after["kind"] == "Service";
                 (self.last_edit, self.disturbed_at) = (entry.seq, Some(entry.at));
+            }
+            Event::Pods { services, .. } if !services.is_empty() => {
+                (self.edits, self.last_edit, self.disturbed_at) = (self.edits + 1, entry.seq, Some(entry.at));
             }
             Event::Drift | Event::Tampering(_) | Event::Restore(_) => {
                 (self.has_drift, self.disturbed_at) = (true, Some(entry.at));

@@ -119,7 +119,7 @@ impl View {
                 }
             }
             // The companion explains itself in its log, where a controller writes an Event.
-            Event::Process { .. } | Event::Log(Process::Companion(_), _) => {}
+            Event::Process { .. } | Event::Pods { .. } | Event::Log(Process::Companion(_), _) => {}
             _ => return false,
         }
         true

@@ -29,6 +29,7 @@ macro_rules! keywords {
     };
 }
 
+pub mod assumed;
 pub mod checks;
 pub mod duration;
 mod fault;

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use ipnet::IpNet;
 pub use lbsim_fakecloud::faults::RequestPattern;
 pub use lbsim_fakecloud::model::cloud::Protocol;
+use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_NAMESPACE: &str = "default";
 
@@ -68,7 +69,7 @@ impl fmt::Display for ObjectRef {
 }
 
 /// `name` or `namespace/name`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct ServiceName {
     pub namespace: String,
     pub name: String,
@@ -105,7 +106,7 @@ pub fn is_dns_label(text: &str) -> bool {
 }
 
 /// `80` or `53/udp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Port {
     pub number: u16,
     pub protocol: Protocol,

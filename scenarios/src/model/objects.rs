@@ -58,6 +58,7 @@ pub struct ServiceSpec {
     pub ip_family_policy: String,
     #[serde(rename = "externalIPs")]
     pub external_ips: Vec<String>,
+    pub publish_not_ready_addresses: bool,
 }
 
 #[derive(Clone, Debug, Default, Eq, Deserialize)]
@@ -67,6 +68,26 @@ pub struct ServicePort {
     pub port: u16,
     pub protocol: String,
     pub node_port: Option<u16>,
+    pub target_port: Option<IntOrText>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged)]
+pub enum IntOrText {
+    Int(i64),
+    Text(String),
+}
+
+impl IntOrText {
+    /// The number, or this percentage of `whole`.
+    pub fn share_of(&self, whole: usize) -> f64 {
+        match self {
+            Self::Int(number) => *number as f64,
+            Self::Text(text) => {
+                text.trim_end_matches('%').parse::<f64>().unwrap_or(0.0) * whole as f64 / 100.0
+            }
+        }
+    }
 }
 
 /// A new name asks nothing new of a load balancer.
@@ -126,6 +147,10 @@ impl Service {
         self.spec.kind == "LoadBalancer"
     }
 
+    pub fn spec_of(&self, port: Port) -> Option<&ServicePort> {
+        self.spec.ports.iter().find(|own| own.port == port.number && own.carried() == Some(port.protocol))
+    }
+
     pub fn is_local(&self) -> bool {
         self.spec.external_traffic_policy == "Local"
     }
@@ -180,10 +205,11 @@ pub struct NodeSpec {
     pub unschedulable: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Taint {
     pub key: String,
+    pub value: String,
     pub effect: String,
 }
 
@@ -212,6 +238,7 @@ struct Condition {
 
 impl Node {
     pub const UNINITIALIZED: &str = "node.cloudprovider.kubernetes.io/uninitialized";
+    pub const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
     pub const SHUTDOWN: &str = "node.cloudprovider.kubernetes.io/shutdown";
 
     pub fn is_ready(&self) -> bool {
@@ -239,7 +266,7 @@ impl Node {
     }
 
     fn is_excluded(&self) -> bool {
-        let exclude = self.metadata.labels.get("node.kubernetes.io/exclude-from-external-load-balancers");
+        let exclude = self.metadata.labels.get(Self::EXCLUDED);
         exclude.is_some_and(|value| go_bool(value) != Some(false)) || self.metadata.is_deleting()
     }
 }
@@ -269,3 +296,6 @@ pub fn text(value: &Value) -> &str {
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
+
+/// Holds the object of a modelled pod until the pod has stopped, as a kubelet would.
+pub const KUBELET_FINALIZER: &str = "lbsim.dev/kubelet";

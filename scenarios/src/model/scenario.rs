@@ -137,9 +137,11 @@ keywords! {
 
 #[derive(Clone, Debug)]
 pub struct Loaded {
-    /// The file's name, without its folder and extension.
+    /// The file's name, without its folder and extension, or the name of its case.
     pub name: String,
     pub path: String,
+    /// Whether it is one case of a matrix.
+    pub is_case: bool,
     pub scenario: Scenario,
     /// The line on which each step starts. Empty for a scenario that came from no file.
     pub lines: Vec<usize>,
@@ -149,7 +151,12 @@ impl Loaded {
     /// For a scenario that came from no file.
     pub fn named(name: impl Into<String>, scenario: Scenario) -> Self {
         let name = name.into();
-        Self { path: name.clone(), name, scenario, lines: Vec::new() }
+        Self { path: name.clone(), name, is_case: false, scenario, lines: Vec::new() }
+    }
+
+    /// What reads it again.
+    pub fn argument(&self) -> String {
+        if self.is_case { format!("{}#{}", self.path, self.name) } else { self.path.clone() }
     }
 
     /// `file:line` of a step.
@@ -158,5 +165,12 @@ impl Loaded {
             Some(line) => format!("{}:{line}", self.path),
             None => self.path.clone(),
         }
+    }
+}
+
+keywords! {
+    WorkloadKind is "kind of workload" {
+        Deployment = "Deployment", StatefulSet = "StatefulSet", DaemonSet = "DaemonSet", ReplicaSet = "ReplicaSet",
+        ReplicationController = "ReplicationController", Pod = "Pod",
     }
 }

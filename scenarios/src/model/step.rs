@@ -59,7 +59,10 @@ pub enum NodeAction {
 }
 
 keywords! {
-    NodeChange is "change" { Remove = "remove", NotReady = "not-ready", Ready = "ready", Stop = "stop", Start = "start" }
+    NodeChange is "change" {
+        Remove = "remove", NotReady = "not-ready", Ready = "ready", Stop = "stop", Start = "start", Crash = "crash",
+        Cordon = "cordon", Uncordon = "uncordon", Drain = "drain",
+    }
 }
 
 /// What another user of the provider's API does.
@@ -169,6 +172,16 @@ impl std::fmt::Display for Count {
             Self::Exactly(count) => write!(f, "exactly {count}"),
             Self::AtMost(count) => write!(f, "at most {count}"),
         }
+    }
+}
+
+keywords! {
+    Health is "health" {
+        Up = "up",
+        /// Some targets in rotation answer, and others do not.
+        Degraded = "degraded",
+        /// None answers.
+        Down = "down",
     }
 }
 

@@ -55,14 +55,14 @@ pub fn find(name: ProviderName) -> &'static dyn Plugin {
 pub fn vocabulary() -> &'static Vocabulary {
     static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         let own = ALL.iter().flat_map(|own| own.checks()).chain(Registry.companion().checks());
-        let own = own.filter(|(name, _)| checks::SHARED.iter().all(|(shared, _)| shared != name));
+        let own = own.filter(|(name, ..)| checks::SHARED.iter().all(|(shared, ..)| shared != name));
         let words = |own: &&dyn Plugin| {
             let (collections, routes) = (own.fake().collections, own.routes());
             let (reserved_env, has_projects) = (own.reserved_env(), own.has_projects());
             (own.name(), ProviderVocabulary { collections, routes, reserved_env, has_projects })
         };
         Vocabulary {
-            checks: checks::SHARED.iter().chain(own).map(|(name, _)| *name).collect(),
+            checks: checks::SHARED.iter().chain(own).map(|(name, ..)| *name).collect(),
             providers: ALL.iter().map(words).collect(),
             companion: (companion::NAME, companion::TITLE),
             cloud_options: ALL.iter().flat_map(|own| own.options()).collect(),

@@ -11,5 +11,5 @@ mod trace;
 pub use known::KnownFailures;
 pub use secrets::Secrets;
 pub use summary::{Record, Status, Summary};
-pub use text::{explain, timeline, traffic};
+pub use text::{drill, explain, timeline, traffic};
 pub use trace::{line as trace_line, trace};

@@ -161,6 +161,7 @@ impl Secrets {
             Event::Step { text, .. }
             | Event::Note(text)
             | Event::Log(_, text)
+            | Event::Traffic { why: text, .. }
             | Event::Process { change: Life::Exited(text) | Life::Panicked(text), .. } => {
                 *text = self.hide(text)
             }

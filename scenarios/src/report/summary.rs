@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Secrets, explain, junit, traffic};
+use super::{Secrets, drill, explain, junit, traffic};
 use crate::checks::exemptions::Counts;
+use crate::drill::Findings;
 use crate::model::printable_line;
 use crate::runner::{Outcome, PortLoss, Verdict};
 
@@ -20,6 +21,7 @@ pub struct Record {
     pub status: Status,
     pub traffic: Vec<PortLoss>,
     pub exemptions: Counts,
+    pub drill: Option<Findings>,
 }
 
 #[derive(Clone)]
@@ -67,6 +69,7 @@ impl Record {
             status,
             traffic,
             exemptions,
+            drill: None,
         }
     }
 }
@@ -151,7 +154,14 @@ impl Summary {
                 port
             })
         });
+        let drills = self.records.iter().filter_map(|record| {
+            let mut found = drill::json(record.drill.as_ref()?);
+            (found["seed"], found["passed"]) =
+                (json!(record.seed), json!(matches!(record.status, Status::Passed)));
+            Some(found)
+        });
         json!({
+            "drills": drills.collect::<Value>(),
             "known": self.known(),
             "known_failures": self.records.iter().filter_map(known).collect::<Value>(),
             "traffic": traffic.collect::<Value>(),

@@ -67,6 +67,9 @@ pub fn line(entry: &Entry) -> Option<Value> {
         }
         Event::Log(process, text) => json!({ "type": "log", "process": process.to_string(), "text": text }),
         Event::Edit { .. }
+        | Event::CloudDown(_)
+        | Event::Pods { .. }
+        | Event::Traffic { .. }
         | Event::Tampering(_)
         | Event::HandOver { .. }
         | Event::Drift

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Measurements, PortLoss, Run, Snapshot};
+use super::{Measurements, PortLoss, Run};
 use crate::checks::traffic::{Changes, Watch};
 use crate::checks::{self, Checker, Exemptions, Rules, Waivers};
 use crate::journal::Journal;
@@ -18,7 +18,8 @@ pub struct Judges {
     pub exemptions: Exemptions,
     /// Whether a step waits for things to settle.
     pub is_settling: Cell<bool>,
-    pub snapshots: RefCell<Vec<Snapshot>>,
+    /// What is noted along the way.
+    pub measured: RefCell<Measurements>,
 }
 
 impl Judges {
@@ -39,7 +40,7 @@ impl Judges {
             waivers,
             exemptions,
             is_settling: false.into(),
-            snapshots: RefCell::default(),
+            measured: RefCell::default(),
         }
     }
 
@@ -51,9 +52,9 @@ impl Judges {
             loss,
         });
         Measurements {
-            snapshots: self.snapshots.take(),
             traffic: losses.collect(),
             exemptions: self.exemptions.counts(),
+            ..self.measured.take()
         }
     }
 }

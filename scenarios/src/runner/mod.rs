@@ -32,11 +32,15 @@ pub use setup::{Setup, Windows};
 pub use simulated::{refusal_of_set_up, simulate};
 pub use steps::record_tampering;
 pub use testbed::Testbed;
+pub use traffic::Stretch;
 pub use world::{Stage, World};
 
 use crate::cluster::{ApiError, real};
 use crate::model::checks::STEP;
 use crate::model::{Loaded, Pace, Violation};
+
+/// What is found when the check that a scenario expects to fail does not.
+pub const NOTHING_BROKE: &str = "every check held";
 
 #[derive(Clone)]
 pub struct Run {
@@ -105,7 +109,7 @@ impl Run {
         match (ended, &self.loaded.scenario.expect_failure) {
             (Ok(()), None) => Verdict::Passed,
             (Ok(()), Some(check)) => {
-                Verdict::Failed(Violation::new(STEP, format!("{check} fails"), "every check held"))
+                Verdict::Failed(Violation::new(STEP, format!("{check} fails"), NOTHING_BROKE))
             }
             (Err(Halt::Failed(violation)), Some(check)) if violation.check == check => Verdict::Passed,
             (Err(Halt::Failed(violation)), _) => Verdict::Failed(violation),

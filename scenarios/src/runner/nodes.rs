@@ -1,13 +1,24 @@
 //! A scenario's nodes: a Node object as a kubelet would register it, and a fake server behind it.
 
+use std::time::Duration;
+
 use lbsim_fakecloud::model::cloud::{ServerError, ServerSpec};
 use serde_json::{Map, Value, json};
+use tokio::time::{Instant, sleep};
 
 use super::Halt;
 use super::world::World;
 use crate::model::checks::STEP;
 use crate::model::objects::Node;
-use crate::model::{NodeAction, NodeChange, NodeSpec, Violation};
+use crate::model::{NodeAction, NodeChange, NodeSpec, Violation, assumed};
+
+const KUBELET_LABELS: [(&str, &str); 4] = [
+    ("kubernetes.io/os", "linux"),
+    ("kubernetes.io/arch", "amd64"),
+    ("beta.kubernetes.io/os", "linux"),
+    ("beta.kubernetes.io/arch", "amd64"),
+];
+const EVICTION_RETRY: Duration = Duration::from_secs(5);
 
 impl World<'_> {
     pub async fn change_nodes(&self, action: &NodeAction) -> Result<(), Halt> {
@@ -31,14 +42,46 @@ impl World<'_> {
                 let _ = server.map(|id| self.cloud.fake.remove_server(&id));
                 return Ok(());
             }
-            (NodeChange::Stop | NodeChange::Start, server) => {
+            (NodeChange::Stop | NodeChange::Start | NodeChange::Crash, server) => {
                 let id = server.ok_or_else(|| ServerError::UnknownServer(name.clone())).map_err(refused)?;
                 self.cloud.fake.set_server_running(&id, change == NodeChange::Start).map_err(refused)?;
+                self.cluster.pods.lock().set_server_running(name, change == NodeChange::Start);
+                if change == NodeChange::Crash {
+                    sleep(assumed::node_monitor_grace(self.scenario().kubernetes.minor)).await;
+                }
+            }
+            (NodeChange::Cordon | NodeChange::Uncordon | NodeChange::Drain, _) => {
+                let merge = json!({ "spec": { "unschedulable": change != NodeChange::Uncordon } });
+                self.cluster.editor.patch(&path, &merge).await?;
+                return if change == NodeChange::Drain { Ok(self.drain(name).await??) } else { Ok(()) };
             }
             (NodeChange::Ready | NodeChange::NotReady, _) => {}
         }
         let is_ready = matches!(change, NodeChange::Ready | NodeChange::Start);
         Ok(self.cluster.editor.patch(&path, &json!({ "status": self.readiness(is_ready) })).await?)
+    }
+
+    /// Evicts a cordoned node's pods, and tries again as kubectl does. The inner error is why that never ends.
+    pub async fn drain(&self, node: &str) -> Result<Result<(), Violation>, Halt> {
+        self.cluster.catch_up_pods().await?;
+        let (mut stuck_since, deadline) = (Instant::now(), self.deadline_for_pods());
+        loop {
+            let evicted = self.cluster.pods.lock().evict_from(node);
+            self.cluster.pods.catch_up();
+            let (why, pause) = match evicted {
+                Ok(0) => return Ok(Ok(())),
+                Ok(left) => {
+                    (format!("{left} of its pods never stop, as no kubelet confirms that"), self.pace.tick)
+                }
+                Err(refusal) => (refusal.to_string(), EVICTION_RETRY),
+            };
+            if self.cluster.pods.lock().is_busy() && Instant::now() < deadline {
+                stuck_since = Instant::now();
+            } else if stuck_since.elapsed() > 2 * EVICTION_RETRY {
+                return Ok(Err(Violation::new(STEP, format_args!("node {node} is drained"), why)));
+            }
+            sleep(pause).await;
+        }
     }
 
     pub async fn add_node(&self, node: &NodeSpec) -> Result<(), Halt> {
@@ -60,15 +103,17 @@ impl World<'_> {
             let facts =
                 json!({ "id": server.id, "public-ip": server.public_ip, "private-ip": server.private_ip });
             memory.servers.insert(name.clone(), server);
+            self.cluster.pods.lock().set_server_running(name, true);
             // A removed node stays there, so that a step can expect its address to be gone.
             memory.variables.set_field("nodes", name, facts);
         }
-        self.cluster.pods().expect_node(name);
+        self.cluster.pods.lock().expect_node(name);
         self.apply(&self.node_object(node)).await
     }
 
     fn node_object(&self, node: &NodeSpec) -> Value {
-        let mut labels = Map::from_iter([("kubernetes.io/hostname".into(), node.name.as_str().into())]);
+        let mut labels = Map::from_iter(KUBELET_LABELS.map(|(key, value)| (key.into(), value.into())));
+        labels.insert("kubernetes.io/hostname".into(), node.name.as_str().into());
         labels
             .extend(node.control_plane.then(|| ("node-role.kubernetes.io/control-plane".into(), "".into())));
         labels.extend(node.labels.iter().map(|(key, value)| (key.clone(), value.as_str().into())));

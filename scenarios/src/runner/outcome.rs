@@ -26,6 +26,8 @@ pub struct Measurements {
     /// For each port that served at some time.
     pub traffic: Vec<PortLoss>,
     pub exemptions: Counts,
+    /// What ended the run, even if the scenario expects it.
+    pub broken: Option<Violation>,
 }
 
 #[derive(Clone)]
@@ -57,6 +59,8 @@ pub struct ServiceSnapshot {
     pub outline: Vec<String>,
     /// For each port, the nodes that a connection reaches, or why it reaches none.
     pub leads: Vec<(String, Result<Vec<String>, String>)>,
+    /// Why one of its ports has no pod, if that is a mistake in the manifests.
+    pub mistake: Option<String>,
     /// Why it cannot be served in full.
     pub trouble: Option<String>,
 }

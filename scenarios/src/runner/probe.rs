@@ -7,7 +7,8 @@ use super::world::World;
 use crate::checks::traffic::{Delivery, client_of};
 use crate::journal::{Event, View};
 use crate::model::checks::STEP;
-use crate::model::{Address, Connect, Probe, Violation, listed};
+use crate::model::objects::Service;
+use crate::model::{Address, Connect, Port, Probe, Violation, listed};
 
 impl World<'_> {
     pub async fn connect(&self, Connect { probe, reaches, timing }: &Connect) -> Result<(), Halt> {
@@ -30,6 +31,19 @@ impl World<'_> {
         let account = self.until(*timing, look).await?;
         account.into_iter().for_each(|account| self.journal.record(Event::Note(account)));
         Ok(())
+    }
+
+    /// From a client that the Service admits, if it admits any.
+    pub fn welcome_probe(&self, service: &Service, port: Port) -> Probe {
+        let rules = &self.judges.rules;
+        let guest = self.journal.view(|view| {
+            let to = *rules.dialled(service, view).first()?;
+            rules
+                .restriction(service, view)
+                .guest(to, rules.is_public(to, view))
+                .filter(|guest| *guest != client_of(to))
+        });
+        Probe { service: service.name(), port, from: guest.map(Address::Ip), to: None }
     }
 
     pub fn follow(&self, probe: &Probe) -> Delivery {

@@ -14,7 +14,7 @@ use crate::checks::{Check, Rules};
 use crate::cluster::{Neighbour, WatchedKind};
 use crate::journal::Dialect;
 use crate::model::checks::Table;
-use crate::model::{CloudOption, CloudSettings, Pace, ProviderName, Scenario, Vocabulary};
+use crate::model::{CloudOption, CloudSettings, Pace, ProviderName, Scenario, ServiceName, Vocabulary};
 
 pub trait Catalog: Sync {
     fn provider(&self, name: ProviderName) -> &'static dyn Provider;
@@ -85,9 +85,21 @@ pub trait ClusterSetup {
     fn prerequisites(&self, _scenario: &Scenario) -> Vec<Value> {
         Vec::new()
     }
+    /// A Service that leads to the API servers, which the model of pods knows nothing of.
+    fn api_server_front(&self, _scenario: &Scenario) -> Option<ServiceName> {
+        None
+    }
     /// What a user would have to apply before any Service can be served. A scenario brings its own.
     fn users_config(&self) -> Vec<Value> {
         Vec::new()
+    }
+    /// The zone in which a Service that was dumped from a cluster says that its nodes are.
+    fn zone_named_by(&self, _service: &Value) -> Option<String> {
+        None
+    }
+    /// The setting by which a load balancer gives up on a dead node sooner.
+    fn quicker_health_check(&self) -> Option<&'static str> {
+        None
     }
     /// What its rules and its fake need to see of a real cluster, beyond Services, Nodes and Events.
     fn watched_kinds(&self) -> &'static [WatchedKind] {

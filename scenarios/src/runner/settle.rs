@@ -11,10 +11,11 @@ use super::world::World;
 use super::{Halt, ServiceSnapshot, Snapshot};
 use crate::checks::explained::Trouble;
 use crate::checks::settled::{self, Judgement};
+use crate::cluster::pods::Pods;
 use crate::journal::{Entry, Event, Request, View};
 use crate::model::checks::{QUIET, SETTLES};
 use crate::model::duration::Human;
-use crate::model::{Probe, Violation, listed};
+use crate::model::{Port, Violation, limits, listed};
 
 /// The longest that a controller is expected to wait for a reply that never comes.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(60);
@@ -22,9 +23,25 @@ const REQUEST_PATIENCE: Duration = Duration::from_secs(60);
 impl World<'_> {
     pub async fn settle(&self, within: Option<Duration>) -> Result<(), Halt> {
         self.judges.is_settling.set(true);
+        if within.is_none() {
+            self.await_pods(Pods::is_busy).await;
+        }
         let settled = self.await_settling(within).await;
         self.judges.is_settling.set(false);
         settled
+    }
+
+    /// Pods take as long as their specs say, which is no part of the controller's time.
+    pub async fn await_pods(&self, is_pending: impl Fn(&Pods) -> bool) {
+        let deadline = self.deadline_for_pods();
+        while is_pending(&self.cluster.pods.lock()) && Instant::now() < deadline {
+            sleep(self.pace.tick).await;
+        }
+    }
+
+    /// Pods that are evicted as soon as they start never come to rest.
+    pub(super) fn deadline_for_pods(&self) -> Instant {
+        Instant::now() + if self.pace.is_simulated { limits::DURATION } else { 10 * self.pace.within }
     }
 
     async fn await_settling(&self, within: Option<Duration>) -> Result<(), Halt> {
@@ -47,7 +64,8 @@ impl World<'_> {
                         .try_for_each(|violation| self.judges.waivers.excuse(violation))?;
                     self.journal.view(|view| self.judges.rules.settled(view));
                     if self.run.takes_snapshots {
-                        self.judges.snapshots.borrow_mut().push(self.snapshot(&judgement.troubles));
+                        let snapshot = self.snapshot(&judgement.troubles);
+                        self.judges.measured.borrow_mut().snapshots.push(snapshot);
                     }
                     self.take_stock(judgement);
                     return Ok(());
@@ -159,6 +177,9 @@ impl World<'_> {
                 left,
             ));
         }
+        if self.cluster.pods.lock().is_busy() {
+            return Some(("pods are still starting or stopping".into(), self.pace.tick));
+        }
         if self.processes.all().any(|process| process.faults.holds_a_request()) {
             return Some(("a late request is still on its way".into(), self.pace.tick));
         }
@@ -178,6 +199,7 @@ impl World<'_> {
         loop {
             let (writes, held) =
                 (self.journal.tap(answered_write), self.journal.view(|view| view.held.len()));
+            let began = self.clock.elapsed();
             sleep(period).await;
             self.cluster.catch_up().await?;
             let judged = self.judge();
@@ -186,6 +208,10 @@ impl World<'_> {
             let last_write = last_unquiet_write(&writes.lock().picked, may_be_refused, repeats_max as usize);
             drop(writes);
             match last_write {
+                // Pods leave a dead node minutes later, and the controller has to follow them.
+                _ if self.journal.view(|view| view.activity.last_pod_change) >= Some(began) => {
+                    self.settle(None).await?
+                }
                 None => return Ok(judged.map(drop)?),
                 // Orphans that it was free to hold have come to the end of their grace. `orphans-kept` judges that.
                 Some(_) if self.has_fewer_orphans_than(held) => {
@@ -222,19 +248,22 @@ impl World<'_> {
         });
         let describe = |(name, outline)| {
             let service = services.get(&name)?;
-            let lead = |(port, _)| {
-                let delivery = self.follow(&Probe { service: service.name(), port, from: None, to: None });
-                let why = delivery.why();
+            let lack = |port: Port| self.cluster.pods.lock().lack(service, service.spec_of(port)?);
+            let lead = |(port, _): (Port, _)| {
+                let delivery = self.follow(&self.welcome_probe(service, port));
+                let why = lack(port).map_or_else(|| delivery.why(), |lack| lack.why);
                 (
                     port.to_string(),
                     Some(Vec::from_iter(delivery.nodes)).filter(|own| !own.is_empty()).ok_or(why),
                 )
             };
+            let mistake = service.ports().filter_map(|(port, _)| lack(port)).find(|lack| lack.is_mistake);
             let trouble =
                 troubles.iter().find(|trouble| trouble.service.metadata.uid == service.metadata.uid);
             let snapshot = ServiceSnapshot {
                 ingress: service.ingress().iter().map(ToString::to_string).collect(),
                 outline,
+                mistake: mistake.map(|lack| lack.why),
                 leads: service.ports().map(lead).collect(),
                 trouble: trouble.map(|trouble| trouble.reason.text.clone()),
             };

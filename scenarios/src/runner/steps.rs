@@ -30,6 +30,7 @@ impl World<'_> {
         }
         let taken = self.dispatch(&step).await;
         if edits_cluster {
+            self.cluster.pods.catch_up();
             self.memory.borrow_mut().edited_until = self.clock.elapsed() + self.pace.watch_lag;
         }
         taken
@@ -38,7 +39,7 @@ impl World<'_> {
     async fn dispatch(&self, step: &Step) -> Result<(), Halt> {
         match step {
             Step::Service(service) => {
-                self.cluster.pods().place(&service.name, service.pods.clone());
+                self.cluster.pods.lock().place(&service.name, service.pods.clone());
                 self.apply(&service_object(service)).await?;
             }
             Step::Apply(objects) => self.apply_all(objects).await?,
@@ -84,7 +85,10 @@ impl World<'_> {
             }
             if kind == "Service" && object["spec"]["selector"].is_object() {
                 let namespace = metadata["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE).into();
-                self.cluster.pods().unplace(&ServiceName { namespace, name: text(&metadata["name"]).into() });
+                self.cluster
+                    .pods
+                    .lock()
+                    .unplace(&ServiceName { namespace, name: text(&metadata["name"]).into() });
             }
             self.apply(&self.cluster.harmless(object)).await?;
         }

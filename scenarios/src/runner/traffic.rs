@@ -9,6 +9,7 @@ use super::Halt;
 use super::probe::unreached;
 use super::world::World;
 use crate::checks::traffic::{DataPath, Delivery, Health, Meter};
+use crate::cluster::pods::Cause;
 use crate::journal::View;
 use crate::model::checks::{STEP, UNINTERRUPTED};
 use crate::model::duration::Human;
@@ -20,6 +21,17 @@ pub struct Kept {
     meter: Meter,
     /// How connections last failed.
     why: String,
+    /// Each change so far.
+    stretches: Vec<Stretch>,
+}
+
+/// From this moment until the next, a port's traffic was like this.
+#[derive(Clone)]
+pub struct Stretch {
+    pub since: Duration,
+    pub health: Health,
+    /// `None` while all is well.
+    pub cause: Option<Cause>,
 }
 
 impl Kept {
@@ -66,7 +78,12 @@ impl World<'_> {
         };
         let mut meter = Meter::default();
         meter.record(Some(self.until(Timing::default(), look).await?), self.clock.elapsed());
-        self.memory.borrow_mut().keeps.push(Kept { keep: keep.clone(), meter, why: String::new() });
+        self.memory.borrow_mut().keeps.push(Kept {
+            keep: keep.clone(),
+            meter,
+            why: String::new(),
+            stretches: Vec::new(),
+        });
         self.keeps_changed.notify_one();
         Ok(())
     }
@@ -79,6 +96,17 @@ impl World<'_> {
             .try_for_each(|kept| kept.check(now).or_else(|violation| self.judges.waivers.excuse(violation)))
     }
 
+    /// Ends every `keep` without a verdict, and returns what each has seen.
+    pub fn take_keeps(&self) -> Vec<(Probe, Vec<Stretch>)> {
+        let keeps = std::mem::take(&mut self.memory.borrow_mut().keeps);
+        keeps.into_iter().map(|kept| (kept.keep.probe, kept.stretches)).collect()
+    }
+
+    fn cause_of_loss(&self, probe: &Probe) -> Option<Cause> {
+        let service = self.journal.view(|view| view.services.get(&probe.service).cloned())?;
+        Some(self.cluster.pods.lock().cause_of_loss(&service, service.spec_of(probe.port)?))
+    }
+
     /// Looks at each change, and returns the first violation that is not waived.
     pub async fn watch_traffic(&self) -> Violation {
         loop {
@@ -87,6 +115,8 @@ impl World<'_> {
             let standing = self.journal.view(|view| {
                 self.judges.traffic.borrow_mut().look(&self.data_path(view), now, step_may_show)
             });
+            let news = std::mem::take(&mut self.judges.traffic.borrow_mut().news);
+            news.into_iter().for_each(|event| self.journal.record(event));
             let modelled = |probe: &Probe| self.packets.is_none().then(|| self.follow(probe));
             let mut violations = self.measure_keeps(now, modelled).into_iter().chain(standing);
             if let Some(violation) =
@@ -117,9 +147,13 @@ impl World<'_> {
         let (mut keeps, mut violations) = (std::mem::take(&mut self.memory.borrow_mut().keeps), Vec::new());
         keeps.retain_mut(|kept| {
             let Some(delivery) = found(&kept.keep.probe) else { return true };
-            kept.meter.record(Some(delivery.health()), now);
-            if delivery.health() != Health::Up {
-                kept.why = delivery.why();
+            let (health, mut cause) = (delivery.health(), None);
+            kept.meter.record(Some(health), now);
+            if health != Health::Up {
+                (kept.why, cause) = (delivery.why(), self.cause_of_loss(&kept.keep.probe));
+            }
+            if kept.stretches.last().is_none_or(|last| (last.health, &last.cause) != (health, &cause)) {
+                kept.stretches.push(Stretch { since: now, health, cause });
             }
             kept.check(now).map_err(|violation| violations.push(violation)).is_ok()
         });

@@ -58,6 +58,7 @@ pub struct StepState {
     /// Faults that must fire, each with the step that armed it.
     pub awaited_faults: Vec<(Faults, FaultId, String)>,
     pub keeps: Vec<Kept>,
+    pub is_cloud_down: bool,
     /// An object was not applied, as its terminating namesake could not go.
     pub has_skipped_apply: bool,
     pub backups: BTreeMap<String, Backup>,
@@ -155,12 +156,17 @@ impl<'a> World<'a> {
             .notes()
             .into_iter()
             .for_each(|note| self.journal.add_afterword(Event::Note(note)));
-        self.judges.checker.first_violation().map_or(ended, |violation| Err(violation.into()))
+        let ended = self.judges.checker.first_violation().map_or(ended, |violation| Err(violation.into()));
+        if let Err(Halt::Failed(violation)) = &ended {
+            self.judges.measured.borrow_mut().broken = Some(violation.clone());
+        }
+        ended
     }
 
-    /// Plays the cluster's own programs: the controller of EndpointSlices, and the provider's neighbour.
+    /// Plays the cluster's own programs: those of pods and EndpointSlices, and the provider's neighbour.
     pub async fn run_cluster(&self) -> std::convert::Infallible {
         tokio::select! { biased;
+            never = self.cluster.pods.run() => never,
             never = self.cluster.keep_slices() => never,
             never = self.cluster.write_for(self.cloud.neighbour.as_deref()) => never,
         }
@@ -200,9 +206,13 @@ impl<'a> World<'a> {
         for object in definitions.iter().chain(&self.provider.prerequisites(scenario)) {
             self.apply(object).await?;
         }
+        if let Some(service) = self.provider.api_server_front(scenario) {
+            self.cluster.pods.lock().place(&service, Some(Vec::new()));
+        }
         for node in &scenario.nodes {
             self.add_node(node).await?;
         }
+        self.cluster.pods.lock().begin();
         self.processes.all().for_each(Supervisor::start);
         if self.run.setup.controller.is_command() {
             self.warm_up().await?;

@@ -41,7 +41,7 @@ fn validate_reports_every_file_and_ends_with_status_2_if_one_is_bad() {
     let folder = tempdir().unwrap();
     assert!(lbsim(&folder, "validate .", 2).contains("no YAML or JSON file"));
     fs::write(folder.path().join("a.yaml"), "provider: cloudscale\nsteps: [setle]").unwrap();
-    fs::write(folder.path().join("b.yaml"), "{apiVersion: v1, kind: Service, metadata: {name: web}}")
+    fs::write(folder.path().join("b.yaml"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}")
         .unwrap();
     fs::write(folder.path().join("c.yaml"), "provider: cloudscale\nsteps: [settle]").unwrap();
 

@@ -146,7 +146,7 @@ fn hostile_text_stays_text_in_what_is_said_about_a_manifest_or_a_bad_file() {
     let cases = [
         (annotated("name"), "run --provider cloudscale file.yaml", 0),
         (annotated("flavor"), "run --provider cloudscale file.yaml", 1),
-        (service(&format!("{{name: {text}}}")), "run --provider cloudscale file.yaml -v", 1),
+        (service(&format!("{{name: {text}}}")), "run --provider cloudscale file.yaml -v", 2),
         (format!("provider: {text} # \u{202e}\nsteps: [settle]"), "validate file.yaml", 2),
     ];
     for (file, args, status) in cases {

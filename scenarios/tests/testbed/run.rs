@@ -30,7 +30,7 @@ spec:
     metadata: {labels: {app: web}}
     spec: {nodeSelector: {kubernetes.io/hostname: b}, containers: [{name: web, image: web}]}
 ---
-{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: extra}}
+{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: extra}}
 ";
 
 fn folder_with(name: &str, text: &str) -> TempDir {

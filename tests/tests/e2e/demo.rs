@@ -59,11 +59,14 @@ fn a_library_scenario_waits_for_each_step() {
     let demo = Demo::start(&[]);
     demo.act(json!({ "action": "play", "scenario": "lost-create-reply" }));
     let playing = || demo.ask("GET /api/view", "").json["controls"]["playing"].take();
-    for step in 0..playing()["steps"].as_array().unwrap().len() {
+    let (count, mut stops) = (playing()["steps"].as_array().unwrap().len(), Vec::new());
+    while stops.last() != Some(&json!(count - 2)) {
         let waiting = eventually(|| Some(playing()).filter(|now| now["busy"] == false).ok_or("busy".into()));
-        assert_eq!(waiting["next"], step);
+        stops.push(waiting["next"].clone());
         demo.act(json!({ "action": "step" }));
     }
+    // The faults, the Service and `settle` go together.
+    assert_eq!(stops[..2], [0, 4]);
     demo.wait_for_line("lost-create-reply passed");
 }
 

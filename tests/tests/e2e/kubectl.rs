@@ -1,10 +1,12 @@
 //! The kubectl program against `lbsim demo`. One session runs in memory and on a real control plane alike, so what
 //! it expects is what a real API server does.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
 
 use lbsim_tests::{Demo, eventually};
+use serde_json::Value;
 use tempfile::TempDir;
 
 const NODES: [&str; 3] = ["node-1", "node-2", "node-3"];
@@ -29,29 +31,34 @@ spec:
   ports: [{name: http, port: 80}]
 ";
 
-struct Kubectl<'a> {
+pub struct Kubectl<'a> {
     demo: &'a Demo,
+    pub kubeconfig: OsString,
     /// Its home, and where its files are.
     dir: TempDir,
 }
 
 impl<'a> Kubectl<'a> {
-    fn new(demo: &'a Demo) -> Self {
-        Self { demo, dir: TempDir::new().unwrap() }
+    pub fn new(demo: &'a Demo) -> Self {
+        Self { demo, kubeconfig: demo.env["KUBECONFIG"].clone().into(), dir: TempDir::new().unwrap() }
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         std::fs::write(self.dir.path().join(name), text).unwrap();
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(std::env::var_os("KUBECTL").unwrap_or("kubectl".into()));
+        self.program(std::env::var_os("KUBECTL").unwrap_or("kubectl".into()), line)
+    }
+
+    fn program(&self, name: OsString, line: &str) -> Command {
+        let mut command = Command::new(name);
         command.args(line.split(' ')).current_dir(&self.dir).env("HOME", self.dir.path());
-        command.env("KUBECONFIG", &self.demo.env["KUBECONFIG"]);
+        command.env("KUBECONFIG", &self.kubeconfig);
         command
     }
 
-    fn output(&self, line: &str) -> Output {
+    pub fn output(&self, line: &str) -> Output {
         self.command(line).output().expect("kubectl is on PATH")
     }
 
@@ -177,7 +184,108 @@ fn a_session_in_memory() {
     kubectl.shows("get pods", " 1/1 Running 0 ");
     kubectl.fails("logs deployment/web", "modelled, not run");
     kubectl.shows("explain service", "does not describe fields");
-    kubectl.fails("create namespace shop", "| kubectl apply -f -");
+    kubectl.fails("create job once --image none", "the server could not find");
+}
+
+/// All of `part` that is not empty must be in `whole`.
+fn assert_within(part: &Value, whole: &Value, line: &str) {
+    match part {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| assert_within(field, &whole[key], line))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| assert_within(item, &whole[index], line))
+        }
+        _ => assert!(
+            part.is_null() || part == whole || *part == 0 && whole.is_null(),
+            "{line}: {part} became {whole}"
+        ),
+    }
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn what_kubectl_sends_as_protobuf_is_stored_as_it_prints_it() {
+    let demo = Demo::start(&[]);
+    let kubectl = Kubectl::new(&demo);
+    for line in [
+        "create namespace shop",
+        "create deployment a --image none --replicas 2 --port 8080 DRY -- serve now",
+        "create service loadbalancer b --tcp 80:http,443:8443",
+        "create service nodeport c --tcp 80 --node-port 30123",
+        "create service externalname d --external-name example.invalid",
+        "create configmap e --from-literal a=b",
+        "create secret generic f --from-literal a=b",
+        "create serviceaccount g",
+        "create pdb h --selector app=a,tier!=x --max-unavailable 50%",
+        "create pdb i --selector app=i --min-available 2",
+        "run j --image none --port 80 --env A=b --labels x=y --restart Never --image-pull-policy Always DRY -- argument",
+    ] {
+        let line = if line.contains("DRY") { line.into() } else { format!("{line} DRY") };
+        let [meant, stored] =
+            ["--dry-run=client -o json", "-o json"].map(|flags| kubectl.run(&line.replace("DRY", flags)));
+        assert_within(&serde_json::from_str(&meant).unwrap(), &serde_json::from_str(&stored).unwrap(), &line);
+    }
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn a_deployment_is_made_exposed_rolled_out_and_drained() {
+    let demo = Demo::start(&[]);
+    let kubectl = Kubectl::new(&demo);
+    kubectl.run("create namespace shop");
+    kubectl.run("-n shop create deployment till --image none");
+    kubectl.run("-n shop expose deployment till --port 80 --type LoadBalancer");
+    kubectl.run("-n shop scale deployment till --replicas 3");
+    kubectl.run("-n shop create pdb till --selector app=till --min-available 3");
+    kubectl.run("-n shop rollout restart deployment till");
+    assert!(
+        kubectl
+            .run("-n shop rollout status deployment till --timeout 60s")
+            .contains("successfully rolled out")
+    );
+    demo.wait_for_answers("shop/till port 80", &NODES);
+    let endpoints = "-n shop get endpointslices -o jsonpath={range.items[*].endpoints[?(@.conditions.ready==true)]}{.nodeName},";
+    eventually(|| {
+        Some(kubectl.run(endpoints))
+            .filter(|nodes| nodes.matches("node-").count() == 3)
+            .ok_or("not three".into())
+    });
+
+    let node = kubectl.run("-n shop get pods -o jsonpath={.items[0].spec.nodeName}");
+    let drain = format!("drain {} --ignore-daemonsets --timeout", node.trim());
+    kubectl.fails(&format!("{drain} 3s"), "needs 3 ready");
+    kubectl.run(r#"-n shop patch pdb till --type merge -p {"spec":{"minAvailable":2}}"#);
+    let drained = kubectl.output(&format!("{drain} 60s"));
+    assert!(drained.status.success(), "{drained:?}");
+    kubectl.shows("-n shop get deployment till", "till 3/3 ");
+    assert!(!kubectl.run("get pods -A -o wide").contains(node.trim()));
+    assert!(kubectl.run(&format!("uncordon {}", node.trim())).contains("uncordoned"));
+    demo.assert_checks_hold();
+}
+
+#[test]
+#[ignore = "needs kubectl and helm"]
+fn helm_installs_upgrades_and_uninstalls_its_own_starter_chart() {
+    let demo = Demo::start(&[]);
+    let kubectl = Kubectl::new(&demo);
+    let helm = |line: &str| {
+        let output = kubectl.program("helm".into(), line).output().expect("helm is on PATH");
+        assert!(output.status.success(), "{line}: {output:?}");
+    };
+    helm("create shop");
+    let release = "shop ./shop -n store --set service.type=LoadBalancer --wait --timeout 90s";
+    helm(&format!("install {release} --create-namespace"));
+    demo.wait_for_answers("store/shop port 80", &NODES);
+    helm(&format!("upgrade {release} --set replicaCount=2,image.tag=next"));
+    kubectl.shows("-n store get deployment shop -o wide", "shop 2/2 2 2 ");
+    helm("uninstall shop -n store --wait --timeout 60s");
+    eventually(|| {
+        Some(kubectl.output("-n store get all -o name"))
+            .filter(|left| left.stdout.is_empty())
+            .ok_or("some stay".into())
+    });
+    demo.assert_checks_hold();
 }
 
 #[test]

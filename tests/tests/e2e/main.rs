@@ -13,5 +13,6 @@ mod layers;
 mod nodeport;
 mod other_controller;
 mod packets;
+mod pod_fidelity;
 mod real_clusters;
 mod real_metallb;

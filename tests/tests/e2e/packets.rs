@@ -155,3 +155,43 @@ fn the_host_is_untouched_and_sigkill_leaves_nothing() {
     sandbox.assert_clean();
     assert_eq!(host_network(), before);
 }
+
+/// A Service and its two pods, which leave a dead node a second after it is noticed.
+fn application(policy: &str, container: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: Service, metadata: {{name: web}},
+          spec: {{type: LoadBalancer, externalTrafficPolicy: {policy}, selector: {{app: web}}, ports: [port: 80]}}}}\n---
+         {{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web}}, spec: {{replicas: 2, selector: {{matchLabels: {{app: web}}}},
+          template: {{metadata: {{labels: {{app: web}}}}, spec: {{containers: [{{name: web, image: web, {container}}}],
+          tolerations: [{{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 1}}]}}}}}}}}"
+    )
+}
+
+#[test]
+#[ignore = "needs root, and the programs of install-control-plane and install-data-path"]
+fn the_model_and_real_packets_agree_on_which_drills_lose_connections() {
+    let sandbox = Sandbox::new();
+    if is_refused_here(&sandbox) {
+        return;
+    }
+    let careful = "readinessProbe: {tcpSocket: {port: 80}, initialDelaySeconds: 2}, lifecycle: {preStop: {sleep: {seconds: 12}}}";
+    sandbox.write("hasty.yaml", application("Local", ""));
+    sandbox.write("careful.yaml", application("Local", careful));
+    for (input, expected) in
+        [("hasty.yaml --drill=rollout", &[true][..]), ("careful.yaml --drill", &[false, false, true])]
+    {
+        for flags in ["", " --packets -j4"] {
+            let line = format!(
+                "run --provider cloudscale --nodes 2 --downtime 1h --degraded 1h --json {input}{flags}"
+            );
+            let text = printed(sandbox.lbsim(&line).output().unwrap(), 0);
+            let report: serde_json::Value = serde_json::from_str(text.lines().next().unwrap()).unwrap();
+            let loses = report["drills"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|own| own["ports"][0]["reasons"][0].is_object());
+            assert_eq!(Vec::from_iter(loses), expected, "{line}: {text}");
+        }
+    }
+}

@@ -1,21 +1,19 @@
 //! Renews the scenario nodes' Leases, without which a full cluster would soon mark them as unreachable.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Method, StatusCode};
 use lbsim_fakecloud::faults::Backend;
 use lbsim_fakecloud::model::clock::Clock;
-use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::cluster::client::Client;
-use crate::cluster::pods::Pods;
+use crate::cluster::pods::SharedPods;
 
 const PERIOD: Duration = Duration::from_secs(10);
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
 
-pub async fn keep_nodes_alive(server: Backend, pods: Arc<Mutex<Pods>>, clock: Clock) {
+pub async fn keep_nodes_alive(server: Backend, pods: SharedPods, clock: Clock) {
     let client = Client::new(server);
     loop {
         tokio::time::sleep(PERIOD).await;

@@ -21,11 +21,18 @@ use crate::model::text;
 
 /// What the checks compare with the cloud, beside a provider's own kinds.
 const COMPARED: [WatchedKind; 2] = [("Service", "/api/v1/services"), ("Node", "/api/v1/nodes")];
-const OTHERS: [WatchedKind; 4] = [
+const OTHERS: [WatchedKind; 11] = [
     ("Event", "/api/v1/events"),
     ("Pod", "/api/v1/pods"),
     ("Deployment", "/apis/apps/v1/deployments"),
     ("DaemonSet", "/apis/apps/v1/daemonsets"),
+    ("StatefulSet", "/apis/apps/v1/statefulsets"),
+    ("ReplicaSet", "/apis/apps/v1/replicasets"),
+    ("ReplicationController", "/api/v1/replicationcontrollers"),
+    ("PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets"),
+    ("HorizontalPodAutoscaler", "/apis/autoscaling/v2/horizontalpodautoscalers"),
+    ("Endpoints", "/api/v1/endpoints"),
+    ("EndpointSlice", "/apis/discovery.k8s.io/v1/endpointslices"),
 ];
 const RETRY: Duration = Duration::from_millis(20);
 /// A cluster that never stands still cannot be caught up with, and fails to settle anyway.
@@ -35,6 +42,7 @@ type Objects = BTreeMap<String, Arc<Value>>;
 
 pub struct Mirror {
     feeds: Vec<Arc<Feed>>,
+    first_compared: usize,
     tasks: JoinSet<()>,
 }
 
@@ -50,8 +58,10 @@ struct Feed {
 impl Mirror {
     /// Returns once what is there has been reported, but for Events, which belong to earlier runs.
     pub async fn start(server: Backend, observer: Observer, own: &[WatchedKind]) -> Result<Self, ApiError> {
-        let mut mirror = Self { feeds: Vec::new(), tasks: JoinSet::new() };
-        for &(kind, path) in OTHERS.iter().chain(&COMPARED).chain(own) {
+        let others = OTHERS.iter().filter(|kind| !own.contains(kind));
+        let mut mirror =
+            Self { feeds: Vec::new(), first_compared: others.clone().count(), tasks: JoinSet::new() };
+        for &(kind, path) in others.chain(&COMPARED).chain(own) {
             let client = Client::new(server.clone());
             let feed =
                 Arc::new(Feed { kind, path, client, observer: observer.clone(), known: Mutex::default() });
@@ -72,8 +82,9 @@ impl Mirror {
         self.tasks.spawn(task);
     }
 
-    pub async fn catch_up(&self) -> Result<(), ApiError> {
-        for feed in &self.feeds[OTHERS.len()..] {
+    /// With `has_workloads`, also for what pods are modelled from.
+    pub async fn catch_up(&self, has_workloads: bool) -> Result<(), ApiError> {
+        for feed in &self.feeds[if has_workloads { 1 } else { self.first_compared }..] {
             for _ in 0..CATCH_UP_TRIES {
                 let (objects, _) = feed.list().await?;
                 if objects.values().map(version_of).eq(feed.known().values().map(version_of)) {

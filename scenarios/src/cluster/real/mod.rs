@@ -162,11 +162,11 @@ impl RealCluster {
         watched: &[WatchedKind],
     ) -> Result<(Cluster, Backend), Error> {
         let journal = observers.journal.clone();
-        let (pods, observer) = observers.attach();
+        let (pods, observer) = observers.attach(clock);
         let server = self.connection.backend(None)?;
         let mut mirror = Mirror::start(server.clone(), observer, watched).await?;
         if !matches!(self.host, Host::Local(_)) {
-            mirror.run_beside(heartbeat::keep_nodes_alive(server.clone(), Arc::clone(&pods), clock));
+            mirror.run_beside(heartbeat::keep_nodes_alive(server.clone(), pods.clone(), clock));
         }
         let editor = Editor::new(Client::new(server), journal, Some(&self.lasting));
         Ok((

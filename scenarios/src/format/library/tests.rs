@@ -6,7 +6,7 @@ use super::*;
 use crate::model::{
     CloudAction, FaultKind, Keyword, NodeAction, NodeChange, ProcessAction, Requirement, Step,
 };
-use crate::providers;
+use crate::{format, providers};
 
 const ANNOTATIONS: [&str; 24] = [
     "uuid",

@@ -6,16 +6,19 @@ mod expect;
 mod fault;
 mod scenario;
 mod step;
+mod steps;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 pub use scenario::{known_failures, scenario};
 
 use super::error::{Problem, Result};
 use super::load::Files;
 use super::syntax::{self, Text};
+use super::template::Budget;
 use super::yaml::{Language, Node};
-use crate::model::{ProviderName, ProviderVocabulary, Vocabulary};
+use crate::model::{ProviderName, ProviderVocabulary, Step, Vocabulary};
 
 /// What the steps read so far have declared, for later ones to refer to.
 struct Reader<'a> {
@@ -31,7 +34,11 @@ struct Reader<'a> {
     saved: BTreeSet<String>,
     marks: BTreeSet<String>,
     snapshots: BTreeSet<String>,
-    applied_values: usize,
+    budget: &'a Budget,
+    /// That of the included file which is being read, from the scenario's own.
+    folder: PathBuf,
+    /// Each with the line on which it starts.
+    steps: Vec<(Step, usize)>,
 }
 
 fn inner<T>(text: Option<Text<T>>) -> Option<T> {

@@ -6,6 +6,7 @@ use super::{Reader, forbid, inner, listed_at, refuse_empty, whole};
 use crate::format::error::{Problem, Result};
 use crate::format::load::Files;
 use crate::format::syntax;
+use crate::format::template::Budget;
 use crate::format::yaml::{Language, Node};
 use crate::model::*;
 
@@ -15,7 +16,12 @@ const CLUSTER_FLAGS: &[&str] = &["kubeconfig", "master"];
 const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
 
 /// The scenario, and the line on which each of its steps starts.
-pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Result<(Scenario, Vec<usize>)> {
+pub fn scenario(
+    root: &Node,
+    files: &dyn Files,
+    vocabulary: &Vocabulary,
+    budget: &Budget,
+) -> Result<(Scenario, Vec<usize>)> {
     // A newer file may have keys that this version lacks, so its version is the thing to report.
     root.get("version").map(version).transpose()?;
     let named = root.get("provider").map(|node| provider(node, vocabulary)).transpose()?;
@@ -24,8 +30,9 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
     extra_keys.extend(
         vocabulary.cloud_options.iter().map(|option| ("`cloud`", option.key)).chain([("step", companion)]),
     );
-    let language = &Language { extra_keys: &extra_keys, describe: syntax::describe };
+    let language = &Language { extra_keys: &extra_keys, describe: syntax::describe, is_strict: false };
     let file: syntax::File = language.read(root)?;
+    refuse_empty(root, "matrix", "{key: [one, other]}")?;
     refuse_empty(root, companion, "{args: [...]}")?;
     let provider = named.map_or_else(|| self::provider(root, vocabulary), Ok)?;
     let nodes = match file.nodes {
@@ -36,7 +43,7 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
         }
     };
     let (known, has_companion) = (&vocabulary.providers[&provider], root.get(companion).is_some());
-    let (names, hosts, saved, marks, snapshots, applied_values) = Default::default();
+    let (names, hosts, saved, marks, snapshots, folder, steps) = Default::default();
     let mut reader = Reader {
         files,
         language,
@@ -49,7 +56,9 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
         saved,
         marks,
         snapshots,
-        applied_values,
+        budget,
+        folder,
+        steps,
     };
     for (index, NodeSpec { name, .. }) in nodes.iter().enumerate() {
         let place = listed_at(root, "nodes").get(index).unwrap_or(root);
@@ -57,15 +66,11 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
             return Err(place.problem(format!("two nodes are named `{name}`")).help("rename one"));
         }
     }
-    let steps = root.at("steps");
-    if let Some(excess) = steps.items()?.get(limits::STEPS) {
-        return Err(excess.problem(format!("more than {} steps", limits::STEPS)).help("split the scenario"));
-    }
     let read_companion = |node| {
         language.read::<syntax::Companion>(node)?;
         Ok::<_, Problem>(CompanionSettings { name: companion, args: arguments(node)? })
     };
-    let scenario = Scenario {
+    let mut scenario = Scenario {
         description: file.description.unwrap_or_default(),
         tags: file.tags.unwrap_or_default(),
         provider,
@@ -87,17 +92,20 @@ pub fn scenario(root: &Node, files: &dyn Files, vocabulary: &Vocabulary) -> Resu
             .get("expect-failure")
             .map(|node| node.one_of("check", &vocabulary.checks))
             .transpose()?,
-        steps: steps.each(|step| reader.step(step))?,
+        steps: Vec::new(),
     };
+    reader.read_steps(root.at("steps"), 0)?;
     reader.hosts.iter().try_for_each(|host| reader.known_node(host).map(drop))?;
-    Ok((scenario, steps.each(|step| Ok(step.line))?))
+    let lines;
+    (scenario.steps, lines) = reader.steps.into_iter().unzip();
+    Ok((scenario, lines))
 }
 
 /// A file with nothing but comments lists none.
 pub fn known_failures(documents: &[Node], vocabulary: &Vocabulary) -> Result<Vec<KnownFailure>> {
     let read = |node: &Node| {
         let syntax::KnownFailure { scenario, message, sometimes, .. } =
-            Language { extra_keys: &[], describe: syntax::describe }.read(node)?;
+            Language { extra_keys: &[], describe: syntax::describe, is_strict: false }.read(node)?;
         let check = node.at("check").one_of("check", &vocabulary.checks)?;
         let explored = node.get("explored").map(|name| provider(name, vocabulary)).transpose()?;
         Ok(KnownFailure {

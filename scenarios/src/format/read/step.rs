@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::expect::{earlier, pattern};
 use super::{Reader, inner, listed_at, refuse_empty, scenario};
 use crate::format::error::Result;
-use crate::format::source::Source;
 use crate::format::syntax::{self, Text};
 use crate::format::yaml::{self, Entry, Kind, Node, name_and_value};
 use crate::format::{manifest, variables};
@@ -24,6 +23,7 @@ impl Reader<'_> {
             return Ok(Step::Process(self.companion(node)?, self.language.read(node)?));
         }
         Ok(match self.language.read(step)? {
+            S::Include(_) | S::Repeat(_) => return Err(step.problem("this is no single step")),
             S::Heal => Step::Heal,
             S::Release => Step::Release,
             S::Settle(settle) => Step::Settle { within: settle.and_then(|settle| inner(settle.within)) },
@@ -160,24 +160,11 @@ impl Reader<'_> {
     }
 
     fn applied_file(&mut self, node: &Node) -> Result<Vec<Value>> {
-        let (name, bytes) = self.files.read(node.text()?);
-        let bytes = bytes.map_err(|error| {
-            node.problem(format!("cannot read {name}: {error}"))
-                .help("a path is relative to the scenario's own file")
-        })?;
-        let source = Source::decode(&name, &bytes)?;
+        let source = self.source(node)?;
         let documents = yaml::documents(&source.text).map_err(|problem| problem.locate(&source))?;
-        for document in &documents {
-            document.walk(&mut |value| {
-                // Long text weighs as much as the values that would fit in its place.
-                self.applied_values += 1 + value.text().map_or(0, |text| text.len() / 32);
-                Ok(())
-            })?;
-        }
-        if self.applied_values > limits::APPLIED_VALUES {
-            let message = format!("the applied files hold more than {} values", limits::APPLIED_VALUES);
-            return Err(node.problem(message).help("split the scenario"));
-        }
+        documents
+            .iter()
+            .try_for_each(|document| document.walk(&mut |value| self.budget.charge(value, node)))?;
         Ok(manifest::file(&documents).map_err(|problem| problem.locate(&source))?)
     }
 

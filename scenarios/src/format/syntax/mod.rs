@@ -32,6 +32,9 @@ record! { File is "a scenario" {
     #[schemars(extend("enum" = "providers"))] provider: String = "The provider to fake, and the controller to run.",
     requires: Option<BTreeSet<Requirement>> = "Without these, the scenario is skipped.",
     #[schemars(extend("enum" = "checks"))] expect_failure: Option<String> = "The scenario passes only if this check fails.",
+    #[expect(dead_code, reason = "it is written out before the file is read")]
+    #[serde(skip_serializing)] #[schemars(extend("type" = ["object", "array"]))]
+    matrix: Option<Value> = "One scenario for each combination of lists, or for each map of a list, with ${matrix.key}.",
     controller: Option<Controller> = "How the controller is started.",
     #[serde(flatten, skip_deserializing)] #[schemars(skip)] companion: BTreeMap<&'static str, Companion> = "Under the name of the companion.",
     cloud: Option<Cloud> = "How the fake provider behaves.",
@@ -122,11 +125,29 @@ pub enum Step {
     Connect(Connect),
     /// Until `release`, new connections may fail only within these budgets.
     Keep(Keep),
+    /// Takes the steps that another file lists.
+    Include(Include),
+    /// Takes steps several times.
+    Repeat(Repeat),
     /// Disarms every fault.
     Heal,
     /// Ends every `keep`.
     Release,
 }
+
+forms! { Include is "scalar or not" { File(String) = "", Full(IncludeFields) = "map", } }
+
+record! { IncludeFields is "`include`" {
+    file: String = "A list of steps, relative to this file.",
+    with: Option<Object> = "Values that it has as ${name}.",
+}}
+
+record! { Repeat is "`repeat`" {
+    times: Number<0, { limits::STEPS }> = "How often; the variable counts from 1.",
+    over: Option<Vec<Value>> = "Once for each of these.",
+    r#as: Option<String> = "The name of the variable (item).",
+    steps: Vec<Value> = "The steps, with ${item}.",
+}}
 
 record! { Service is "`service`" {
     name: Text<ServiceName> = "name or namespace/name.",
@@ -148,6 +169,10 @@ record! { #[derive(Default)] #[schemars(extend("minProperties" = 1, "maxProperti
     ready: Option<String> = "The Node is Ready again.",
     stop: Option<String> = "Stops the server.",
     start: Option<String> = "Starts the server.",
+    crash: Option<String> = "Stops the server, and waits while the Node goes on looking Ready.",
+    cordon: Option<String> = "No new pod goes to the Node.",
+    uncordon: Option<String> = "Pods may go to the Node again.",
+    drain: Option<String> = "Cordons the Node, evicts its pods as their budgets allow, and waits until they are gone.",
 }}
 
 forms! { CloudStep is "this `cloud` step" { Create(Create) = "create", Update(Update) = "update", Delete(Delete) = "delete", } }

@@ -1,6 +1,7 @@
 mod bad_input;
 mod files;
 mod matching;
+mod templates;
 mod variables;
 mod writing;
 

@@ -23,6 +23,8 @@ pub struct Language<'a> {
     pub extra_keys: &'a [(&'a str, &'a str)],
     /// What a key of a type is for.
     pub describe: fn(&str, &str) -> String,
+    /// Whether `1` is no text and `"true"` no boolean, as for an API server.
+    pub is_strict: bool,
 }
 
 impl Language<'_> {
@@ -111,11 +113,26 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     type Error = Error;
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct newtype_struct tuple tuple_struct identifier
+        i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct tuple tuple_struct identifier
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        self.node.to_json().deserialize_any(visitor).map_err(de::Error::custom)
+        let expected = (&visitor as &dyn Expected).to_string();
+        self.node.to_json().deserialize_any(visitor).map_err(|error| match self.language.is_strict {
+            true if expected.starts_with('i') && !expected.contains(' ') => {
+                self.node.mistyped("a whole number").help("write one without quotes").into()
+            }
+            true => self.node.mistyped(&expected).into(),
+            false => de::Error::custom(error),
+        })
+    }
+
+    /// A Kubernetes quantity is text that may be written as a number.
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Read<V::Value> {
+        visitor.visit_newtype_struct(Reader {
+            language: &Language { is_strict: false, ..*self.language },
+            ..self
+        })
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -123,10 +140,22 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        if self.language.is_strict && self.node.literal().is_none() {
+            return Err(self
+                .node
+                .mistyped("a boolean")
+                .help("write `true` or `false`, without quotes")
+                .into());
+        }
         visitor.visit_bool(self.node.flag()?)
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.node.literal().filter(|_| self.language.is_strict) {
+            Some(serde_json::Value::Null) => return visitor.visit_str(""),
+            Some(_) => return Err(self.node.mistyped("text").help("put it in quotes").into()),
+            None => {}
+        }
         // A type that parses text can say better than the tree what it wants in place of a list or a map.
         let text = self.node.text();
         match (visitor.visit_str(text.as_deref().unwrap_or_default()), text) {

@@ -73,6 +73,17 @@ impl Node {
         self.get(name).unwrap_or(self)
     }
 
+    /// For the place of a problem: as near as there is to a path such as `spec.ports[0].name`.
+    pub fn nearest(&self, path: &str) -> &Node {
+        let path = path.trim_start_matches(['.', ']']);
+        let (step, rest) = match path.strip_prefix('[') {
+            Some(inside) => inside.split_once(']').unwrap_or((inside, "")),
+            None => path.split_at(path.find(['.', '[']).unwrap_or(path.len())),
+        };
+        let item = || self.items().ok()?.get(step.parse::<usize>().ok()?);
+        self.get(step).or_else(item).filter(|_| !path.is_empty()).map_or(self, |below| below.nearest(rest))
+    }
+
     pub fn entries(&self) -> Result<&[Entry]> {
         match &self.kind {
             Kind::Map(entries) => Ok(entries),

@@ -1,6 +1,6 @@
 //! Builds trees from the parser's events, resolving aliases and merge keys within the limits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_saphyr::granit_parser::{self as granit, ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
@@ -10,6 +10,12 @@ use crate::model::limits;
 
 /// Every document that is not empty.
 pub fn documents(text: &str) -> Result<Vec<Node>> {
+    let (documents, repeated) = documents_with_repeats(text)?;
+    repeated.into_iter().next().map_or(Ok(documents), |key| Err(repeated_key(&key)))
+}
+
+/// Below the top of a document the last of two equal keys wins, as for Helm. It also returns those keys.
+pub fn documents_with_repeats(text: &str) -> Result<(Vec<Node>, Vec<Node>)> {
     let mut options = granit::Options::default();
     options.set_emit_comments(false);
     let mut builder = Builder::default();
@@ -18,7 +24,7 @@ pub fn documents(text: &str) -> Result<Vec<Node>> {
         let range = span.byte_range().unwrap_or_default();
         builder.take(event, Span { start: range.start, end: range.end }, span.start.line())?;
     }
-    Ok(builder.documents)
+    Ok((builder.documents, builder.repeated))
 }
 
 /// What a value would cost with its aliases expanded.
@@ -44,6 +50,7 @@ struct Builder {
     open: Vec<Open>,
     anchors: BTreeMap<usize, (Node, Weight)>,
     total: Weight,
+    repeated: Vec<Node>,
 }
 
 const LIST_OR_MAP: Weight = Weight { values: 1, bytes: 0, depth: 1 };
@@ -78,8 +85,8 @@ impl Builder {
                 self.charge(LIST_OR_MAP, span)?;
                 self.open.push(Open { span, line, anchor, children: Vec::new(), weight: LIST_OR_MAP });
             }
-            Event::SequenceEnd => self.close(span, |items| Ok(Kind::List(items.into())))?,
-            Event::MappingEnd => self.close(span, |children| Ok(Kind::Map(entries(&children)?.into())))?,
+            Event::SequenceEnd => self.close(span, false)?,
+            Event::MappingEnd => self.close(span, true)?,
             _ => {}
         }
         Ok(())
@@ -99,11 +106,18 @@ impl Builder {
         Ok(())
     }
 
-    fn close(&mut self, end: Span, kind: fn(Vec<Node>) -> Result<Kind>) -> Result<()> {
-        if let Some(open) = self.open.pop() {
-            let span = Span { start: open.span.start, end: end.end };
-            self.add(Node { span, line: open.line, kind: kind(open.children)? }, open.weight, open.anchor);
+    fn close(&mut self, end: Span, is_map: bool) -> Result<()> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        let known = self.repeated.len();
+        let kind = match is_map {
+            true => Kind::Map(entries(&open.children, &mut self.repeated)?.into()),
+            false => Kind::List(open.children.into()),
+        };
+        if let Some(key) = self.repeated.get(known).filter(|_| self.open.is_empty()) {
+            return Err(repeated_key(key));
         }
+        let span = Span { start: open.span.start, end: end.end };
+        self.add(Node { span, line: open.line, kind }, open.weight, open.anchor);
         Ok(())
     }
 
@@ -124,30 +138,36 @@ impl Builder {
     }
 }
 
-fn entries(children: &[Node]) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    let mut names = BTreeSet::new();
-    let mut merged = Vec::new();
+fn entries(children: &[Node], repeated: &mut Vec<Node>) -> Result<Vec<Entry>> {
+    let (mut entries, mut places, mut merged) = (Vec::<Entry>::new(), BTreeMap::new(), Vec::new());
     for [key, value] in children.as_chunks().0 {
         let Kind::Scalar { text, quoted } = &key.kind else {
             return Err(key
                 .mistyped("a key")
                 .help("if this is a template, such as a Helm chart's, render it first"));
         };
+        let entry = Entry { name: text.clone(), key: key.span, value: value.clone() };
         if &**text == "<<" && !quoted {
             merged.extend(value.items().unwrap_or(std::slice::from_ref(value)));
-        } else if names.insert(text.clone()) {
-            entries.push(Entry { name: text.clone(), key: key.span, value: value.clone() });
+        } else if let Some(&place) = places.get(text) {
+            entries[place] = entry;
+            repeated.push(key.clone());
         } else {
-            let help =
-                "remove one of them; if a new list item or document starts here, add its `- ` or `---`";
-            return Err(key.problem(format!("the key `{text}` appears twice")).help(help));
+            places.insert(text.clone(), entries.len());
+            entries.push(entry);
         }
     }
     for map in merged {
-        entries.extend(map.entries()?.iter().filter(|entry| names.insert(entry.name.clone())).cloned());
+        entries.extend(
+            map.entries()?.iter().filter(|entry| places.insert(entry.name.clone(), 0).is_none()).cloned(),
+        );
     }
     Ok(entries)
+}
+
+fn repeated_key(key: &Node) -> Problem {
+    let help = "remove one of them; if a new list item or document starts here, add its `- ` or `---`";
+    key.problem(format!("the key `{}` appears twice", key.text().unwrap_or("null"))).help(help)
 }
 
 fn too_deep(span: Span) -> Problem {

@@ -105,7 +105,18 @@ impl CloudCalls for Cloudscale {
     }
 }
 
-impl ClusterSetup for Cloudscale {}
+impl ClusterSetup for Cloudscale {
+    fn zone_named_by(&self, service: &Value) -> Option<String> {
+        let zone = service["metadata"]["annotations"]["k8s.cloudscale.ch/loadbalancer-zone"].as_str();
+        zone.filter(|zone| ["rma1", "lpg1"].contains(zone)).map(String::from)
+    }
+
+    fn quicker_health_check(&self) -> Option<&'static str> {
+        Some(
+            "lower the annotations k8s.cloudscale.ch/loadbalancer-health-monitor-delay-s and -down-threshold",
+        )
+    }
+}
 
 impl ControllerSetup for Cloudscale {
     fn reserved_env(&self) -> &'static [&'static str] {

@@ -162,6 +162,10 @@ impl ClusterSetup for Equinix {
         &*definitions::METALLB
     }
 
+    fn api_server_front(&self, scenario: &Scenario) -> Option<crate::model::ServiceName> {
+        Settings::read(scenario).mirror()
+    }
+
     fn prerequisites(&self, scenario: &Scenario) -> Vec<Value> {
         let (namespace, name) = match Settings::read(scenario).mode {
             Mode::ConfigMap { namespace, name } => (namespace, name),
@@ -213,7 +217,7 @@ impl ControllerSetup for Equinix {
 
 impl Provider for Equinix {
     fn checks(&self) -> Table {
-        &[(dangling::NO_DANGLING_ROUTE, When::Always)]
+        &[(dangling::NO_DANGLING_ROUTE, When::Always, "No node announces an address that has been released.")]
     }
 
     fn rules(&self, scenario: &Scenario, _: u32) -> Arc<dyn Rules> {

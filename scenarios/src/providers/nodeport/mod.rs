@@ -34,11 +34,11 @@ impl Companion for Program {
 
     fn checks(&self) -> Table {
         &[
-            (FRONT_EXACT, When::Settled),
-            (FRONT_STABLE, When::Always),
-            (FRONT_ONLY, When::Always),
-            (FRONT_NO_CHURN, When::Always),
-            (SKIP_LOGGED, When::Settled),
+            (FRONT_EXACT, When::Settled, "The front Service has exactly the ports that are exposed."),
+            (FRONT_STABLE, When::Always, "A port that stays keeps its node port."),
+            (FRONT_ONLY, When::Always, "The updater changes nothing but the front Service's ports."),
+            (FRONT_NO_CHURN, When::Always, "Each write of the updater's changes the ports."),
+            (SKIP_LOGGED, When::Settled, "The updater logs each Service that gets less than it asks for."),
         ]
     }
 

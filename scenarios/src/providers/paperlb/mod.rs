@@ -164,7 +164,7 @@ impl ControllerSetup for Paperlb {
 
 impl Provider for Paperlb {
     fn checks(&self) -> Table {
-        &[(IP_MODE, When::Settled)]
+        &[(IP_MODE, When::Settled, "Each address is published as that of a proxy.")]
     }
 
     fn rules(&self, _: &Scenario, kubernetes_minor: u32) -> Arc<dyn Rules> {

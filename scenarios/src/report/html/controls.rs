@@ -21,6 +21,8 @@ pub struct Socket {
     pub service: String,
     pub port: u16,
     pub local: String,
+    /// Whether a connection would reach a node.
+    pub answers: bool,
 }
 
 /// A library scenario that can be played.

@@ -23,6 +23,8 @@ pub struct Diagram {
     source: Box<dyn DiagramSource>,
     /// By a live Service's UID, its latest Warning and when that was, until an Event tells of success.
     warnings: BTreeMap<String, (String, Duration)>,
+    /// By UID, when each Service was last found to be served in full.
+    cleared: BTreeMap<String, Duration>,
     /// By replica, its latest start and whether that still runs.
     processes: BTreeMap<(Process, usize), (Start, bool)>,
     leader: Option<Start>,
@@ -36,6 +38,7 @@ impl Diagram {
             rules: provider.rules(scenario, scenario.kubernetes.minor),
             source: catalog.diagram(scenario),
             warnings: BTreeMap::new(),
+            cleared: BTreeMap::new(),
             processes: BTreeMap::new(),
             leader: None,
         }
@@ -52,6 +55,11 @@ impl Diagram {
             }
             Event::Object { change, .. } if change.deleted => {
                 self.warnings.remove(text(&change.object["metadata"]["uid"]));
+            }
+            Event::Settled { troubled, .. } => {
+                let served = self.warnings.keys().filter(|uid| !troubled.contains(*uid));
+                self.cleared = served.map(|uid| (uid.clone(), entry.at)).collect();
+                return self.view.take_in(entry) || !self.cleared.is_empty();
             }
             Event::Process { start, change } => {
                 let runs = matches!(change, Life::Started);
@@ -88,7 +96,7 @@ impl Diagram {
     }
 
     /// Without a cloud to ask, a target counts as up whenever its node is. No Event tells that a passing failure
-    /// is over, so a Warning is stale unless it was repeated after `stale_before`.
+    /// is over, so a Warning is stale unless it was repeated after `stale_before`, and since things last settled.
     pub fn shapes(&mut self, cloud: Option<&dyn Cloud>, stale_before: Duration) -> BTreeMap<String, Value> {
         let mut fronts = self.source.fronts(&self.view);
         for front in &mut fronts {
@@ -143,7 +151,7 @@ impl Diagram {
             "namespace": service.metadata.namespace, "name": service.metadata.name,
             "ports": ports.collect::<Value>(), "addresses": addresses.collect::<Value>(),
             "claimed": self.rules.claims(service), "deleting": service.metadata.is_deleting(),
-            "warning": warning.map(|(text, at)| json!({ "text": text, "stale": *at < stale_before })),
+            "warning": warning.map(|(text, at)| json!({ "text": text, "stale": *at < stale_before || self.cleared.get(&service.metadata.uid) >= Some(at) })),
         })
     }
 }

@@ -24,6 +24,15 @@ pub fn of(entry: &Entry) -> Option<Value> {
             item["chatter"] = ((is_routine || !request.is_write()) && request.fault.is_none()).into();
             item
         }
+        Event::CloudDown(is_down) => {
+            json!({ "type": "shape", "key": "outage/cloud", "value": is_down.then_some(true) })
+        }
+        Event::Pods { news, .. } => {
+            (!news.is_empty()).then(|| json!({ "type": "pods", "text": news.join("; ") }))?
+        }
+        Event::Traffic { service, port, health, why } => json!({
+            "type": "traffic", "port": format!("{service} {}/{}", port.number, json!(port.protocol).as_str()?), "health": health, "text": why,
+        }),
         _ => trace_line(entry)?,
     };
     item["ms"] = json!(entry.at.as_millis());

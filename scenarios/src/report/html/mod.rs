@@ -16,6 +16,7 @@ mod items;
 mod model;
 mod page;
 mod report;
+mod suspects;
 mod verdicts;
 
 pub use controls::{Controls, Offer, Playing, Socket};

@@ -9,12 +9,13 @@ use serde_json::{Value, json};
 
 use super::buffer::{EventBuffer, Excerpt};
 use super::diagram::Diagram;
+use super::suspects::Suspects;
 use super::verdicts::Verdicts;
 use super::{Controls, Diagrams, items};
 use crate::journal::{Entry, Event};
 use crate::model::{Pace, Scenario, Step, Violation};
 use crate::report::Secrets;
-use crate::runner::{Outcome, Verdict};
+use crate::runner::{NOTHING_BROKE, Outcome, Verdict};
 
 const LIVE_BYTES_MAX: usize = 4 << 20;
 const RECORDED_BYTES_MAX: usize = 16 << 20;
@@ -32,6 +33,7 @@ pub struct ReportModel {
     buffer: EventBuffer,
     diagram: Diagram,
     verdicts: Verdicts,
+    suspects: Suspects,
     /// The shapes and the verdicts that the buffer has last been told of.
     shapes: BTreeMap<String, Value>,
     judged: BTreeMap<String, Value>,
@@ -63,6 +65,7 @@ impl ReportModel {
             buffer,
             diagram: Diagram::new(scenario, catalog),
             verdicts: Verdicts::new(scenario, catalog),
+            suspects: Suspects::default(),
             shapes: BTreeMap::new(),
             judged: BTreeMap::new(),
             now: Duration::ZERO,
@@ -99,7 +102,14 @@ impl ReportModel {
         }
         model.draw(model.now, None);
         match (&outcome.verdict, &scenario.expect_failure) {
+            (Verdict::Failed(violation), Some(check)) if violation.found == NOTHING_BROKE => {
+                model.judge(Verdicts::passed);
+                model.judge(|verdicts| verdicts.failed_to_break(check));
+            }
             (Verdict::Failed(violation), _) => model.broke(violation),
+            (Verdict::Passed, Some(_)) => {
+                outcome.measured.broken.iter().for_each(|violation| model.broke(violation))
+            }
             (Verdict::Passed, None) => model.judge(Verdicts::passed),
             _ => {}
         }
@@ -114,6 +124,7 @@ impl ReportModel {
     pub fn take_in(&mut self, entry: &Entry) {
         self.now = self.now.max(entry.at);
         self.secrets.learn_from(entry);
+        self.suspects.take_in(entry);
         if let Some(item) = items::of(&self.secrets.hide_entry(entry)) {
             self.buffer.push(item);
         }
@@ -139,12 +150,13 @@ impl ReportModel {
     }
 
     pub fn broke(&mut self, violation: &Violation) {
-        let violation = &self.secrets.hide_violation(violation);
+        let (request, violation) =
+            (self.suspects.culprit(violation), &self.secrets.hide_violation(violation));
         if self.verdicts.broke(violation) {
             let Violation { check, expected, found, .. } = violation;
             let ms = self.now.as_millis();
             self.buffer.push(
-                json!({ "type": "broke", "ms": ms, "check": check, "expected": expected, "found": found }),
+                json!({ "type": "broke", "ms": ms, "check": check, "expected": expected, "found": found, "request": request }),
             );
             self.judge(|_| {});
         }

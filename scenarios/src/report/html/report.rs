@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Diagrams, ReportModel, report_page};
-use crate::report::{Record, Status, Summary, traffic};
+use crate::report::{Record, Status, Summary, drill, explain, traffic};
 use crate::runner::Outcome;
 
 /// These hold for failures and for the other runs apart, so that those cannot crowd a failure out.
@@ -58,6 +58,7 @@ pub struct ReportEntry {
     /// Deflated, in base64. A failure that did not happen again has none.
     film: Option<String>,
     traffic: Vec<Value>,
+    drill: Option<Value>,
     /// Each a check, a cause and a count.
     exemptions: Vec<(&'static str, &'static str, usize)>,
 }
@@ -70,6 +71,12 @@ impl ReportEntry {
             description: outcome.run.loaded.scenario.description.clone(),
             check: outcome.run.loaded.scenario.expect_failure.clone(),
             film: Some(BASE64_STANDARD.encode(film)),
+            message: outcome
+                .measured
+                .broken
+                .as_ref()
+                .map(|violation| explain(outcome, violation))
+                .unwrap_or_default(),
             traffic: outcome.measured.traffic.iter().map(traffic::json).collect(),
             exemptions: (outcome.measured.exemptions.iter())
                 .map(|((check, cause), count)| (*check, cause.name(), *count))
@@ -84,7 +91,7 @@ impl ReportEntry {
                 (true, Some((*check).into()), message.clone())
             }
             Status::Broken(error) => (true, None, error.clone()),
-            Status::Passed | Status::Skipped(_) => (false, self.check, String::new()),
+            Status::Passed | Status::Skipped(_) => (false, self.check, self.message),
         };
         Self {
             scenario: record.scenario.clone(),
@@ -93,6 +100,7 @@ impl ReportEntry {
             known: matches!(record.status, Status::Known { .. }),
             check,
             message,
+            drill: record.drill.as_ref().map(drill::json),
             ..self
         }
     }

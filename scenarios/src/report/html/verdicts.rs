@@ -15,28 +15,34 @@ enum State {
     /// It is judged later.
     Pending,
     Broken,
+    /// The scenario expects it to break, and it has not.
+    Unbroken,
     Waived,
 }
 
 #[derive(Serialize)]
 pub struct Verdict {
     name: &'static str,
+    meaning: &'static str,
     when: When,
     state: State,
     /// What was expected and what was found.
     complaint: Option<[String; 2]>,
 }
 
-pub struct Verdicts(BTreeMap<&'static str, Verdict>);
+pub struct Verdicts {
+    shown: BTreeMap<&'static str, Verdict>,
+    meanings: BTreeMap<&'static str, &'static str>,
+}
 
 impl Verdicts {
     /// The checks that only some runs make appear when they break.
     pub fn new(scenario: &Scenario, catalog: &dyn Catalog) -> Self {
         let companion = scenario.companion.iter().flat_map(|_| catalog.companion().checks());
-        let mut verdicts = Self(BTreeMap::new());
-        for &(name, when) in
-            SHARED.iter().chain(catalog.provider(scenario.provider).checks()).chain(companion)
-        {
+        let all = SHARED.iter().chain(catalog.provider(scenario.provider).checks()).chain(companion);
+        let meanings = all.clone().map(|(name, _, meaning)| (*name, *meaning)).collect();
+        let mut verdicts = Self { shown: BTreeMap::new(), meanings };
+        for &(name, when, _) in all {
             match when {
                 When::Always => verdicts.entry(name, when).state = State::Holds,
                 When::Settled => verdicts.entry(name, when).state = State::Pending,
@@ -47,7 +53,7 @@ impl Verdicts {
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&'static str, &Verdict)> {
-        self.0.iter().map(|(name, verdict)| (*name, verdict))
+        self.shown.iter().map(|(name, verdict)| (*name, verdict))
     }
 
     /// Lists the checks of a run that has an end.
@@ -70,6 +76,12 @@ impl Verdicts {
         std::mem::replace(&mut verdict.complaint, complaint) != verdict.complaint
     }
 
+    pub fn failed_to_break(&mut self, check: &str) {
+        if let Some((&name, _)) = self.meanings.get_key_value(check) {
+            self.entry(name, When::Other).state = State::Unbroken;
+        }
+    }
+
     pub fn settled(&mut self) {
         self.turn(When::Settled, &[State::Pending, State::Broken], State::Holds);
     }
@@ -84,12 +96,19 @@ impl Verdicts {
     }
 
     fn turn(&mut self, when: When, from: &[State], to: State) {
-        for verdict in self.0.values_mut().filter(|own| own.when == when && from.contains(&own.state)) {
+        for verdict in self.shown.values_mut().filter(|own| own.when == when && from.contains(&own.state)) {
             (verdict.state, verdict.complaint) = (to, None);
         }
     }
 
     fn entry(&mut self, name: &'static str, when: When) -> &mut Verdict {
-        self.0.entry(name).or_insert(Verdict { name, when, state: State::Pending, complaint: None })
+        let meaning = self.meanings.get(name).copied().unwrap_or_default();
+        self.shown.entry(name).or_insert(Verdict {
+            name,
+            meaning,
+            when,
+            state: State::Pending,
+            complaint: None,
+        })
     }
 }

@@ -19,6 +19,9 @@ pub fn explain(outcome: &Outcome, violation: &Violation) -> String {
         secrets.hide(&violation.expected),
         secrets.hide(&violation.found)
     );
+    if violation.is_inputs {
+        return printable(text.trim_end());
+    }
     if let Some((index, step)) = &outcome.totals().step {
         let step = secrets.hide(step);
         let place =
@@ -41,13 +44,9 @@ pub fn explain(outcome: &Outcome, violation: &Violation) -> String {
 /// Newest first: writes and mishaps that name the subject, topped up with any writes and mishaps, then with reads.
 fn relevant_requests(outcome: &Outcome, violation: &Violation, secrets: &Secrets) -> Vec<String> {
     let replies = Replies::of(outcome, secrets);
-    let is_about = |request: &Request| {
-        let text = format!("{request} {}", String::from_utf8_lossy(&request.body));
-        violation.about.iter().any(|subject| text.contains(subject))
-    };
     let rank = |request: &Request| match request.is_work() || !replies.went_well(request) {
         _ if violation.about.contains(&request.to_string()) => Some(0),
-        true if request.fault.is_some() || is_about(request) => Some(0),
+        true if request.fault.is_some() || request.mentions(&violation.about) => Some(0),
         true => Some(1),
         false => (!request.is_write() && !request.is_for_lease()).then_some(2),
     };

@@ -1,5 +1,6 @@
 //! Runs in words, for a terminal.
 
+pub mod drill;
 mod failure;
 mod timeline;
 pub mod traffic;

@@ -71,6 +71,11 @@ pub fn timeline(outcome: &Outcome) -> String {
                 let subject = text(&change.object["involvedObject"]["name"]);
                 ("event".into(), format!("{subject}: {kind} {reason}: {message}"))
             }
+            Event::Pods { news, .. } if !news.is_empty() => ("pods".into(), news.join("; ")),
+            Event::Traffic { service, port, health: Some(health), why } => (
+                "traffic".into(),
+                format!("{service} port {port} is {health}{}{why}", if why.is_empty() { "" } else { ": " }),
+            ),
             Event::Process { start, change } => ("process".into(), format!("{start} {change}")),
             Event::Log(Process::Controller, line) => ("log".into(), line.clone()),
             Event::Log(process, line) => ("log".into(), format!("{process}: {line}")),

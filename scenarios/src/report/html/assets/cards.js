@@ -6,6 +6,8 @@ import { counted, withShortIds } from './words.js';
 
 /** @import { ClusterNode, Controls, Front, Health, Service, State, Tone } from './types.js' */
 
+/** @typedef {[string, string, boolean?]} Line  A port, a note or a socket, and whether a socket answers. */
+
 /**
  * @typedef {object} Card
  * @property {string} key
@@ -13,7 +15,7 @@ import { counted, withShortIds } from './words.js';
  * @property {Tone} tone
  * @property {string} status
  * @property {string} brief  What a card of one line has beside its title.
- * @property {[string, string][]} lines
+ * @property {Line[]} lines
  * @property {{ label: string, name: string, request: object } | null} action
  */
 
@@ -28,7 +30,7 @@ export function serviceCard(service, fronts, controls) {
   const title = namespace === 'default' ? name : serviceKey(service);
   const sockets = controls?.sockets.filter((socket) => socket.service === serviceKey(service)) ?? [];
   const socketOf = (/** @type {Service['ports'][0]} */ { port, protocol }) =>
-    sockets.find((socket) => protocol === 'tcp' && socket.port === port)?.local ?? '';
+    sockets.find((socket) => protocol === 'tcp' && socket.port === port);
   const [tone, status] = serviceStanding(
     service,
     fronts.filter((front) => front.services.includes(serviceKey(service))),
@@ -40,7 +42,7 @@ export function serviceCard(service, fronts, controls) {
     tone,
     status,
     brief: tone !== 'good' ? status : (sockets[0]?.local.replace(/^.*:/, ':') ?? ''),
-    lines: ports.map((own) => [`${own.port}/${own.protocol}`, socketOf(own)]),
+    lines: ports.map((own) => [`${own.port}/${own.protocol}`, socketOf(own)?.local ?? '', socketOf(own)?.answers]),
     action: controls && !service.deleting ? { label: 'Delete', name: `Delete ${title}`, request } : null,
   };
 }
@@ -147,7 +149,7 @@ export function nodeCard({ name, ready, notes }, controls) {
 
 /**
  * @param {Card} card
- * @returns {[string, string][]}
+ * @returns {Line[]}
  */
 export function linesThatFit({ lines }) {
   if (lines.length <= CARD_LINES_MAX) return lines;

@@ -1,19 +1,18 @@
 // Services, what fronts them and the nodes, with the links between them.
 
 import { frontCard, frontsOf, linesThatFit, nodeCard, serviceCard } from './cards.js';
-import { button, el, field, fill, named, part, reconcile, rem } from './dom.js';
+import { button, el, field, fill, named, part, reconcile, rem, withAttributes } from './dom.js';
 import { shapesOf } from './film.js';
 import { grouped, laidOut, serviceKey } from './layout.js';
 import { drawLinks } from './links.js';
 import { naturally } from './words.js';
 
 /** @import { App, ClusterNode, State } from './types.js' */
-/** @import { Card } from './cards.js' */
+/** @import { Card, Line } from './cards.js' */
 /** @import { Box, Layout } from './layout.js' */
 
 const GROUPS_MAX = 200;
 const NODES_MAX = 100;
-const SHEET_WIDTH_LEAST = 40;
 const pointer = { at: /** @type {string | null} */ (null) };
 
 /** @param {App} app */
@@ -45,14 +44,14 @@ export function drawDiagram(app, state) {
   const nodes = allNodes.slice(0, NODES_MAX);
 
   const [frame, unit] = [part('diagram'), rem()];
-  const width = Math.max(frame.clientWidth / unit, SHEET_WIDTH_LEAST);
+  const width = frame.clientWidth / unit;
   const layout = laidOut(groups, nodes, width, Math.floor(frame.clientHeight - 1) / unit);
   place(part('sheet'), { x: 0, y: 0, width, height: layout.height });
-  part('sheet').className = layout.clouds.length > 1 ? 'narrow' : '';
-  field('find').hidden = layout.isRoomy && !search;
+  part('sheet').className = layout.isStacked ? 'stacked' : layout.clouds.length > 1 ? 'narrow' : '';
+  field('find').hidden = layout.isInSight && !search;
 
   const [services, fronts] = [groups.flatMap((own) => own.services), groups.flatMap((own) => own.fronts)];
-  drawZones(app, layout, {
+  drawZones(app, layout, state.has('outage/cloud'), {
     services: shownOf(services.length, all.flatMap((own) => own.services).length),
     nodes: shownOf(nodes.length, allNodes.length),
   });
@@ -101,10 +100,10 @@ function place(element, { x, y, width, height }) {
 /**
  * @param {App} app
  * @param {Layout} layout
+ * @param {boolean} isBroken
  * @param {{ services: string, nodes: string }} counts
  */
-function drawZones(app, { clouds, titles }, counts) {
-  const isBroken = app.cursor === null && app.controls?.cloud_broken;
+function drawZones(app, { clouds, titles }, isBroken, counts) {
   /** @type {Record<string, [string, string]>} */
   const words = {
     services: ['Services', counts.services],
@@ -131,11 +130,11 @@ function drawZones(app, { clouds, titles }, counts) {
  */
 function cardContent(app, card, isRoomy) {
   const { title, status, brief, action } = card;
-  const lines = linesThatFit(card).map(([left, right]) => el('span.line', el('span', left), el('span', right)));
+  const lines = linesThatFit(card).map((line) => el('span.line', el('span', line[0]), lineNote(line)));
   const content = isRoomy ? [el('span.status', status), ...lines] : [el('span.brief', brief)];
-  const face = button('.face', () => app.update({ inspected: { shape: card.key } }), el('b', title), ...content);
+  const open = button('.open', () => app.update({ inspected: { shape: card.key } }));
   return [
-    named(face, `${title}: ${status}`),
+    el('div.face', el('b', title), ...content, named(open, `${title}: ${status}`)),
     isRoomy &&
       action &&
       named(
@@ -143,4 +142,11 @@ function cardContent(app, card, isRoomy) {
         action.name,
       ),
   ];
+}
+
+/** @param {Line} line */
+function lineNote([, note, answers]) {
+  if (answers === undefined) return el('span', note);
+  if (!answers) return withAttributes(el('span.unready', 'not ready'), { title: note });
+  return withAttributes(el('a', note), { href: `http://${note}/`, target: '_blank', draggable: false });
 }

@@ -1,11 +1,14 @@
 // The details of one line of the timeline, or of one card.
 
 import { frontCard, frontsOf, nodeCard, serviceCard } from './cards.js';
+import { checkDetails } from './checks.js';
 import { button, el, fill, named, part } from './dom.js';
 import { clockTime, pretty } from './words.js';
 
 /** @import { App, Front, Item, Row, State } from './types.js' */
 /** @import { Child } from './dom.js' */
+
+const inspector = { shown: /** @type {App['inspected']} */ (null) };
 
 /**
  * @param {App} app
@@ -15,13 +18,20 @@ export function drawInspector(app, state) {
   const { inspected } = app;
   const row = inspected && 'row' in inspected ? app.film.row(inspected.row) : undefined;
   const shape = inspected && 'shape' in inspected ? state.get(inspected.shape) : undefined;
+  const check = inspected && 'check' in inspected ? state.get(`check/${inspected.check}`)?.value : undefined;
   const object = state.get(objectKeyOf(shape?.key ?? ''))?.value;
   const fronts = frontsOf(state).filter(
     ({ id, services }) => shape?.key === `front/${id}` || services.some((key) => shape?.key === `service/${key}`),
   );
-  part('inspector').hidden = !row && !shape;
-  fill(part('inspector'), [row, shape, fronts, object, shape && app.controls?.sockets], () => {
-    const [title, ...body] = row ? rowDetails(row) : shape ? shapeDetails(app, shape, fronts, object) : [];
+  part('inspector').hidden = !row && !shape && !check;
+  fill(part('inspector'), [row, check, shape, fronts, object, shape && app.controls?.sockets], () => {
+    const [title, ...body] = row
+      ? rowDetails(row)
+      : shape
+        ? shapeDetails(app, shape, fronts, object)
+        : check
+          ? checkDetails(app, check)
+          : [];
     const close = named(
       button('.quiet', () => app.update({ inspected: null }), '✕'),
       'Close (Escape)',
@@ -30,6 +40,9 @@ export function drawInspector(app, state) {
     content.tabIndex = 0;
     return [el('div.bar', el('h2', title), close), content];
   });
+  // In one column the details are far below what was tapped.
+  if (inspected && inspected !== inspector.shown) part('inspector').scrollIntoView({ block: 'nearest' });
+  inspector.shown = inspected;
 }
 
 /** @param {string} shapeKey */
@@ -110,17 +123,17 @@ function shapeDetails(app, { key = '', value }, fronts, object) {
   return [
     title,
     facts([['State', status], ['Address', addresses], ...ports]),
-    action && button('', () => app.act(action.request), action.name),
+    action && button('.action', () => app.act(action.request), action.name),
     ...listing('Object', object),
   ];
 }
 
 /**
- * @param {[string, string]} line
+ * @param {import('./cards.js').Line} line
  * @returns {[string, string]}
  */
-function socketFact([port, socket]) {
-  return socket ? [port, `curl ${socket}`] : ['Port', port];
+function socketFact([port, socket, answers]) {
+  return socket ? [port, `curl ${socket}${answers ? '' : ' (not ready)'}`] : ['Port', port];
 }
 
 /**

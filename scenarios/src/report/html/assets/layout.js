@@ -1,4 +1,4 @@
-// Where each card goes, in rem. Few Services get roomy cards, more a line each, and many go on both sides of the nodes.
+// Where each card goes, in rem. Services get roomy cards, many a line each, and those go on both sides of the nodes.
 
 import { naturally } from './words.js';
 
@@ -14,6 +14,8 @@ import { naturally } from './words.js';
  * @property {(Box & { of: string })[]} titles
  * @property {number} height
  * @property {boolean} isRoomy
+ * @property {boolean} isInSight  Whether all cards are, without scrolling.
+ * @property {boolean} isStacked  Whether all are in one column, without links.
  * @property {boolean} hasRoomyNodes
  */
 
@@ -26,6 +28,9 @@ const NODE_CARD = 3.9;
 const COLUMNS = { services: [0, 0.29], fronts: [0.345, 0.635], nodes: [0.81, 1] };
 const TWO_SIDED_COLUMNS = { services: [0, 0.14], fronts: [0.158, 0.315], nodes: [0.435, 0.565] };
 const TWO_SIDED_WIDTH_LEAST = 50;
+const COLUMNS_WIDTH_LEAST = 40;
+/** Up to so many lines, scrolling is better than cards that say less. */
+const ROOMY_LINES_MAX = 20;
 
 /** How many ports a roomy card lists. */
 export const CARD_LINES_MAX = 3;
@@ -69,18 +74,29 @@ export function grouped(services, fronts) {
  * @returns {Layout}
  */
 export function laidOut(groups, nodes, width, heightInSight) {
+  if (width < COLUMNS_WIDTH_LEAST) return stacked(groups, nodes, width);
   const room = heightInSight - TITLE - MARGIN;
   const lines = total(groups.map(lineCount));
-  const isRoomy = total(groups.map(roomyHeight)) <= room;
+  const roomyExtent = total(groups.map(roomyHeight));
+  const isRoomy = roomyExtent <= room || lines <= ROOMY_LINES_MAX;
   const isTwoSided = !isRoomy && lines * LINE.least > room && width >= TWO_SIDED_WIDTH_LEAST;
   const sides = isTwoSided ? halves(groups, lines) : [groups];
   const longest = Math.max(...sides.map((side) => total(side.map(lineCount))));
   const line = clamp(room / longest, LINE.least, LINE.most);
   const hasRoomyNodes = nodes.length * (NODE_CARD + CARD.gap) <= room;
-  const extent = Math.max(room, isRoomy ? 0 : longest * line, nodes.length * LINE.least);
+  const extent = Math.max(room, isRoomy ? roomyExtent : longest * line, nodes.length * LINE.least);
 
   /** @type {Layout} */
-  const layout = { boxes: new Map(), clouds: [], titles: [], height: extent + TITLE + MARGIN, isRoomy, hasRoomyNodes };
+  const layout = {
+    boxes: new Map(),
+    clouds: [],
+    titles: [],
+    height: extent + TITLE + MARGIN,
+    isRoomy,
+    hasRoomyNodes,
+    isInSight: roomyExtent <= room,
+    isStacked: false,
+  };
   const inner = width - 2 * MARGIN;
   const column = (/** @type {number[]} */ [from, to], isMirrored = false) => ({
     x: MARGIN + inner * (isMirrored ? 1 - to : from),
@@ -102,7 +118,7 @@ export function laidOut(groups, nodes, width, heightInSight) {
       { ...fronts, y: 0.4, height: TITLE, of: 'fronts' },
     );
     const heights = side.map((group) => (isRoomy ? roomyHeight(group) : lineCount(group) * line));
-    const spare = isRoomy ? Math.min((room - total(heights)) / (side.length + 1), 2) : 0;
+    const spare = isRoomy ? clamp((room - total(heights)) / (side.length + 1), 0, 2) : 0;
     let top = TITLE + (extent - (isRoomy ? total(heights) + spare * (side.length - 1) : longest * line)) / 2;
     side.forEach((group, place) => {
       const stack = (/** @type {{ x: number, width: number }} */ at, /** @type {[string, number][]} */ cards) => {
@@ -136,6 +152,35 @@ export function laidOut(groups, nodes, width, heightInSight) {
   });
   layout.titles.push({ ...column(columns.nodes), y: 0.4, height: TITLE, of: 'nodes' });
   return layout;
+}
+
+/**
+ * @param {Group[]} groups
+ * @param {ClusterNode[]} nodes
+ * @param {number} width
+ * @returns {Layout}
+ */
+function stacked(groups, nodes, width) {
+  const [services, fronts] = [groups.flatMap((own) => own.services), groups.flatMap((own) => own.fronts)];
+  /** @type {Record<string, [string, number][]>} */
+  const parts = {
+    services: services.map((own) => [`service/${serviceKey(own)}`, cardHeight(own.ports.length)]),
+    fronts: fronts.map((own) => [`front/${own.id}`, cardHeight(own.listeners.length)]),
+    nodes: nodes.map((own) => [`node/${own.name}`, NODE_CARD + CARD.gap]),
+  };
+  const [column, boxes] = [{ x: MARGIN, width: width - 2 * MARGIN }, new Map()];
+  let y = 0;
+  const titles = Object.entries(parts).map(([of, cards]) => {
+    const title = { ...column, y, height: TITLE, of };
+    y += TITLE;
+    for (const [key, height] of cards) {
+      boxes.set(key, { ...column, y, height: height - CARD.gap });
+      y += height;
+    }
+    return title;
+  });
+  const clouds = [{ x: MARGIN / 2, width: width - MARGIN, y: titles[1].y, height: titles[2].y - titles[1].y }];
+  return { boxes, clouds, titles, height: y, isRoomy: true, hasRoomyNodes: true, isInSight: true, isStacked: true };
 }
 
 /**

@@ -8,6 +8,8 @@ import { setUpToolbar } from './toolbar.js';
 const POLL_MS = 300;
 const RETRY_MS = 1500;
 const COMPLAINT_MS = 8000;
+/** A demo that is suspended takes connections, and answers none. */
+const POLL_TIMEOUT_MS = 4000;
 
 /**
  * The token is in the address's fragment, which a browser sends to no server.
@@ -17,7 +19,8 @@ const COMPLAINT_MS = 8000;
 async function call(path, body) {
   const token = /token=([^&]*)/.exec(location.hash)?.[1];
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
-  const options = { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) };
+  const signal = body ? null : AbortSignal.timeout(POLL_TIMEOUT_MS);
+  const options = { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body), signal };
   const reply = await fetch(path, options).catch(() => {
     throw new Error('The demo does not answer. This page goes on when it does.');
   });
@@ -34,27 +37,33 @@ export function complain(error) {
 /** @param {App} app */
 export async function followDemo(app) {
   let complaintTimer = 0;
-  app.act = (action) => {
+  app.act = async (action) => {
     app.update({ cursor: null });
-    call('/api/actions', action).catch((error) => {
-      complain(error);
-      clearTimeout(complaintTimer);
-      complaintTimer = window.setTimeout(() => complain(''), COMPLAINT_MS);
-    });
-  };
-  setUpToolbar(app);
-  // After a gap it may be another demo that answers, with numbers of its own.
-  let isLost = false;
-  for (;;) {
+    clearTimeout(complaintTimer);
+    complain('');
     try {
-      takeExcerpt(app, await (await call(`/api/view?since=${isLost ? 0 : app.film.next}`)).json());
-      if (isLost) complain('');
-      isLost = false;
+      await call('/api/actions', action);
+      return true;
     } catch (error) {
       complain(error);
-      isLost = true;
+      complaintTimer = window.setTimeout(() => complain(''), COMPLAINT_MS);
+      return false;
     }
-    await new Promise((wake) => setTimeout(wake, isLost ? RETRY_MS : POLL_MS));
+  };
+  setUpToolbar(app);
+  for (;;) {
+    try {
+      // After a gap it may be another demo that answers, with numbers of its own.
+      takeExcerpt(app, await (await call(`/api/view?since=${app.isLost ? 0 : app.film.next}`)).json());
+      if (app.isLost) {
+        complain('');
+        app.update({ isLost: false });
+      }
+    } catch (error) {
+      complain(error);
+      app.update({ isLost: true });
+    }
+    await new Promise((wake) => setTimeout(wake, app.isLost ? RETRY_MS : POLL_MS));
   }
 }
 

@@ -12,6 +12,7 @@ import { KINDS } from './rows.js';
 import { drawScrubber, setUpScrubber } from './scrubber.js';
 import { drawTimeline, setUpTimeline, visibleRows } from './timeline.js';
 import { drawToolbar } from './toolbar.js';
+import { drawTraffic } from './traffic.js';
 
 /** @import { App, Process, State } from './types.js' */
 
@@ -25,7 +26,8 @@ export function main() {
     kinds: new Set(KINDS.filter(([, , isOn]) => isOn).map(([kind]) => kind)),
     controls: null,
     run: null,
-    act: () => {},
+    isLost: false,
+    act: async () => false,
     update: (change) => draw(Object.assign(app, change)),
   };
   setUpDiagram(app);
@@ -46,21 +48,31 @@ export function main() {
 function draw(app) {
   const [state, rows] = [app.film.stateAt(app.cursor), visibleRows(app)];
   if (app.controls) drawToolbar(app, app.controls);
-  drawProcesses(state);
+  drawProcesses(app, state);
   drawBanner(app);
-  drawChecks(state);
+  drawTraffic(app);
+  drawChecks(app, state);
   drawInspector(app, state);
   drawScrubber(app, rows);
   drawStage(app, state);
   drawTimeline(app, rows);
+  document.body.classList.toggle('lost', app.isLost);
+  for (const control of document.querySelectorAll('#toolbar :is(button, input, select), #playing button, .action')) {
+    control.toggleAttribute('disabled', app.isLost);
+  }
 }
 
-/** @param {State} state */
-function drawProcesses(state) {
+/**
+ * @param {App} app
+ * @param {State} state
+ */
+function drawProcesses({ isLost }, state) {
   /** @type {Process[]} */
-  const processes = shapesOf(state, 'process');
-  fill(part('processes'), processes, () =>
-    processes.map(({ start, runs, leads }) => {
+  const processes = isLost ? [] : shapesOf(state, 'process');
+  const isDown = !isLost && state.has('outage/cloud');
+  fill(part('processes'), [processes, isDown], () => [
+    isDown && el('span.pill.bad', 'The cloud’s API is down'),
+    ...processes.map(({ start, runs, leads }) => {
       const [tone, words] = !runs
         ? ['bad', 'is down']
         : leads
@@ -68,7 +80,7 @@ function drawProcesses(state) {
           : ['warn', 'waits for the Lease'];
       return el(`span.pill.${tone}`, `${start} ${words}`);
     }),
-  );
+  ]);
 }
 
 /**
@@ -80,7 +92,7 @@ function drawStage(app, state) {
     diagram: 'Diagram',
     objects: 'Cluster and cloud',
     output: 'Output',
-    failure: app.run?.failed && 'Failure',
+    failure: app.run?.message && 'Failure',
     commands: app.controls?.commands.length && 'Try it',
   });
   fill(part('tabs'), [tabs, app.tab], () =>

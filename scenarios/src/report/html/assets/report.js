@@ -4,7 +4,6 @@ import { button, el, fill, part, withAttributes } from './dom.js';
 import { Film } from './film.js';
 import { complain } from './live.js';
 import { stopPlayback } from './scrubber.js';
-import { drawTraffic } from './traffic.js';
 import { counted } from './words.js';
 
 /** @import { App, Report, Run } from './types.js' */
@@ -39,10 +38,9 @@ export function showReport(app, report) {
     entries.forEach((entry, index) => withAttributes(entry, { 'aria-current': report.runs[index] === run }));
     entries[report.runs.indexOf(run)].scrollIntoView({ block: 'nearest' });
     drawRunHeading(run);
-    drawTraffic(run);
     stopPlayback();
     const failure = film.rows.find((row) => row.kind === 'broke');
-    const tab = run.failed && !failure ? 'failure' : app.tab === 'failure' && !run.failed ? 'diagram' : app.tab;
+    const tab = run.failed && !failure ? 'failure' : app.tab === 'failure' && !run.message ? 'diagram' : app.tab;
     app.update({ run, film, tab, inspected: null, cursor: failure?.number ?? film.fullestMoment() });
   };
   addEventListener('hashchange', () => open().catch(complain));

@@ -59,6 +59,13 @@ function readingOf(item, reply) {
       const hasStarted = item.change === 'started';
       return { kind: 'crashes', label: hasStarted ? 'start' : 'crash', text, tone: hasStarted ? 'good' : 'bad' };
     }
+    case 'pods':
+      return { kind: 'events', label: 'pods', text: item.text };
+    case 'traffic': {
+      const text = `${item.port} is ${item.health ?? 'closed'}${item.text ? `: ${item.text}` : ''}`;
+      const isLossy = ['down', 'degraded'].includes(item.health);
+      return { kind: 'events', label: 'traffic', text, tone: isLossy ? 'warn' : 'plain' };
+    }
     case 'log':
       return { kind: 'log', label: 'log', text: item.text };
     case 'broke':

@@ -83,8 +83,8 @@ export function drawScrubber(app, rows) {
   Object.assign(field('slider'), { max: rows.length, value: placeOf(rows, app.cursor), ariaValueText: time });
 
   const isLive = app.controls !== null && app.cursor === null;
-  fill(part('clock'), isLive || time, () => [
-    isLive ? el('span.pill.good', 'Live') : time,
+  fill(part('clock'), [isLive || time, app.isLost], () => [
+    app.isLost ? el('span.pill.bad', 'Disconnected') : isLive ? el('span.pill.good', 'Live') : time,
     !isLive && app.controls && button('.primary', () => app.update({ cursor: null, inspected: null }), 'Back to live'),
   ]);
 

@@ -4,7 +4,7 @@ import { button, el, field, fill, part, reconcile, rem, withAttributes } from '.
 import { KINDS } from './rows.js';
 import { clockTime, counted } from './words.js';
 
-/** @import { App, Row } from './types.js' */
+/** @import { App, Item, Row } from './types.js' */
 
 const ROW_REM = 1.7;
 const timeline = { followsEnd: true, shownCursor: /** @type {number | null | undefined} */ (undefined) };
@@ -16,8 +16,19 @@ const timeline = { followsEnd: true, shownCursor: /** @type {number | null | und
 export function visibleRows(app) {
   const search = field('search').value.toLowerCase();
   const matches = (/** @type {Row} */ row) =>
-    `${row.label} ${row.text} ${row.result} ${row.item.path ?? ''}`.toLowerCase().includes(search);
+    `${row.label} ${row.text} ${row.result} ${row.item.path ?? ''}`.toLowerCase().includes(search) ||
+    [row.item, row.reply].some((item) => item && bodyText(item).includes(search));
   return app.film.rows.filter((row) => row.kind === 'broke' || (app.kinds.has(row.kind) && (!search || matches(row))));
+}
+
+/** @type {WeakMap<Item, string>} */
+const bodyTexts = new WeakMap();
+
+/** @param {Item} item */
+function bodyText(item) {
+  const text = bodyTexts.get(item) ?? JSON.stringify(item.body ?? '').toLowerCase();
+  bodyTexts.set(item, text);
+  return text;
 }
 
 /**

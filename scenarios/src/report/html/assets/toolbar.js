@@ -15,11 +15,21 @@ export function setUpToolbar(app) {
   const name = /** @type {HTMLInputElement} */ (
     withAttributes(el('input'), { id: 'new-name', 'aria-label': 'Name of the new Service' })
   );
-  const form = el('form', name, el('button.primary', 'Add Service'));
-  form.addEventListener('submit', (event) => {
+  const port = /** @type {HTMLInputElement} */ (el('input'));
+  withAttributes(port, { id: 'new-port', 'aria-label': 'Port of the new Service', type: 'number', required: '' });
+  withAttributes(port, { min: 1, max: 65535, value: 80 });
+  const add = el('button.primary', 'Add Service');
+  // The second half of a double click would find the field empty, and add the placeholder.
+  add.addEventListener('click', (event) => event.detail > 1 && event.preventDefault());
+  const form = el('form', name, port, add);
+  let isAdding = false;
+  form.addEventListener('submit', async (event) => {
     event.preventDefault();
-    app.act({ action: 'add-service', name: name.value.trim() || name.placeholder, port: 80 });
-    name.value = '';
+    if (isAdding) return;
+    isAdding = true;
+    const request = { action: 'add-service', name: name.value.trim() || name.placeholder, port: port.valueAsNumber };
+    if (await app.act(request)) name.value = '';
+    isAdding = false;
   });
   const group = (/** @type {string} */ id) => withAttributes(el('div'), { id });
   part('toolbar').append(form, group('mischief'), group('library'));
@@ -73,14 +83,15 @@ function drawPlaying(app, playing, description) {
     const { name, steps, next, busy, outcome } = playing;
     const items = steps.map((step, index) => el(`li.${index < next ? 'done' : index > next ? 'ahead' : 'due'}`, step));
     requestAnimationFrame(() => items[Math.min(next, items.length - 1)]?.scrollIntoView({ block: 'nearest' }));
-    const label = busy ? 'Playing…' : next < steps.length ? 'Next step' : 'Finish';
+    const label = busy ? 'Playing…' : 'Next step';
     // A disabled button would lose the keyboard's focus.
     const step = withAttributes(
       button('.primary', () => busy || app.act({ action: 'step' }), label),
       { 'aria-disabled': busy },
     );
+    const rest = button('', () => app.act({ action: 'play-on' }), 'Play to the end');
     return [
-      el('div.bar', el('h2', name), !outcome && step),
+      el('div.bar', el('h2', name), !outcome && step, !outcome && rest),
       el('p', description),
       el('ol', ...items),
       outcome && el('p.outcome', outcome),

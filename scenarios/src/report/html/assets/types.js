@@ -1,8 +1,8 @@
 // What lbsim sends, and what the page keeps. The Rust side is one folder up.
 
 /**
- * One thing that happened. Beside the types of a trace there are `event`, `broke`, and three that set a `key` to a
- * `value`, or clear it: `object`, `resource` and `shape`.
+ * One thing that happened. Beside the types of a trace there are `event`, `pods`, `traffic`, `broke`, and three that
+ * set a `key` to a `value`, or clear it: `object`, `resource` and `shape`.
  * @typedef {{ type: string, number: number, ms: number, key?: string, [field: string]: any }} Item
  */
 
@@ -22,7 +22,7 @@
 
 /**
  * @typedef {object} Controls
- * @property {{ service: string, port: number, local: string }[]} sockets
+ * @property {{ service: string, port: number, local: string, answers: boolean }[]} sockets
  * @property {string[]} commands
  * @property {boolean} cloud_broken
  * @property {boolean | null} faulty
@@ -59,7 +59,7 @@
 
 /** @typedef {{ name: string, ready: boolean, address: string | null, notes: string[] }} ClusterNode */
 /** @typedef {{ program: string, start: string, runs: boolean, leads: boolean }} Process */
-/** @typedef {{ name: string, when: string, state: string, complaint: [string, string] | null }} Check */
+/** @typedef {{ name: string, meaning: string, when: string, state: string, complaint: [string, string] | null }} Check */
 
 /**
  * @typedef {object} Run
@@ -73,6 +73,7 @@
  * @property {number | null} count
  * @property {string | null} film
  * @property {PortLoss[]} traffic
+ * @property {Drill | null} drill
  * @property {[string, string, number][]} exemptions Each a check, a cause and a count.
  */
 
@@ -83,6 +84,15 @@
  * @property {string} protocol
  * @property {number} down_seconds
  * @property {number} degraded_seconds
+ */
+
+/**
+ * @typedef {object} Drill
+ * @property {string} drill
+ * @property {string} played
+ * @property {string | null} stuck
+ * @property {string[]} notes
+ * @property {(PortLoss & { recovers: boolean, reasons: { why: string, advice: string }[] })[]} ports
  */
 
 /**
@@ -117,12 +127,13 @@
  * @typedef {object} App
  * @property {import('./film.js').Film} film
  * @property {number | null} cursor  The number of the row that is shown, or null for the end.
- * @property {{ row: number } | { shape: string } | null} inspected
+ * @property {{ row: number } | { shape: string } | { check: string } | null} inspected
  * @property {string} tab
  * @property {Set<string>} kinds
  * @property {Controls | null} controls  Only in a live demo.
  * @property {Run | null} run  Only in a report.
- * @property {(action: object) => void} act
+ * @property {boolean} isLost  Whether the demo has stopped answering.
+ * @property {(action: object) => Promise<boolean>} act  Tells whether it was done.
  * @property {(change?: Partial<App>) => void} update
  */
 
