@@ -6,28 +6,9 @@ steps:
   - service: {name: web, ports: [80]}
   - settle
   - mark: fight
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {metadata: {annotations: null}}}
-  - wait: 500ms
+  - repeat:
+      times: 12
+      steps:
+        - patch: {object: service/web, merge: {metadata: {annotations: null}}}
+        - wait: 500ms
   - expect: {api: kubernetes, requests: PATCH /api/v1/namespaces/default/services/web, since: fight, at-most: 6}

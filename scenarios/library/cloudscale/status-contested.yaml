@@ -6,13 +6,10 @@ steps:
   - service: {name: web, ports: [80]}
   - settle
   - mark: contested
-  - patch: {object: service/web, merge: {status: {loadBalancer: {ingress: null}}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {status: {loadBalancer: {ingress: null}}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {status: {loadBalancer: {ingress: null}}}}
-  - wait: 500ms
-  - patch: {object: service/web, merge: {status: {loadBalancer: {ingress: null}}}}
-  - wait: 500ms
+  - repeat:
+      times: 4
+      steps:
+        - patch: {object: service/web, merge: {status: {loadBalancer: {ingress: null}}}}
+        - wait: 500ms
   - expect: {api: kubernetes, requests: PATCH /api/v1/namespaces/default/services/web/status, since: contested, at-most: 1}
   - settle

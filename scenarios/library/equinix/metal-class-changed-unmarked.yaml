@@ -5,6 +5,10 @@ tags: [faults]
 provider: equinix
 requires: [lbsim-controller]
 nodes: 1
+controller: {env: "${matrix.env}"}
+matrix:
+  - {name: metal-class-changed-unmarked, env: {}}
+  - {name: metal-emlb-class-changed-unmarked, env: {METAL_LOAD_BALANCER: "emlb:///da"}}
 steps:
   - service: {name: web, ports: [80]}
   - settle

@@ -5,6 +5,14 @@ tags: [faults]
 provider: equinix
 requires: [lbsim-controller]
 nodes: 1
+controller: {env: "${matrix.env}"}
+matrix:
+  - name: metal-namesake-of-another-class
+    env: {}
+    released: {cloud: ips, matches: {tags: [service=grOt6dAM0WQqTUIOZw1s2Y60hJou4P9m1mieZFyOsz8=]}, count: 0}
+  - name: metal-emlb-namesake-of-another-class
+    env: {METAL_LOAD_BALANCER: "emlb:///da"}
+    released: {cloud: load-balancers, count: 0}
 steps:
   - service: {name: web, ports: [80]}
   - settle
@@ -14,6 +22,6 @@ steps:
   - service: {name: web, ports: [80], spec: {loadBalancerClass: example.com/other}}
   - patch: {object: service/web, merge: {metadata: {finalizers: [service.kubernetes.io/load-balancer-cleanup]}}}
   - controller: start
-  - expect: {cloud: ips, matches: {tags: [service=grOt6dAM0WQqTUIOZw1s2Y60hJou4P9m1mieZFyOsz8=]}, count: 0}
+  - expect: ${matrix.released}
   - settle
   - expect: {object: service/web, matches: {metadata: {finalizers: [service.kubernetes.io/load-balancer-cleanup]}}}

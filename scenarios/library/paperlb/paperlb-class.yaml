@@ -2,15 +2,7 @@ description: Services with no class or with PaperLB's are served, and those of a
 tags: [config]
 provider: paperlb
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - service: {name: plain, ports: [80]}
   - service: {name: named, ports: [80], spec: {loadBalancerClass: lb.paperlb.com/paperlb-class}}
   - service: {name: other, ports: [80], spec: {loadBalancerClass: example.com/other}}

@@ -2,15 +2,7 @@ description: Two configs with one host share its ports, and so do two with one u
 tags: [upstream-fault-2, ports]
 provider: paperlb
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - apply:
       apiVersion: lb.paperlb.com/v1alpha1
       kind: LoadBalancerConfig

@@ -3,15 +3,7 @@ tags: [upstream-fault-3, ports]
 provider: paperlb
 requires: [lbsim-controller]
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - service: {name: web, ports: [80, 443, 53/udp]}
   - connect: {service: web, port: 80, reaches: [node-1, node-2, node-3]}
   - connect: {service: web, port: 443, reaches: [node-1, node-2, node-3]}

@@ -2,15 +2,7 @@ description: A Service gets the lowest port, an object and a backend. All three 
 tags: [smoke]
 provider: paperlb
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - service: {name: shop/web, ports: [80]}
   - expect: {object: service/shop/web, matches: {status: {loadBalancer: {ingress: [{ip: 192.0.2.10, ports: [{port: 9000}]}]}}}}
   - expect:

@@ -3,11 +3,7 @@ description: >-
 tags: [drop-in]
 provider: paperlb
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec: {default: true, host: 192.0.2.10, httpUpdaterURL: "${cloud.url}/api/v1/lb", portRange: {low: 9000, high: 9010}}
+  - include: steps/config.yaml
   - service: {name: dns, ports: [53/udp], pods: [node-1], spec: {externalTrafficPolicy: Local}}
   - connect: {service: dns, port: 53/udp, reaches: [node-1], within: 2m}
   - expect: {cloud: backends, matches: {upstreamServers: {$exactly: [{host: "${nodes.node-1.public-ip}"}]}}}

@@ -4,11 +4,7 @@ tags: [nodes, faults]
 provider: paperlb
 requires: [sim, lbsim-controller]
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec: {default: true, host: 192.0.2.10, httpUpdaterURL: "${cloud.url}/api/v1/lb", portRange: {low: 9000, high: 9010}}
+  - include: steps/config.yaml
   - service: {name: web, ports: [80]}
   - settle
   - fault: {api: kubernetes, request: PATCH /apis/lb.paperlb.com/**, effect: 403, times: always}

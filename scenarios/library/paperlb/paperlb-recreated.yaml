@@ -4,15 +4,7 @@ tags: [upstream-fault-14, faults]
 provider: paperlb
 requires: [lbsim-controller]
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - service: {name: web, ports: [80]}
   - settle
   - fault: {request: DELETE /api/v1/lb, effect: 500, times: always}

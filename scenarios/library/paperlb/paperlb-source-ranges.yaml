@@ -3,11 +3,7 @@ description: >-
 tags: [safety]
 provider: paperlb
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec: {default: true, host: 192.0.2.10, httpUpdaterURL: "${cloud.url}/api/v1/lb", portRange: {low: 9000, high: 9010}}
+  - include: steps/config.yaml
   - service: {name: db, ports: [5432], spec: {loadBalancerSourceRanges: [198.51.100.0/24]}}
   - wait: 1m
   - connect: {service: db, port: 5432, from: 203.0.113.9, reaches: [], within: 1m}

@@ -2,15 +2,7 @@ description: A stranger's bad file keeps nginx from serving what the updater acc
 tags: [drift]
 provider: paperlb
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - cloud: {create: backends, with: {backendName: stranger, lbPort: 8000}}
   - service: {name: web, ports: [80]}
   - expect: {cloud: backends, matches: {backendName: default_web, serving: false}, count: 1}

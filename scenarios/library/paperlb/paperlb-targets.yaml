@@ -6,15 +6,7 @@ provider: paperlb
 requires: [lbsim-controller]
 nodes: 4
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - service: {name: web, ports: [80]}
   - patch: {object: node/node-1, merge: {status: {addresses: [{type: InternalIP, address: 203.0.113.1}]}}}
   - connect: {service: web, port: 80, reaches: [node-2, node-3, node-4]}

@@ -3,15 +3,7 @@ tags: [upstream-fault-17, faults]
 provider: paperlb
 requires: [lbsim-controller]
 steps:
-  - apply:
-      apiVersion: lb.paperlb.com/v1alpha1
-      kind: LoadBalancerConfig
-      metadata: {name: edge, namespace: paperlb-system}
-      spec:
-        default: true
-        host: 192.0.2.10
-        httpUpdaterURL: ${cloud.url}/api/v1/lb
-        portRange: {low: 9000, high: 9010}
+  - include: steps/config.yaml
   - fault: {request: POST /api/v1/lb, effect: 502, times: always}
   - service: {name: web, ports: [80]}
   - expect: {event: service/web, type: Warning, reason: UpdaterFailed, message: "status 502"}

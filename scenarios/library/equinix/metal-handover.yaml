@@ -1,8 +1,20 @@
 description: >-
-  With MetalLB's ConfigMap, ours takes over from another controller and recreates nothing. The other then takes
+  With MetalLB's ${matrix.store}, ours takes over from another controller and recreates nothing. The other then takes
   back what both have built. No address moves or stops serving.
 tags: [handover]
 provider: equinix
+cloud: ${matrix.cloud}
+controller: {env: "${matrix.env}"}
+matrix:
+  - {name: metal-handover-configmap, store: ConfigMap, env: {}, cloud: {}, untouched: []}
+  - name: metal-handover-crds
+    store: custom resources
+    env: {METAL_LOAD_BALANCER: "metallb:///?crdConfiguration=true"}
+    # Upstream writes no multihop peers, which only the native backend can do without.
+    cloud: {metallb-backend: native}
+    untouched:
+      - expect: {requests: POST /apis/metallb.io/**, api: kubernetes, since: upgrade, count: 0}
+      - expect: {requests: DELETE /apis/metallb.io/**, api: kubernetes, since: upgrade, count: 0}
 steps:
   - controller: use-other
   - settle
@@ -14,6 +26,7 @@ steps:
   - controller: use-ours
   - settle
   - expect: {requests: WRITE /metal/v1/**, since: upgrade, count: 0}
+  - ${matrix.untouched}
   - service: {name: api, ports: [443]}
   - keep: {service: api, port: 443}
   - settle

@@ -1,8 +1,10 @@
-description: With MetalLB's custom resources, Services are created, changed and deleted, and a node joins. Nothing goes wrong.
+description: With MetalLB's ${matrix.store}, Services are created, changed and deleted, and a node joins. Nothing goes wrong.
 tags: [plain]
 provider: equinix
-controller:
-  env: {METAL_LOAD_BALANCER: "metallb:///?crdConfiguration=true"}
+controller: {env: "${matrix.env}"}
+matrix:
+  - {name: metal-plain-configmap, store: ConfigMap, env: {}}
+  - {name: metal-plain-crds, store: custom resources, env: {METAL_LOAD_BALANCER: "metallb:///?crdConfiguration=true"}}
 steps:
   - settle
   - service: {name: web, ports: [80]}
