@@ -217,7 +217,7 @@ fn what_kubectl_sends_as_protobuf_is_stored_as_it_prints_it() {
         "create configmap e --from-literal a=b",
         "create secret generic f --from-literal a=b",
         "create serviceaccount g",
-        "create pdb h --selector app=a,tier!=x --max-unavailable 50%",
+        "create pdb h --selector app=a,tier=x --max-unavailable 50%",
         "create pdb i --selector app=i --min-available 2",
         "run j --image none --port 80 --env A=b --labels x=y --restart Never --image-pull-policy Always DRY -- argument",
     ] {

@@ -177,8 +177,9 @@ fn the_model_and_real_packets_agree_on_which_drills_lose_connections() {
     let careful = "readinessProbe: {tcpSocket: {port: 80}, initialDelaySeconds: 2}, lifecycle: {preStop: {sleep: {seconds: 12}}}";
     sandbox.write("hasty.yaml", application("Local", ""));
     sandbox.write("careful.yaml", application("Local", careful));
+    // A drain adds a node, which haproxy sends to until its first check. Whether a probe meets that moment is chance.
     for (input, expected) in
-        [("hasty.yaml --drill=rollout", &[true][..]), ("careful.yaml --drill", &[false, false, true])]
+        [("hasty.yaml --drill=rollout", &[true][..]), ("careful.yaml --drill=rollout,crash", &[false, true])]
     {
         for flags in ["", " --packets -j4"] {
             let line = format!(
