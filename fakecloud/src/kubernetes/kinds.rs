@@ -124,7 +124,8 @@ pub static BUILTIN: LazyLock<Vec<Arc<Kind>>> = LazyLock::new(|| {
             has_status: matches!(
                 class,
                 Namespace | Node | Service | Pod | Deployment | DaemonSet | Replicated | Definition
-            ) || group == "policy",
+            ) || matches!(group, "policy" | "autoscaling")
+                || matches!(name, "PersistentVolumeClaim" | "Ingress"),
             ..Kind::new(class, group, version, name, plural)
         }
     };
