@@ -205,6 +205,11 @@ impl Lbaas {
         self.send(Method::PATCH, || Kind::Port.item(port), Some(&body), acknowledged).await
     }
 
+    pub async fn detach(&self, port: &str, pools: &[String]) -> Result<(), Error> {
+        let body = json!({"remove_pool_ids": pools});
+        self.send(Method::PATCH, || Kind::Port.item(port), Some(&body), acknowledged).await
+    }
+
     /// A load balancer that is gone needs no new name.
     pub async fn rename(&self, balancer: &str, name: &str) -> Result<(), Error> {
         let body = json!({"name": name});

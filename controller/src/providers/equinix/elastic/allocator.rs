@@ -19,7 +19,7 @@ use crate::service::{Service, Services};
 #[derive(Clone, Default, PartialEq)]
 pub struct Usage {
     pub services: BTreeSet<Name>,
-    /// False while the address is only known from before this start. Its pool is then kept, but none is made.
+    /// False while the address is only known from before this start, or has just been passed on. Its pool is then kept, but none is made.
     pub confirmed: bool,
     /// Whether it is known to be the controller's choice, and not a user's.
     pub chosen: bool,
@@ -174,6 +174,14 @@ impl Claims {
         self.count += 1;
     }
 
+    /// Grants an address that nobody has any more to the first who waits for it, until that one is judged again.
+    fn pass_on(&mut self, ip: Ipv4Addr) {
+        let asking = self.by_service.values_mut().filter(|entry| entry.claim.address == Some(ip));
+        if let Some(heir) = asking.min_by_key(|entry| entry.rank(false)).filter(|first| !first.granted) {
+            (heir.granted, heir.confirmed) = (true, false);
+        }
+    }
+
     pub fn service(&self, uid: &Uid) -> Option<&Name> {
         Some(&self.by_service.get(uid)?.claim.service)
     }
@@ -317,6 +325,11 @@ impl<'a> AddressAllocator<'a> {
         let (before, old) =
             (claims.address(uid), claims.by_service.get(uid).map(|entry| entry.claim.clone()));
         let result = edit(claims);
+        // MetalLB gives a freed address at once to a Service that asks for it, so its pool must not go in between.
+        let asked = claims.by_service.get(uid).and_then(|entry| entry.claim.address);
+        if let Some(freed) = before.filter(|ip| self.uses_metallb && asked != Some(*ip)) {
+            claims.pass_on(freed);
+        }
         if let Some(peering) = self.peering {
             peering.set_needed(!claims.by_service.is_empty());
             if claims.address(uid) != before {

@@ -33,6 +33,11 @@ pub enum Action {
         id: String,
         number: u16,
     },
+    /// Takes others' pools off a port, where they would get a share of the Service's connections. They are not deleted.
+    Detach {
+        port: String,
+        pools: Vec<String>,
+    },
     /// Parts that nothing leads to, or that others replace.
     Remove(Kind, Vec<String>),
     /// Reads it first, and does nothing unless its name is `seen`. It is renamed to `released` before it goes.
@@ -77,7 +82,7 @@ impl Action {
         match self {
             Self::Enter(_) => Risk::Internal,
             Self::Rename { .. } | Self::Route(_) | Self::Close { .. } => Risk::Routine,
-            Self::Remove(..) => Risk::Removal,
+            Self::Detach { .. } | Self::Remove(..) => Risk::Removal,
             Self::Create { .. } | Self::Delete { .. } => Risk::Irreversible,
         }
     }
@@ -97,6 +102,7 @@ impl fmt::Display for Action {
                 write!(f, "{verb} port {number}/{protocol}, adding origins [{}]", targets.join(", "))
             }
             Self::Close { id, number } => write!(f, "delete port {number} ({id})"),
+            Self::Detach { port, pools } => write!(f, "detach pool {} from port {port}", pools.join(", ")),
             Self::Remove(kind, ids) => write!(f, "delete {kind} {}", ids.join(", ")),
             Self::Delete { id, .. } => write!(f, "delete load balancer {id}"),
         }

@@ -38,6 +38,7 @@ impl Managed<'_> {
             Action::Rename { id, name } => self.api.rename(&id, &name).await.map_err(refusal)?,
             Action::Route(route) => self.build(&route).await.map_err(refusal)?,
             Action::Close { id, .. } => self.api.delete(Kind::Port, &id).await.map_err(refusal)?,
+            Action::Detach { port, pools } => self.api.detach(&port, &pools).await?,
             Action::Remove(kind, ids) => {
                 let deleted = join_all(ids.iter().map(|id| self.api.delete(kind, id))).await;
                 deleted.into_iter().collect::<Result<(), _>>()?;

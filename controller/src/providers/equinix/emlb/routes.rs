@@ -48,6 +48,7 @@ pub fn route(
     }
     let pools = PoolIndex::new(observed);
     let (mut used, mut surplus, mut is_complete) = (BTreeSet::new(), Vec::new(), true);
+    let mut detachments = Vec::new();
     for listener in listeners {
         let port = positions.get(&listener.number);
         let linked: Vec<_> =
@@ -60,6 +61,7 @@ pub fn route(
             None => Link::NewPort,
         };
         let Origins { new, unwanted, has_working } = origins(observed, pool, listener, targets);
+        let has_origins = has_working || !new.is_empty();
         if link != Link::Present || !new.is_empty() {
             let route = Action::Route(Route {
                 balancer: balancer.id.clone(),
@@ -74,13 +76,18 @@ pub fn route(
             } else {
                 is_complete = false;
                 used.extend(linked);
-                if !has_working {
-                    continue;
-                }
+                surplus.extend(unwanted.into_iter().filter(|_| has_working));
+                continue;
             }
         }
         surplus.extend(unwanted);
+        if let Some((_, port)) = port.filter(|_| !is_lent && has_origins) {
+            let foreign = observed.others.pools.iter().filter(|pool| linked.contains(&&*pool.id));
+            let pools = Vec::from_iter(foreign.map(|pool| pool.id.clone()));
+            detachments.extend((!pools.is_empty()).then(|| Action::Detach { port: port.id.clone(), pools }));
+        }
     }
+    detachments.into_iter().for_each(|detach| plan.act(detach.into()));
     let unused = observed.own.pools.iter().filter(|pool| !used.contains(pool.id.as_str()));
     for (kind, ids) in [(Kind::Origin, surplus), (Kind::Pool, unused.map(|pool| pool.id.clone()).collect())] {
         if !ids.is_empty() {
