@@ -35,6 +35,7 @@ pub struct Claim {
     /// our count is no reason to withdraw it.
     is_pinned: bool,
     is_shown: bool,
+    is_leaving: bool,
     sharing_key: Option<String>,
     ports: BTreeSet<(u16, String)>,
 }
@@ -44,6 +45,7 @@ impl Claim {
         let is_shown = address.is_some() && address == published(service);
         Self {
             is_shown,
+            is_leaving: service.metadata.is_deleting(),
             service: service.metadata.full_name(),
             address,
             chosen,
@@ -160,6 +162,13 @@ impl Claims {
             };
         }
         verdict
+    }
+
+    /// The claims as they will be once the Services that are being deleted have gone.
+    pub fn staying(&self) -> Self {
+        let mut staying = self.clone();
+        staying.by_service.retain(|_, entry| !entry.claim.is_leaving);
+        staying
     }
 
     /// Whether `enter` would change nothing.
@@ -352,6 +361,7 @@ mod tests {
             chosen: false,
             is_pinned: false,
             is_shown: false,
+            is_leaving: false,
             sharing_key: None,
             ports: BTreeSet::new(),
         };

@@ -263,8 +263,9 @@ impl<'a> Decision<'a, '_> {
 
     /// kube-vip publishes an address whoever else has it, and kube-proxy would then send the holder's traffic astray.
     fn step_back(&mut self, routing: &Routing, claim: &Claim) {
-        let verdict = self.observed.claims.verdict(&self.desired.owner, claim, &routing.capacity);
-        if !self.observed.uses_metallb && matches!(verdict, Verdict::Taken(_)) {
+        let verdict =
+            || self.observed.claims.staying().verdict(&self.desired.owner, claim, &routing.capacity);
+        if !self.observed.uses_metallb && matches!(verdict(), Verdict::Taken(_)) {
             self.plan.publish(self.service, Vec::new());
         } else {
             self.show_nothing();
