@@ -3,10 +3,10 @@ description: >-
 tags: [drop-in]
 provider: cloudscale
 cloud: {provisioning: 60s}
-controller: {args: [--resync-period=1m]}
+controller: {args: [--resync-period=5m]}
 steps:
   - settle
   - mark: idle
   - node: {not-ready: node-3}
-  - wait: 2m
+  - wait: 10m
   - expect: {requests: GET /v1/servers, since: idle, at-most: 3}
