@@ -340,3 +340,13 @@ test('on a phone it all fits, and the details of a card come into view', async (
   const box = await page.getByLabel('Details').boundingBox();
   assert.ok(box && box.y >= 0 && box.y < 400, JSON.stringify(box));
 });
+
+test('a filter shows its lines at once, however far the timeline was scrolled', async (t) => {
+  const { page } = await visitReport(t, ['run', 'reference'], 0);
+  await page.getByRole('listbox').press('End');
+  const shown = await page.getByLabel('Filter the timeline').evaluate((field) => {
+    Object.assign(field, { value: 'node: {add' }).dispatchEvent(new Event('input'));
+    return document.querySelectorAll('#rows .row').length;
+  });
+  assert.equal(shown, 1);
+});

@@ -118,7 +118,9 @@ export function drawTimeline(app, rows) {
  */
 function drawWindow(app, rows) {
   const [list, height] = [part('rows'), ROW_REM * rem()];
-  const from = Math.max(Math.floor(list.scrollTop / height) - 10, 0);
+  // When a filter shortens the list, the old lines still hold it scrolled past its end.
+  const top = Math.min(list.scrollTop, rows.length * height - list.clientHeight);
+  const from = Math.max(Math.floor(top / height) - 10, 0);
   const inSight = rows.slice(from, from + Math.ceil(list.clientHeight / height) + 20);
   const lines = inSight.map((row, index) => ({ key: String(row.number), row, place: from + index }));
   reconcile(
