@@ -18,7 +18,7 @@ pub struct Budgets {
 }
 
 impl Budgets {
-    /// Nothing, but that no health check can notice a dead node at once.
+    /// By default nothing may be lost, but a crash may degrade a port: no health check notices a dead node at once.
     fn of(&self, drill: Drill) -> Loss {
         let given = |all: &[Allowed]| {
             let last = |wanted| all.iter().rfind(|(own, _)| *own == wanted).map(|(_, time)| *time);

@@ -14,11 +14,10 @@ use super::{Budgets, Drill, Findings, PortFinding};
 use crate::checks::traffic::Loss;
 use crate::cluster::pods::Backing;
 use crate::journal::Event;
-use crate::model::objects::Service;
+use crate::model::objects::{Node, Service};
 use crate::model::{Health, Keep, NodeAction, NodeChange, NodeSpec, ObjectRef, Probe, Step, listed};
 use crate::runner::{Ending, Halt, PortLoss, Stretch, World};
 
-const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 /// How long a port may take to recover once all else has settled.
 const RECOVERY: Duration = Duration::from_secs(60);
 
@@ -145,8 +144,11 @@ impl<'a> Exercise<'a> {
                 break;
             }
             let object = ObjectRef { kind: "node".into(), namespace: None, name: old.name.clone() };
-            self.take(Step::Patch { object, merge: json!({ "metadata": { "labels": { EXCLUDED: "" } } }) })
-                .await?;
+            self.take(Step::Patch {
+                object,
+                merge: json!({ "metadata": { "labels": { (Node::EXCLUDED): "" } } }),
+            })
+            .await?;
             self.settle().await?;
             self.change(NodeChange::Remove, &old.name).await?;
             self.settle().await?;

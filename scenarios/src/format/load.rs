@@ -110,8 +110,10 @@ pub fn load_any(path: &Path, vocabulary: &Vocabulary) -> Result<Input, Error> {
         (documents, _) if documents.len() == 1 && is_part(&documents[0]) => {
             Ok(Input::Steps(documents[0].to_json()))
         }
-        _ => scenarios(&source.name, None, &yaml::documents(&source.text)?, &Beside(path), vocabulary)
-            .map(Input::Scenarios),
+        (documents, repeated) => {
+            yaml::refuse_repeats(&repeated)?;
+            scenarios(&source.name, None, &documents, &Beside(path), vocabulary).map(Input::Scenarios)
+        }
     };
     read().map_err(|problem| problem.locate(&source))
 }

@@ -97,17 +97,16 @@ impl Bindings<'_> {
         let Some(Entry { value, .. }) = self.values.iter().find(|own| &*own.name == root) else {
             return Ok(None);
         };
-        let descend = |map: &'_ Node, key: &str| -> Result<usize> {
-            let names = Vec::from_iter(map.entries().unwrap_or_default().iter().map(|own| &*own.name));
-            let missing = || {
+        let found = keys.try_fold(value, |map, key| {
+            let entries = map.entries().unwrap_or_default();
+            entries.iter().find(|own| &*own.name == key).map(|own| &own.value).ok_or_else(|| {
+                let names = Vec::from_iter(entries.iter().map(|own| &*own.name));
                 place
                     .problem(format!("`${{{path}}}` has no value: there is no `{key}`"))
                     .help(suggest(key, &names))
-            };
-            names.iter().position(|name| *name == key).ok_or_else(missing)
-        };
-        keys.try_fold(value, |map, key| descend(map, key).and_then(|index| Ok(&map.entries()?[index].value)))
-            .map(Some)
+            })
+        });
+        found.map(Some)
     }
 
     /// As if it had been written at `place`, which may be in another file.

@@ -157,10 +157,10 @@ fn the_host_is_untouched_and_sigkill_leaves_nothing() {
 }
 
 /// A Service and its two pods, which leave a dead node a second after it is noticed.
-fn application(policy: &str, container: &str) -> String {
+fn application(container: &str) -> String {
     format!(
         "{{apiVersion: v1, kind: Service, metadata: {{name: web}},
-          spec: {{type: LoadBalancer, externalTrafficPolicy: {policy}, selector: {{app: web}}, ports: [port: 80]}}}}\n---
+          spec: {{type: LoadBalancer, externalTrafficPolicy: Local, selector: {{app: web}}, ports: [port: 80]}}}}\n---
          {{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web}}, spec: {{replicas: 2, selector: {{matchLabels: {{app: web}}}},
           template: {{metadata: {{labels: {{app: web}}}}, spec: {{containers: [{{name: web, image: web, {container}}}],
           tolerations: [{{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 1}}]}}}}}}}}"
@@ -175,8 +175,8 @@ fn the_model_and_real_packets_agree_on_which_drills_lose_connections() {
         return;
     }
     let careful = "readinessProbe: {tcpSocket: {port: 80}, initialDelaySeconds: 2}, lifecycle: {preStop: {sleep: {seconds: 12}}}";
-    sandbox.write("hasty.yaml", application("Local", ""));
-    sandbox.write("careful.yaml", application("Local", careful));
+    sandbox.write("hasty.yaml", application(""));
+    sandbox.write("careful.yaml", application(careful));
     // A drain adds a node, which haproxy sends to until its first check. Whether a probe meets that moment is chance.
     for (input, expected) in
         [("hasty.yaml --drill=rollout", &[true][..]), ("careful.yaml --drill=rollout,crash", &[false, true])]

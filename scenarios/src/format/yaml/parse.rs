@@ -11,7 +11,11 @@ use crate::model::limits;
 /// Every document that is not empty.
 pub fn documents(text: &str) -> Result<Vec<Node>> {
     let (documents, repeated) = documents_with_repeats(text)?;
-    repeated.into_iter().next().map_or(Ok(documents), |key| Err(repeated_key(&key)))
+    refuse_repeats(&repeated).map(|()| documents)
+}
+
+pub fn refuse_repeats(repeated: &[Node]) -> Result<()> {
+    repeated.first().map_or(Ok(()), |key| Err(repeated_key(key)))
 }
 
 /// Below the top of a document the last of two equal keys wins, as for Helm. It also returns those keys.
